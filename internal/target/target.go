@@ -1,0 +1,119 @@
+// Package target defines what the runner needs from a place where scenarios
+// run. The packages below it are the targets.
+package target
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// RunLabel is on every Node, Namespace and Pod of a run, with Info.RunID as its value.
+// The runner watches Pods (in all namespaces) and Nodes by it.
+const RunLabel = "evictcheck.io/run"
+
+// NodeLabel is on every Node of a sandbox, with the Node's name as its value.
+// Workloads are held to their nodes by it.
+const NodeLabel = "evictcheck.io/node"
+
+// Target is a running cluster whose subject has been started.
+type Target interface {
+	Info() Info
+	// Client is the harness's own client.
+	Client() kubernetes.Interface
+	// Open makes a sandbox with that many nodes. It is called from many goroutines at once.
+	Open(ctx context.Context, nodes int) (Sandbox, error)
+	// Subject is the evictor under test. It is nil if the harness cannot stop and start it.
+	Subject() Subject
+	// Unsupported says why the target cannot do a step, or returns "" if it can.
+	Unsupported(action scenario.Action) string
+	// Close stops or removes everything that the target started or made.
+	Close(ctx context.Context) error
+}
+
+// Sandbox is one scenario's own fresh namespace, ready for pods, and its own
+// nodes: Ready, labelled, and with no taints but those in Info.ReservedTaints.
+// Each method returns once its change is in force. Nodes go by their API names.
+type Sandbox interface {
+	Namespace() string
+	Nodes() []string
+	// Shape adds what this target needs to a pod, a template or a workload (whose
+	// spec is nil): labels, a container, a security context. The runner sets the
+	// name, RunLabel, node, affinity and tolerations first; Shape may append
+	// tolerations for Info.ReservedTaints.
+	Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec)
+
+	SetHealth(ctx context.Context, node string, health scenario.Health) error
+	// Shutdown returns once the kubelet has been told; the node reports it a little later.
+	Shutdown(ctx context.Context, node string) error
+	Boot(ctx context.Context, node string, cancelled bool) error
+	DeleteNode(ctx context.Context, node string) error
+	FinishPod(ctx context.Context, pod string, phase corev1.PodPhase) error
+	// RefuseDeletes starts or stops refusing deletes and evictions of the sandbox's
+	// pods, for all but the harness. It does not write to the pods, which would wake the subject.
+	RefuseDeletes(ctx context.Context, refuse bool) error
+
+	// Doubts lists the harness's own lapses so far, such as a late heartbeat.
+	Doubts() []string
+	// Close removes the sandbox and all that is in it.
+	Close(ctx context.Context) error
+}
+
+// Subject controls the evictor under test.
+type Subject interface {
+	// Stop kills it, with no chance to clean up, and returns once it is dead.
+	Stop(ctx context.Context) error
+	// Start starts it again and returns without waiting for it to be ready.
+	Start(ctx context.Context) error
+	// Crashed delivers an error, with the log's tail, each time it ends without Stop.
+	// The channel is the same for the subject's whole life, and buffered.
+	Crashed() <-chan error
+}
+
+// Info describes a target to the runner and to reports.
+type Info struct {
+	// Name is "envtest", "sim", "kind" or "cluster".
+	Name  string
+	RunID string
+	// KubernetesVersion is the API server's, such as "v1.37.2".
+	KubernetesVersion string
+	// Cluster names a cluster that the harness did not start. It holds no credentials.
+	Cluster    string
+	Components Components
+
+	// Virtual means that time stands still while anything works, so what is seen
+	// happened at that instant, and the runner needs no probes and no pacing.
+	Virtual bool
+	// Shared means that others may write to the cluster.
+	Shared bool
+	// DisruptionCondition is true where evicted pods must carry DisruptionTarget.
+	DisruptionCondition bool
+	// ReservedTaints are keys of taints that the target keeps on its nodes. The runner leaves them alone.
+	ReservedTaints []string
+	// MaxNodes bounds the nodes in open sandboxes; 0 is no bound.
+	MaxNodes int
+	// MaxFailedNodes bounds the nodes that one wave may fail or shut down; 0 is no bound.
+	MaxFailedNodes int
+	// RequestRate is how many requests a second the subject may send; 0 means the usual 20.
+	RequestRate float64
+	// ClockOffset is the cluster's clock minus the harness's, give or take ClockError.
+	ClockOffset, ClockError time.Duration
+	// NotReadyAllowance and SilentAllowance are how long node lifecycle may take to
+	// taint a failed node. The first also bounds how long it may take to lift the taint.
+	NotReadyAllowance, SilentAllowance time.Duration
+}
+
+// Components says who does each job, so that a subject gets no credit or blame
+// for Kubernetes' work: "kubernetes", "reference", a command, or "" for nobody.
+type Components struct {
+	TaintEviction string `json:"taintEviction"`
+	NodeLifecycle string `json:"nodeLifecycle"`
+	DaemonSet     string `json:"daemonSet"`
+	Admission     string `json:"admission"`
+	ShutdownGuard string `json:"shutdownGuard"`
+}

@@ -1,0 +1,125 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Requirement names one thing that must hold. Every finding names one.
+type Requirement string
+
+// The core requirements: what every supported Kubernetes release does.
+const (
+	Untolerated          Requirement = "untolerated"
+	TolerationSeconds    Requirement = "toleration-seconds"
+	InfiniteToleration   Requirement = "infinite-toleration"
+	Cancellation         Requirement = "cancellation"
+	NoCollateral         Requirement = "no-collateral"
+	DefaultTolerations   Requirement = "default-tolerations"
+	DaemonSetTolerations Requirement = "daemonset-tolerations"
+	NodeFailure          Requirement = "node-failure"
+	DisruptionCondition  Requirement = "disruption-condition"
+)
+
+// The extended requirements: what the API's documentation and users' reports
+// ask for. They are this project's reading, not Kubernetes conformance.
+const (
+	TolerationUpdate Requirement = "toleration-update"
+	TaintChange      Requirement = "taint-change"
+	TimeAdded        Requirement = "time-added"
+	TolerationOrder  Requirement = "toleration-order"
+	Overflow         Requirement = "overflow"
+	Retry            Requirement = "retry"
+	PodIdentity      Requirement = "pod-identity"
+	ShutdownLoop     Requirement = "shutdown-loop"
+)
+
+type definition struct {
+	id       Requirement
+	extended bool
+	promise  string
+}
+
+var definitions = []definition{
+	{Untolerated, false, "a pod that does not tolerate a NoExecute taint goes at once"},
+	{TolerationSeconds, false, "a finite toleration keeps the pod that long, and no longer"},
+	{InfiniteToleration, false, "a pod that tolerates every taint without limit stays"},
+	{Cancellation, false, "the eviction is off once no countdown is left"},
+	{NoCollateral, false, "other effects, other nodes, unbound pods and later pods of the same name are left alone"},
+	{DefaultTolerations, false, "pods get finite not-ready and unreachable tolerations unless they have their own"},
+	{DaemonSetTolerations, false, "DaemonSet pods get infinite not-ready and unreachable tolerations"},
+	{NodeFailure, false, "a failed node gets its NoExecute taint with timeAdded, and loses it on recovery"},
+	{DisruptionCondition, false, "an evicted pod carries DisruptionTarget"},
+	{TolerationUpdate, true, "editing tolerationSeconds moves the deadline"},
+	{TaintChange, true, "adding, removing or swapping one of several taints moves the deadline"},
+	{TimeAdded, true, "the countdown runs from timeAdded, so a restart does not reset it"},
+	{TolerationOrder, true, "an infinite toleration wins wherever it is listed"},
+	{Overflow, true, "any int64 of seconds means what it says"},
+	{Retry, true, "an eviction that the API refused is tried again until it succeeds"},
+	{PodIdentity, true, "a pod does not inherit the countdown of the pod whose name it takes"},
+	{ShutdownLoop, true, "a shutting-down node is not fed replacement pods, and the workload comes back"},
+}
+
+// Requirements lists every requirement, the core ones first.
+func Requirements() []Requirement {
+	all := make([]Requirement, len(definitions))
+	for i, d := range definitions {
+		all[i] = d.id
+	}
+	return all
+}
+
+// ParseRequirement returns the requirement with that id.
+func ParseRequirement(id string) (Requirement, error) {
+	if r := Requirement(id); r.index() >= 0 {
+		return r, nil
+	}
+	ids := make([]string, len(definitions))
+	for i, d := range definitions {
+		ids[i] = string(d.id)
+	}
+	return "", fmt.Errorf("unknown requirement %q; the requirements are %s", id, strings.Join(ids, ", "))
+}
+
+// Extended reports whether r can be waived.
+func (r Requirement) Extended() bool { return r.definition().extended }
+
+// Promise says in one line what must hold.
+func (r Requirement) Promise() string { return r.definition().promise }
+
+func (r Requirement) index() int {
+	return slices.IndexFunc(definitions, func(d definition) bool { return d.id == r })
+}
+
+func (r Requirement) definition() definition {
+	if i := r.index(); i >= 0 {
+		return definitions[i]
+	}
+	return definition{}
+}
+
+// requirementSet has one bit per entry of definitions.
+type requirementSet uint32
+
+func setOf(requirements ...Requirement) requirementSet {
+	var s requirementSet
+	for _, r := range requirements {
+		if i := r.index(); i >= 0 {
+			s |= 1 << i
+		}
+	}
+	return s
+}
+
+func (s requirementSet) has(r Requirement) bool { return s&setOf(r) != 0 }
+
+func (s requirementSet) list() []Requirement {
+	var listed []Requirement
+	for i, d := range definitions {
+		if s&(1<<i) != 0 {
+			listed = append(listed, d.id)
+		}
+	}
+	return listed
+}
