@@ -25,6 +25,8 @@ type Scenario struct {
 	// Requirements are what the scenario is about. A run that does not exercise
 	// them all cannot pass. It may be empty.
 	Requirements []string
+	// RequirementPositions has the place of each requirement, if the scenario was read from a file.
+	RequirementPositions []Position
 	// Steps are in time order; steps at the same time run in the order listed.
 	Steps []Step
 	Until time.Duration

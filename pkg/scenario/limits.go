@@ -1,0 +1,26 @@
+package scenario
+
+import "time"
+
+// Limits on a file. They bound the time and memory that reading it can take.
+const (
+	maxFileBytes = 1 << 20
+	maxDepth     = 32
+	// maxValues counts what a file holds once its aliases are expanded.
+	maxValues   = 500_000
+	maxProblems = 100
+)
+
+// Limits on a scenario.
+const (
+	maxSteps = 5000
+	maxPods  = 2000
+	maxNodes = 500
+	// maxListed bounds the tolerations of a pod and the taints of a step.
+	maxListed   = 100
+	maxDuration = 365 * 24 * time.Hour
+	// maxTimeAdded keeps the difference of any two offsets within a time.Duration.
+	maxTimeAdded = 100 * maxDuration
+	// maxNameLength lets every name serve as a label's value.
+	maxNameLength = 63
+)
