@@ -30,9 +30,7 @@ func (conda) fetch(ctx context.Context, o order) error {
 	_, err = command{
 		path: micromamba,
 		// The programs need nothing but the C library.
-		args: []string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", "--no-deps", spec},
-		// The prefix is about to go, so keep it off the user's list of environments.
-		env: []string{"MAMBA_REGISTER_ENVS=false"},
+		args: []string{"create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", "--no-deps", spec},
 	}.output(ctx)
 	if err != nil {
 		if strings.Contains(err.Error(), "does not exist") {
@@ -40,6 +38,10 @@ func (conda) fetch(ctx context.Context, o order) error {
 		}
 		return err
 	}
+	defer func() {
+		// This takes the prefix off the user's list of environments. Its files go in any case.
+		_, _ = command{path: micromamba, args: []string{"env", "remove", "--yes", "--prefix", prefix}}.output(ctx)
+	}()
 	for _, name := range o.names {
 		// Conda may be set to install links into its own package cache, which the user may clear.
 		file, err := os.Open(filepath.Join(prefix, "bin", name))

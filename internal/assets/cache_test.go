@@ -1,0 +1,101 @@
+package assets
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+)
+
+func TestConcurrentInstallsFetchOnce(t *testing.T) {
+	needsServerDownloads(t)
+	m := newMirror(t, DefaultVersion)
+	var group errgroup.Group
+	for range 8 {
+		group.Go(func() error {
+			set, err := Resolve(t.Context(), Options{})
+			if err == nil {
+				_, err = releaseOf(t.Context(), set.Scheduler)
+			}
+			return err
+		})
+	}
+	must(t, group.Wait())
+	wantFiles(t, m.cache, programs...)
+	if servers, etcds := m.served(apiServer), m.served(".tar.gz"); servers != 1 || etcds != 1 {
+		t.Errorf("fetched the API server %d times and etcd %d times", servers, etcds)
+	}
+}
+
+func TestReleasesShareEtcd(t *testing.T) {
+	needsServerDownloads(t)
+	m := newMirror(t, "1.34.3", "1.29.4")
+	for _, version := range []string{"1.34.3", "1.29.4"} {
+		dir, err := Install(t.Context(), version, io.Discard)
+		must(t, err)
+		wantFiles(t, dir, programs...)
+	}
+	if n := m.served(".tar.gz"); n != 1 {
+		t.Errorf("fetched etcd %d times", n)
+	}
+}
+
+// stallAtScheduler calls interrupt halfway through the last Kubernetes download.
+func stallAtScheduler(m *mirror, interrupt func()) {
+	path := serverPath(DefaultVersion, scheduler)
+	m.handle(path, func(w http.ResponseWriter, r *http.Request) {
+		m.handle(path, nil)
+		_, _ = io.WriteString(w, "#!/bin/sh\n")
+		w.(http.Flusher).Flush()
+		interrupt()
+		<-r.Context().Done()
+	})
+}
+
+func TestCancelledInstallLeavesNothing(t *testing.T) {
+	needsServerDownloads(t)
+	m := newMirror(t, DefaultVersion)
+	ctx, cancel := context.WithCancel(t.Context())
+	stallAtScheduler(m, cancel)
+	if _, err := Resolve(ctx, Options{}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	wantFiles(t, m.cache)
+}
+
+func TestKilledInstallIsRedone(t *testing.T) {
+	needsServerDownloads(t)
+	const asChild = "EVICTCHECK_TEST_INSTALL"
+	if os.Getenv(asChild) != "" {
+		_, err := Resolve(t.Context(), Options{})
+		t.Fatalf("not killed: %v", err)
+	}
+	m := newMirror(t, DefaultVersion)
+	ctx, kill := context.WithCancel(t.Context())
+	stallAtScheduler(m, kill)
+	child := exec.CommandContext(ctx, os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), asChild+"=1")
+	if output, err := child.CombinedOutput(); err == nil || !strings.Contains(err.Error(), "killed") {
+		t.Fatalf("%v: %s", err, output)
+	}
+	if left, _ := filepath.Glob(filepath.Join(m.cache, "*", stagingPrefix+"*", apiServer)); len(left) != 1 {
+		t.Fatalf("the child was not killed in mid-install: %q", left)
+	}
+	_, err := Resolve(t.Context(), Options{})
+	must(t, err)
+	wantFiles(t, m.cache, programs...)
+}
+
+func TestUnwritableCache(t *testing.T) {
+	newMirror(t, DefaultVersion)
+	t.Setenv(cacheVariable, filepath.Join(folderOf(t, map[string]string{etcd: etcdVersion}), etcd, "below-a-file"))
+	_, err := Resolve(t.Context(), Options{})
+	wantError(t, err, false, "cannot write to the cache", cacheVariable)
+}
