@@ -34,6 +34,9 @@ type History struct {
 type Conditions struct {
 	// Slack is how late the subject may be.
 	Slack time.Duration `json:"slack"`
+	// StretchedSlack, if greater, is the slack that a stall or a burst would have called
+	// for. A finding that it would excuse or rename makes the verdict inconclusive.
+	StretchedSlack time.Duration `json:"stretchedSlack,omitempty"`
 	// ClockError bounds how far the cluster's clock may be from what the harness took it for.
 	ClockError time.Duration `json:"clockError,omitempty"`
 	// NotReadyAllowance and SilentAllowance are how long node lifecycle may take to taint a failed node.

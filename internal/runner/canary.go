@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	canaryKey = "evictcheck.io/canary-"
+	// canaryLead is how long a canary pod exists before its taint. A subject that
+	// reacts only to pod events must not be taken for one that works.
+	canaryLead   = 250 * time.Millisecond
+	canaryPeriod = time.Second
+)
+
+// canary finds out when the subject has begun to work, by giving it pods to evict.
+//
+// It keeps offering new ones, each with a taint of its own, so that a subject
+// which misses what was there before it started is caught by a scenario that
+// says so, and not here.
+type canary struct {
+	runner *Runner
+	record *record
+	serial int
+	taints []corev1.Taint
+	pods   []*corev1.Pod
+	// proven is true once the subject has evicted one. ignored is the wait that it let pass instead.
+	proven  bool
+	ignored *outage
+}
+
+func newCanary(r *Runner) *canary { return &canary{runner: r, record: r.recorder.open(r.own)} }
+
+func (c *canary) forget() { c.proven, c.ignored = false, nil }
+
+// check makes sure that the subject is at work before a wave.
+func (c *canary) check(ctx context.Context) {
+	if c.ignored != nil || (c.proven && c.runner.info.Virtual) {
+		return
+	}
+	started := time.Now()
+	c.offer(ctx)
+	if c.proven = c.await(ctx, started); !c.proven && ctx.Err() == nil {
+		c.ignored = &outage{killed: started, started: started, ready: time.Now(), ignored: true}
+	}
+	c.tidy(ctx)
+}
+
+// await reports whether the subject evicted a canary in the time that it has from its start.
+func (c *canary) await(ctx context.Context, started time.Time) bool {
+	deadline := started.Add(c.runner.options.StartupTimeout)
+	for ctx.Err() == nil {
+		wait := min(canaryPeriod, time.Until(deadline))
+		if c.record.await(ctx, time.Now().Add(wait), func() bool {
+			return slices.ContainsFunc(c.pods, func(pod *corev1.Pod) bool { return c.record.left[pod.UID] })
+		}) {
+			return true
+		}
+		if wait < canaryPeriod {
+			break
+		}
+		c.offer(ctx)
+	}
+	return false
+}
+
+// offer adds a pod and then its taint. If a write fails, the probes raise the doubt and the next offer tries again.
+func (c *canary) offer(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	c.serial++
+	var earlier []corev1.Toleration
+	for _, taint := range c.taints {
+		earlier = append(earlier, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists})
+	}
+	own := c.runner.own
+	pod, err := c.runner.target.Client().CoreV1().Pods(own.Namespace()).Create(ctx,
+		c.runner.newPod(own, fmt.Sprint("canary-", c.serial), own.Nodes()[0], earlier), metav1.CreateOptions{})
+	if err == nil {
+		c.pods = append(c.pods, pod)
+		sleep(ctx, canaryLead)
+		c.taints = append(c.taints, corev1.Taint{Key: fmt.Sprint(canaryKey, c.serial), Effect: corev1.TaintEffectNoExecute})
+		err = c.writeTaints(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		c.runner.recorder.pods.fail(err)
+	}
+}
+
+// tidy leaves the subject nothing to work on but the scenarios.
+func (c *canary) tidy(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	pods := c.runner.target.Client().CoreV1().Pods(c.runner.own.Namespace())
+	// What cannot be removed now goes with the sandbox.
+	for _, pod := range c.pods {
+		_ = pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
+	}
+	c.pods, c.taints = nil, nil
+	_ = c.writeTaints(ctx)
+	c.record.clear()
+}
+
+// writeTaints takes no lock on the node, which the probes would keep breaking on a slow link.
+func (c *canary) writeTaints(ctx context.Context) error {
+	nodes := c.runner.target.Client().CoreV1().Nodes()
+	node, err := nodes.Get(ctx, c.runner.own.Nodes()[0], metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	others := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, canaryKey) })
+	taints, err := json.Marshal(append(others, c.taints...))
+	if err != nil {
+		return err
+	}
+	_, err = nodes.Patch(ctx, node.Name, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"taints":%s}}`, taints), metav1.PatchOptions{})
+	return err
+}

@@ -1,0 +1,30 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// refuseDeletes returns once the refusal is in force. It lifts it later, while the steps go on.
+func (p *player) refuseDeletes(ctx context.Context, a scenario.APIFault) error {
+	p.refusing.Wait() // the last refusal may end at this very instant
+	set := func(refuse bool) error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		return p.sandbox.RefuseDeletes(ctx, refuse)
+	}
+	sent := time.Now()
+	if err := set(true); err != nil {
+		return err
+	}
+	p.refusing.Go(func() {
+		sleepUntil(ctx, sent.Add(a.RefuseDeletes))
+		if err := set(false); err != nil {
+			p.record.doubt("lifting the refusal of deletes: " + err.Error())
+		}
+		p.refusals = append(p.refusals, since(sent))
+	})
+	return nil
+}

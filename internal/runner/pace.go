@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+const (
+	slot = 500 * time.Millisecond
+	// usualRate is client-go's and kube-controller-manager's limit, in requests a second, and usualBurst goes with it.
+	usualRate  = 20
+	usualBurst = 30
+	// evictionCost is Kubernetes' requests for one eviction: get, patch, delete and event.
+	evictionCost = 4
+	// rateShare is the part of its rate that a wave plans to ask of the subject. The rest is for what it does unasked.
+	rateShare = 0.7
+	// stepsPerSlot keeps the harness's own writes within what two cores serve promptly.
+	stepsPerSlot = 40
+)
+
+// timetable says when each scenario of a wave starts.
+type timetable struct {
+	starts []time.Duration
+	length time.Duration
+	// backlog is how long the subject may be held up by a burst that pacing could not spread.
+	backlog time.Duration
+}
+
+// demand is what one slot of time asks of the subject and of the harness.
+type demand struct {
+	requests float64
+	steps    int
+}
+
+// pace staggers scenarios so that a subject at its rate limit is not blamed for the harness's burst.
+// Those that restart the subject are lined up on their first restart instead, so that they share it.
+func pace(scenarios []scenario.Scenario, info target.Info) timetable {
+	table := timetable{starts: make([]time.Duration, len(scenarios))}
+	var restartAt time.Duration
+	for _, s := range scenarios {
+		first, _ := restartsOf(s)
+		restartAt = max(restartAt, first)
+	}
+	rate := cmp.Or(info.RequestRate, usualRate)
+	limit := demand{rate * rateShare * slot.Seconds(), stepsPerSlot}
+	booked := map[int]demand{}
+	for i, s := range scenarios {
+		first, pattern := restartsOf(s)
+		table.starts[i] = restartAt - first
+		if !info.Virtual {
+			wanted, offset := demandsOf(s, limit), int(table.starts[i]/slot)
+			if pattern == "" {
+				for !hasRoom(booked, wanted, offset, limit) {
+					offset++
+				}
+				// Scenarios act on whole seconds; this spreads those of one slot across it.
+				table.starts[i] = time.Duration(offset)*slot + time.Duration(i)*137*time.Millisecond%slot
+			}
+			for at, d := range wanted {
+				booked[at+offset] = demand{booked[at+offset].requests + d.requests, booked[at+offset].steps + d.steps}
+			}
+		}
+		table.length = max(table.length, table.starts[i]+s.Until)
+	}
+	table.backlog = worstBacklog(booked, rate)
+	return table
+}
+
+func demandsOf(s scenario.Scenario, limit demand) map[int]demand {
+	wanted := map[int]demand{}
+	add := func(at time.Duration, requests float64, steps int) {
+		d := wanted[int(at/slot)]
+		wanted[int(at/slot)] = demand{d.requests + requests, d.steps + steps}
+	}
+	for _, step := range s.Steps {
+		add(step.At, 0, 1)
+		switch a := step.Action.(type) {
+		case scenario.AddTaint, scenario.SetTaints, scenario.RemoveTaint:
+			add(step.At, 1, 0) // a stamp, or the event of a cancellation
+		case scenario.CreateDeployment:
+			for at := step.At; a.SetNodeName && at < s.Until; at += slot {
+				add(at, limit.requests/4, 0) // it may loop
+			}
+		}
+	}
+	for _, pod := range oracle.Plan(s, 0).Pods {
+		if len(pod.Windows) > 0 && pod.Windows[0].From <= s.Until {
+			add(pod.Windows[0].From, evictionCost, 0)
+		}
+	}
+	return wanted
+}
+
+// hasRoom lets a scenario that is too much for any slot have one that is nearly empty.
+func hasRoom(booked, wanted map[int]demand, offset int, limit demand) bool {
+	for at, d := range wanted {
+		taken := booked[at+offset]
+		if d.requests > 0 && taken.requests > limit.requests/4 && taken.requests+d.requests > limit.requests {
+			return false
+		}
+		if taken.steps > 0 && taken.steps+d.steps > limit.steps {
+			return false
+		}
+	}
+	return true
+}
+
+func worstBacklog(booked map[int]demand, rate float64) time.Duration {
+	var queued, worst float64
+	previous := 0
+	for _, at := range slices.Sorted(maps.Keys(booked)) {
+		queued = max(queued-float64(at-previous)*rate*slot.Seconds(), 0) + booked[at].requests
+		worst, previous = max(worst, queued-max(usualBurst, rate)), at
+	}
+	return time.Duration(worst / rate * float64(time.Second))
+}

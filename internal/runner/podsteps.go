@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// noScheduler is a scheduler that nobody runs, so that an unbound pod stays so.
+const noScheduler = "evictcheck-none"
+
+const alreadyEvicted = idle("the pod had already been evicted")
+
+func (r *Runner) newPod(sandbox target.Sandbox, name, node string, tolerations []corev1.Toleration) *corev1.Pod {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: sandbox.Namespace(), Labels: map[string]string{target.RunLabel: r.info.RunID}},
+		Spec:       corev1.PodSpec{NodeName: node, Tolerations: slices.Clone(tolerations)},
+	}
+	if node == "" {
+		pod.Spec.SchedulerName = noScheduler
+	}
+	sandbox.Shape(&pod.ObjectMeta, &pod.Spec)
+	return pod
+}
+
+func (p *player) podClient() typedcorev1.PodInterface {
+	return p.target.Client().CoreV1().Pods(p.sandbox.Namespace())
+}
+
+func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
+	if _, used := p.pods[a.Name]; used {
+		if err := p.freeName(ctx, a.Name); err != nil {
+			return err
+		}
+	}
+	node := ""
+	if a.Node != "" {
+		node = p.nodes[a.Node].apiName
+	}
+	sent := time.Now()
+	pod, err := p.podClient().Create(ctx, p.newPod(p.sandbox, a.Name, node, a.Tolerations), metav1.CreateOptions{})
+	if err != nil {
+		return gatedOperator(err, a.Tolerations)
+	}
+	p.pods[a.Name], p.created[pod.UID], p.podWrites[pod.ResourceVersion] = pod.UID, a, since(sent)
+	return nil
+}
+
+func (p *player) deletePod(ctx context.Context, name string) error {
+	if err := p.freeName(ctx, name); err != nil {
+		return err
+	}
+	if _, deleted := p.podDeletes[p.pods[name]]; !deleted {
+		return alreadyEvicted
+	}
+	return nil
+}
+
+// freeName removes the pod of that name at once. The lock on its version
+// settles who deleted it, if the subject tries at the same moment.
+func (p *player) freeName(ctx context.Context, name string) error {
+	return untilNoConflict(func() error {
+		pod, err := p.podClient().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return ignoreNotFound(err)
+		}
+		options := metav1.NewDeleteOptions(0)
+		options.Preconditions = &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}
+		sent := time.Now()
+		if err = p.podClient().Delete(ctx, name, *options); err == nil && pod.DeletionTimestamp == nil {
+			p.podDeletes[pod.UID] = since(sent)
+		}
+		return ignoreNotFound(err)
+	})
+}
+
+// withLivePod calls change with the pod as it is, unless it has been evicted.
+func (p *player) withLivePod(ctx context.Context, name string, change func(*corev1.Pod) error) error {
+	err := untilNoConflict(func() error {
+		pod, err := p.podClient().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if pod.DeletionTimestamp != nil {
+			return alreadyEvicted
+		}
+		return change(pod)
+	})
+	if apierrors.IsNotFound(err) {
+		return alreadyEvicted
+	}
+	return err
+}
+
+func (p *player) setTolerations(ctx context.Context, a scenario.SetTolerations) error {
+	return p.withLivePod(ctx, a.Pod, func(pod *corev1.Pod) error {
+		before := pod.ResourceVersion
+		pod.Spec.Tolerations = a.Apply(pod.Spec.Tolerations)
+		sent := time.Now()
+		written, err := p.podClient().Update(ctx, pod, metav1.UpdateOptions{})
+		if err == nil && written.ResourceVersion != before {
+			p.podWrites[written.ResourceVersion] = since(sent)
+		}
+		return gatedOperator(err, a.Tolerations)
+	})
+}
+
+func (p *player) bindPod(ctx context.Context, a scenario.BindPod) error {
+	return p.withLivePod(ctx, a.Pod, func(pod *corev1.Pod) error {
+		return p.podClient().Bind(ctx, &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID},
+			Target:     corev1.ObjectReference{Kind: "Node", Name: p.nodes[a.Node].apiName},
+		}, metav1.CreateOptions{})
+	})
+}
+
+func (p *player) finishPod(ctx context.Context, a scenario.FinishPod) error {
+	return p.withLivePod(ctx, a.Pod, func(pod *corev1.Pod) error {
+		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			return idle("the pod had already finished")
+		}
+		return p.sandbox.FinishPod(ctx, pod.Name, a.Phase)
+	})
+}
+
+// gatedOperator turns the API's refusal of Gt or Lt, which are behind a feature gate, into a skip.
+func gatedOperator(err error, tolerations []corev1.Toleration) error {
+	if apierrors.IsInvalid(err) && slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
+		return t.Operator == corev1.TolerationOpGt || t.Operator == corev1.TolerationOpLt
+	}) {
+		return unsupported("the API server refuses the operators Gt and Lt; they need the feature gate TaintTolerationComparisonOperators")
+	}
+	return err
+}
+
+// untilNoConflict tries again at once, since a step that waits runs late.
+func untilNoConflict(write func() error) error {
+	const tries = 20
+	err := write()
+	for try := 1; try < tries && apierrors.IsConflict(err); try++ {
+		err = write()
+	}
+	return err
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,149 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// sameRestart is how close two scenarios' requests must be to count as one restart.
+const sameRestart = 250 * time.Millisecond
+
+type outage struct {
+	killed, started, ready time.Time
+	ignored                bool
+}
+
+// restarter kills and starts the subject for all the scenarios of a wave.
+type restarter struct {
+	runner   *Runner
+	requests chan restartRequest
+
+	mu      sync.Mutex
+	outages []outage
+	// over is closed when the latest outage is.
+	over chan struct{}
+}
+
+type restartRequest struct {
+	up     time.Time
+	killed chan struct{}
+}
+
+func newRestarter(r *Runner) *restarter {
+	over := make(chan struct{})
+	close(over)
+	return &restarter{runner: r, requests: make(chan restartRequest), over: over}
+}
+
+// restart returns once the subject is dead. It comes back by itself.
+func (r *restarter) restart(ctx context.Context, down time.Duration) error {
+	request := restartRequest{up: time.Now().Add(down), killed: make(chan struct{})}
+	select {
+	case r.requests <- request:
+		<-request.killed
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// serve answers requests until done is closed. It never leaves the subject stopped.
+func (r *restarter) serve(ctx context.Context, done <-chan struct{}) {
+	for {
+		select {
+		case request := <-r.requests:
+			over := make(chan struct{})
+			r.mu.Lock()
+			r.over = over
+			r.mu.Unlock()
+			for next := &request; next != nil; {
+				next = r.cycle(ctx, *next)
+			}
+			close(over)
+			r.runner.canary.tidy(ctx)
+		case <-done:
+			return
+		}
+	}
+}
+
+// cycle sees one outage through. It returns the request that cut the subject's start short, if one did.
+func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *restartRequest) {
+	subject, canary := r.runner.target.Subject(), r.runner.canary
+	o := outage{killed: time.Now()}
+	if err := subject.Stop(ctx); err != nil {
+		r.runner.recorder.doubtAll("stopping the subject: " + err.Error())
+	}
+	close(request.killed)
+	var offering sync.WaitGroup
+	offering.Go(func() { canary.offer(ctx) })
+	up := r.stayDown(ctx, request.up)
+
+	o.started = time.Now()
+	if err := subject.Start(context.WithoutCancel(ctx)); err != nil {
+		r.runner.recorder.doubtAll("starting the subject again: " + err.Error())
+	}
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	ready := make(chan bool, 1)
+	go func() {
+		offering.Wait()
+		ready <- canary.ignored != nil || canary.await(waiting, o.started)
+	}()
+	for waitingForCanary := true; waitingForCanary; {
+		select {
+		case evicted := <-ready:
+			o.ignored, waitingForCanary = !evicted && waiting.Err() == nil, false
+		case another := <-r.requestsUnless(next != nil):
+			if another.up.Sub(up) <= sameRestart {
+				close(another.killed)
+			} else {
+				next = &another
+				stopWaiting()
+			}
+		}
+	}
+	o.ready = time.Now()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.outages = append(r.outages, o)
+	return next
+}
+
+func (r *restarter) requestsUnless(busy bool) <-chan restartRequest {
+	if busy {
+		return nil
+	}
+	return r.requests
+}
+
+// stayDown waits until every scenario that asks meanwhile wants the subject up.
+func (r *restarter) stayDown(ctx context.Context, up time.Time) time.Time {
+	for {
+		timer := time.NewTimer(time.Until(up))
+		select {
+		case another := <-r.requests:
+			up = later(up, another.up)
+			close(another.killed)
+			timer.Stop()
+			continue
+		case <-timer.C:
+		case <-ctx.Done():
+			timer.Stop()
+		}
+		return up
+	}
+}
+
+// settled waits for any outage under way, and returns all so far.
+func (r *restarter) settled() []outage {
+	r.mu.Lock()
+	over := r.over
+	r.mu.Unlock()
+	<-over
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.outages)
+}

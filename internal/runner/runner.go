@@ -1,0 +1,209 @@
+// Package runner plays scenarios on a target and records what the API server
+// shows. It judges nothing.
+//
+// Scenarios run side by side in waves. Each step and each watch event is
+// recorded with the interval in which it happened, on one monotonic clock.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// DefaultStartupTimeout leaves a new leader twice the usual 15 s lease.
+const DefaultStartupTimeout = 30 * time.Second
+
+// Options configures a Runner. The zero value is ready to use.
+type Options struct {
+	// Slack is how late the subject may be. By default it comes from probes.
+	Slack time.Duration
+	// StartupTimeout is how long the subject has, after each start, to evict a canary pod.
+	StartupTimeout time.Duration
+	// Progress, if set, hears of the run as it goes, one event at a time.
+	Progress func(Event)
+}
+
+// Event is either a note on what the runner is doing, or a scenario that has ended.
+type Event struct {
+	Note   string
+	Played *Played
+}
+
+// Played is a scenario with its history, or with the reason why it was skipped.
+type Played struct {
+	Scenario scenario.Scenario
+	History  oracle.History
+	Skipped  string
+}
+
+// CrashError says that the subject ended by itself.
+type CrashError struct{ Err error }
+
+func (e *CrashError) Error() string { return e.Err.Error() }
+func (e *CrashError) Unwrap() error { return e.Err }
+
+// Runner plays scenarios on one target. Only one Play may run at a time.
+type Runner struct {
+	target   target.Target
+	info     target.Info
+	options  Options
+	recorder *recorder
+	// own holds the canary and the probes.
+	own    target.Sandbox
+	canary *canary
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	progress   sync.Mutex
+}
+
+// New starts watching the target. The Runner lives until Close, or until ctx ends.
+func New(ctx context.Context, t target.Target, options Options) (*Runner, error) {
+	if options.StartupTimeout <= 0 {
+		options.StartupTimeout = DefaultStartupTimeout
+	}
+	own, err := t.Open(ctx, 1)
+	if err != nil {
+		return nil, fmt.Errorf("making the canary's node: %w", err)
+	}
+	r := &Runner{target: t, info: t.Info(), options: options, own: own}
+	ctx, r.stop = context.WithCancel(ctx)
+	r.recorder = newRecorder(t.Client(), r.info)
+	if err := r.recorder.start(ctx, &r.background); err != nil {
+		r.Close()
+		return nil, err
+	}
+	r.canary = newCanary(r)
+	if !r.info.Virtual {
+		r.startProbes(ctx)
+	}
+	return r, nil
+}
+
+// Close stops watching, and removes the runner's own objects.
+func (r *Runner) Close() {
+	r.stop()
+	r.background.Wait()
+	closeSandbox(context.Background(), r.own)
+}
+
+// Play runs scenarios side by side and returns them in the same order. If it
+// returns an error, those that had not ended have a doubt in their history.
+func (r *Runner) Play(ctx context.Context, scenarios []scenario.Scenario) ([]Played, error) {
+	played := make([]Played, len(scenarios))
+	var playable []*Played
+	for i, s := range scenarios {
+		played[i] = Played{Scenario: s, Skipped: r.reasonToSkip(s)}
+		if played[i].Skipped != "" {
+			r.tell(Event{Played: &played[i]})
+			continue
+		}
+		played[i].History.Doubts = []string{"the run stopped before the scenario ended"}
+		playable = append(playable, &played[i])
+	}
+
+	ctx, release := r.untilCrash(ctx)
+	for _, members := range intoWaves(playable, r.info) {
+		if ctx.Err() == nil {
+			r.playWave(ctx, members)
+		}
+	}
+	return played, release()
+}
+
+// untilCrash returns a context that a crash of the subject ends, and a function that gives the reason, if it ended.
+func (r *Runner) untilCrash(parent context.Context) (context.Context, func() error) {
+	var crashed <-chan error
+	if subject := r.target.Subject(); subject != nil {
+		crashed = subject.Crashed()
+	}
+	ctx, cancel := context.WithCancel(parent)
+	crash := make(chan error, 1)
+	go func() {
+		defer cancel()
+		select {
+		case err := <-crashed:
+			crash <- err
+		case <-ctx.Done():
+			crash <- nil
+		}
+	}()
+	return ctx, func() error {
+		cancel()
+		if err := <-crash; err != nil && parent.Err() == nil {
+			r.canary.forget()
+			return &CrashError{err}
+		}
+		return context.Cause(parent)
+	}
+}
+
+func (r *Runner) reasonToSkip(s scenario.Scenario) string {
+	for _, step := range s.Steps {
+		if reason := r.target.Unsupported(step.Action); reason != "" {
+			return reason
+		}
+		if _, restarts := step.Action.(scenario.RestartController); restarts && r.target.Subject() == nil {
+			return "this target cannot restart the subject"
+		}
+	}
+	if slices.Contains(s.Requirements, string(oracle.ShutdownLoop)) {
+		if reason := r.target.Unsupported(scenario.ShutdownNode{}); reason != "" {
+			return reason
+		}
+	}
+	if !r.info.DisruptionCondition && slices.Equal(s.Requirements, []string{string(oracle.DisruptionCondition)}) {
+		return "Kubernetes sets DisruptionTarget only from 1.26"
+	}
+	if need := loadOf(s); !need.fits(r.info) {
+		return fmt.Sprintf("it needs %d nodes, of which %d fail; that is more than this target allows", need.nodes, need.failed)
+	}
+	return ""
+}
+
+func (r *Runner) tell(event Event) {
+	if r.options.Progress != nil {
+		r.progress.Lock()
+		defer r.progress.Unlock()
+		r.options.Progress(event)
+	}
+}
+
+// closeSandbox may fail quietly: closing the target removes whatever is left, and reports on that.
+func closeSandbox(ctx context.Context, sandbox target.Sandbox) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_ = sandbox.Close(ctx)
+}
+
+// sleepUntil returns true at t, or false as soon as ctx ends.
+func sleepUntil(ctx context.Context, t time.Time) bool {
+	wait := time.Until(t)
+	if wait <= 0 {
+		return ctx.Err() == nil
+	}
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool { return sleepUntil(ctx, time.Now().Add(d)) }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

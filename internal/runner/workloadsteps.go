@@ -1,0 +1,75 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// workloadLabel is on a workload's pods, with its name as the value.
+const workloadLabel = "evictcheck.io/workload"
+
+func (p *player) createDeployment(ctx context.Context, a scenario.CreateDeployment) error {
+	workload := oracle.Workload{Name: a.Name, Replicas: int(a.Replicas), Nodes: a.Nodes, SetNodeName: a.SetNodeName, Tolerations: a.Tolerations}
+	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
+		_, err := p.target.Client().AppsV1().Deployments(meta.Namespace).Create(ctx, &appsv1.Deployment{
+			ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &a.Replicas, Selector: selector, Template: template},
+		}, metav1.CreateOptions{})
+		return err
+	})
+}
+
+func (p *player) createDaemonSet(ctx context.Context, a scenario.CreateDaemonSet) error {
+	workload := oracle.Workload{Name: a.Name, DaemonSet: true, Nodes: a.Nodes, Tolerations: a.Tolerations}
+	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
+		_, err := p.target.Client().AppsV1().DaemonSets(meta.Namespace).Create(ctx, &appsv1.DaemonSet{
+			ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template},
+		}, metav1.CreateOptions{})
+		return err
+	})
+}
+
+func (p *player) createWorkload(workload oracle.Workload, create func(metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTemplateSpec) error) error {
+	labels := func() map[string]string {
+		return map[string]string{target.RunLabel: p.info.RunID, workloadLabel: workload.Name}
+	}
+	nodes := make([]string, len(workload.Nodes))
+	for i, name := range workload.Nodes {
+		nodes[i] = p.nodes[name].apiName
+	}
+	template := corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: labels()},
+		Spec:       corev1.PodSpec{Tolerations: slices.Clone(workload.Tolerations), Affinity: onlyOn(nodes)},
+	}
+	if workload.SetNodeName {
+		template.Spec.NodeName = nodes[0]
+	}
+	p.sandbox.Shape(&template.ObjectMeta, &template.Spec)
+	meta := metav1.ObjectMeta{Name: workload.Name, Namespace: p.sandbox.Namespace(), Labels: labels()}
+	p.sandbox.Shape(&meta, nil)
+
+	sent := time.Now()
+	if err := create(meta, &metav1.LabelSelector{MatchLabels: labels()}, template); err != nil {
+		return gatedOperator(err, workload.Tolerations)
+	}
+	workload.Created = p.interval(since(sent))
+	p.workloads = append(p.workloads, workload)
+	return nil
+}
+
+func onlyOn(nodes []string) *corev1.Affinity {
+	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+		{Key: target.NodeLabel, Operator: corev1.NodeSelectorOpIn, Values: nodes},
+	}}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},
+	}}
+}

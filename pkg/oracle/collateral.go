@@ -1,0 +1,75 @@
+package oracle
+
+import "fmt"
+
+// strayWrites finds changes to a scenario's nodes, taints and tolerations that
+// neither it nor Kubernetes made. A stamp on an undated taint is not one.
+func strayWrites(h History) []Finding {
+	var findings []Finding
+	for _, node := range h.Nodes {
+		if change := strayNodeWrite(node); change != "" {
+			findings = append(findings, finding(NoCollateral, "", "node "+node.Name+": "+change+", and not by the scenario"))
+		}
+	}
+	for _, pod := range h.Pods {
+		for i := 1; i < len(pod.Versions); i++ {
+			if now := pod.Versions[i]; !now.ByStep && !sameTolerations(pod.Versions[i-1].Tolerations, now.Tolerations) {
+				findings = append(findings, finding(NoCollateral, pod.Label,
+					editStory(pod.Versions[i-1].Tolerations, now)+", and not by the scenario"))
+				break
+			}
+		}
+	}
+	return findings
+}
+
+func strayNodeWrite(node Node) string {
+	var shown, dated []Taint
+	for _, version := range node.Versions {
+		if version.ByStep {
+			dated = datedByScenario(shown, dated, version.Taints)
+		} else if change := strayChange(shown, dated, version); change != "" {
+			return fmt.Sprintf("%s at %s", change, clock(version.At.To))
+		}
+		shown = version.Taints
+	}
+	return ""
+}
+
+// datedByScenario picks the taints whose timeAdded a step gave, rather than passed on from the subject.
+func datedByScenario(shown, dated, written []Taint) []Taint {
+	var picked []Taint
+	for _, taint := range written {
+		before, _ := findTaint(shown, taint)
+		_, wasDated := findTaint(dated, taint)
+		if taint.TimeAdded != nil && (wasDated || !sameTime(before.TimeAdded, taint.TimeAdded)) {
+			picked = append(picked, taint)
+		}
+	}
+	return picked
+}
+
+func strayChange(shown, dated []Taint, version NodeVersion) string {
+	if version.Deleted {
+		return "it was deleted"
+	}
+	for _, before := range shown {
+		now, present := findTaint(version.Taints, before)
+		_, wasDated := findTaint(dated, before)
+		switch {
+		case managedByKubernetes(before):
+		case !present:
+			return "taint " + before.Key + " was removed"
+		case now.Value != before.Value:
+			return "the value of taint " + before.Key + " was changed"
+		case wasDated && !sameTime(now.TimeAdded, before.TimeAdded):
+			return "the timeAdded of taint " + before.Key + " was changed"
+		}
+	}
+	for _, now := range version.Taints {
+		if _, known := findTaint(shown, now); !known && !managedByKubernetes(now) {
+			return "taint " + now.Key + " was added"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,131 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// comebackAllowance is how long a workload may lack a pod while a node fits it.
+const comebackAllowance = 5 * time.Second
+
+// comebackFault is the liveness half of shutdown-loop. If patient, as the
+// waiver is, it asks nothing while any of the workload's nodes is shutting down.
+func comebackFault(workload Workload, h History, t timing, patient bool) string {
+	nodes := h.nodesOf(workload)
+	groups, wanted := [][]Node{nodes}, workload.Replicas
+	if workload.DaemonSet {
+		groups, wanted = slices.Collect(slices.Chunk(nodes, 1)), 1
+	}
+	tolerations := admitted(workload.Tolerations, workload.DaemonSet)
+	for _, group := range groups {
+		allowance := comebackAllowance + t.slack
+		excuses := spans{{longAgo, workload.Created.To}}
+		var fitting spans
+		for _, node := range group {
+			fitting = append(fitting, node.unfit(tolerations).gaps(Interval{0, h.End})...)
+			for _, shutdown := range node.shutdowns().within(Interval{0, h.End}) {
+				if patient {
+					excuses = append(excuses, shutdown)
+				}
+				if workload.DaemonSet {
+					// A DaemonSet doubles its wait after each Failed pod.
+					allowance += shutdown.To - shutdown.From
+				}
+			}
+		}
+		excuses = slices.Concat(excuses, merged(fitting).gaps(Interval{0, h.End}), t.downtime(0),
+			atLeast(wanted, servingSpans(h.podsOf(workload), group)))
+		for i := range excuses {
+			excuses[i].To = after(excuses[i].To, allowance)
+		}
+		if overdue := merged(excuses).endFrom(longAgo); overdue < h.End {
+			return fmt.Sprintf("still lacked a running pod at %s, though a node had fitted it since %s", clock(overdue), clock(overdue-allowance))
+		}
+	}
+	return ""
+}
+
+// unfit is when the scheduler need not bind a pod with those tolerations to the node.
+func (n Node) unfit(tolerations []corev1.Toleration) spans {
+	unfit := n.when(func(v NodeVersion) bool { return v.Deleted || v.ShuttingDown || !schedulable(v.Taints, tolerations) })
+	return merged(append(unfit, n.inHealth(scenario.Silent)...))
+}
+
+func (n Node) inHealth(health scenario.Health) spans {
+	var matching spans
+	for i, change := range n.Health {
+		if change.Health == health {
+			matching = append(matching, Interval{change.At.From, n.healthEnds(i).To})
+		}
+	}
+	return merged(matching)
+}
+
+func schedulable(taints []Taint, tolerations []corev1.Toleration) bool {
+	return !slices.ContainsFunc(taints, func(taint Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !graceFor(taint, tolerations).matched
+	})
+}
+
+// servingSpans lists, pod by pod, when each may have been running on one of the
+// nodes. On a node that has failed but is not shutting down, being bound is all that can be asked.
+func servingSpans(pods []Pod, nodes []Node) []Interval {
+	var all []Interval
+	for _, node := range nodes {
+		failed := node.inHealth(scenario.Silent)
+		for _, span := range node.inHealth(scenario.NotReady) {
+			if !node.shutdowns().overlaps(Interval{span.From, span.To - 1}) {
+				failed = append(failed, span)
+			}
+		}
+		failed = merged(failed)
+		for _, pod := range pods {
+			var serving spans
+			for i, version := range pod.Versions {
+				held := Interval{version.At.From, Never}
+				if i+1 < len(pod.Versions) {
+					held.To = pod.Versions[i+1].At.To
+				}
+				switch {
+				case version.Node != node.Name || version.leaving() || finished(version.Phase):
+				case version.Phase == corev1.PodRunning:
+					serving = append(serving, held)
+				default:
+					serving = append(serving, failed.within(held)...)
+				}
+			}
+			all = append(all, merged(serving)...)
+		}
+	}
+	return all
+}
+
+// atLeast returns the instants that n or more of the intervals hold.
+func atLeast(n int, intervals []Interval) spans {
+	if n <= 0 {
+		return spans{anyTimeOrNever}
+	}
+	type edge struct {
+		at    time.Duration
+		delta int
+	}
+	var edges []edge
+	for _, i := range intervals {
+		edges = append(edges, edge{i.From, 1}, edge{i.To, -1})
+	}
+	slices.SortFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), b.delta-a.delta) })
+	var enough spans
+	count := 0
+	for i, e := range edges {
+		if count += e.delta; count >= n && i+1 < len(edges) {
+			enough = append(enough, Interval{e.at, edges[i+1].at})
+		}
+	}
+	return merged(enough)
+}

@@ -1,0 +1,80 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// usualSlack is the slack that a scenario's author can be taken to have allowed for.
+const usualSlack = 1500 * time.Millisecond
+
+// doubt says why the history cannot be trusted either way.
+func (j *judgement) doubt() string {
+	h := j.history
+	if len(h.Doubts) > 0 {
+		return h.Doubts[0]
+	}
+	if len(j.foreign) > 0 {
+		return "something else changed the scenario's objects: " + j.foreign[0].Message
+	}
+	for i, step := range h.Steps {
+		if late := step.At.From - step.Planned; late > max(j.timing.slack, usualSlack) {
+			return fmt.Sprintf("step %d (%s) ran %s late", i+1, step.Kind, clock(late))
+		}
+	}
+	return ""
+}
+
+// stallDoubt says why the findings may be the machine's fault rather than the subject's.
+func (j *judgement) stallDoubt(w Waivers) string {
+	stretched := j.history
+	stretched.Conditions.Slack = stretched.Conditions.StretchedSlack
+	if len(j.findings) == 0 || stretched.Conditions.Slack <= j.timing.slack {
+		return ""
+	}
+	if slices.EqualFunc(j.findings, examine(stretched, w).findings, func(a, b Finding) bool {
+		return a.Pod == b.Pod && a.Requirement == b.Requirement && a.Waived == b.Waived
+	}) {
+		return ""
+	}
+	return fmt.Sprintf("a stall or a burst called for a slack of %s, which would explain what was seen", clock(stretched.Conditions.Slack))
+}
+
+// unproven says why a history in which nothing failed does not show that the subject is right.
+func (j *judgement) unproven() string {
+	h := j.history
+	for _, p := range j.lives {
+		if _, removed := p.removal(); !removed && p.planned() && p.dueBy(h.Until) && p.allowance(strict).overdue >= h.End {
+			return fmt.Sprintf("the run ended at %s, before %s had to be gone", clock(h.End), p.Label)
+		}
+	}
+	if len(j.findings) > 0 {
+		return ""
+	}
+	if j.exercised == 0 {
+		return "it tested no requirement"
+	}
+	meant := setOf(h.About...)
+	if !h.Conditions.DisruptionCondition {
+		meant &^= setOf(DisruptionCondition)
+	}
+	if len(h.About) == 0 && j.timing.slack > usualSlack {
+		tighter := j.timing
+		tighter.slack = usualSlack
+		meant = exercisedBy(h, livesOf(h, tighter))
+	}
+	if missed := (meant &^ j.exercised).list(); len(missed) > 0 {
+		return fmt.Sprintf("with a slack of %s, the margin was too thin to test %s", clock(j.timing.slack), missed[0])
+	}
+	return ""
+}
+
+// planned reports whether the scenario's author could foresee the pod. A loop has a new one at any end.
+func (p *life) planned() bool { return p.Workload == "" || p.Label == p.Workload }
+
+// dueBy reports whether the pod's last state gives it a deadline no later than t.
+func (p *life) dueBy(t time.Duration) bool {
+	v := viewAt(p.views, Never)
+	return v.due() <= t && !v.mayBeKept()
+}

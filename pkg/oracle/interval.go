@@ -1,0 +1,114 @@
+package oracle
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	// Never is later than any deadline.
+	Never time.Duration = math.MaxInt64
+	// far stands for a finite time too distant to count. It differs from Never
+	// because a pod with a distant deadline is still under a countdown.
+	far = Never - 1
+	// longAgo is before any history.
+	longAgo = -far
+)
+
+// after adds without wrapping round, and keeps Never apart from far.
+func after(t, d time.Duration) time.Duration {
+	switch {
+	case t == Never:
+		return Never
+	case d > 0 && t > far-d:
+		return far
+	case d < 0 && t < longAgo-d:
+		return longAgo
+	}
+	return t + d
+}
+
+func instant(t time.Duration) Interval { return Interval{t, t} }
+
+func (i Interval) empty() bool { return i.From > i.To }
+
+func (i Interval) contains(t time.Duration) bool { return i.From <= t && t <= i.To }
+
+func (i Interval) intersect(o Interval) Interval {
+	return Interval{max(i.From, o.From), min(i.To, o.To)}
+}
+
+func (i Interval) overlaps(o Interval) bool { return !i.intersect(o).empty() }
+
+func (i Interval) hull(o Interval) Interval { return Interval{min(i.From, o.From), max(i.To, o.To)} }
+
+// latest bounds the later of two instants.
+func latest(a, b Interval) Interval { return Interval{max(a.From, b.From), max(a.To, b.To)} }
+
+// spans is a set of instants. Its methods need it merged.
+type spans []Interval
+
+// merged sorts the intervals, in place, and joins those that touch.
+func merged(s spans) spans {
+	s = slices.DeleteFunc(s, Interval.empty)
+	slices.SortFunc(s, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
+	joined := s[:0]
+	for _, i := range s {
+		if last := len(joined) - 1; last >= 0 && i.From <= joined[last].To {
+			joined[last].To = max(joined[last].To, i.To)
+		} else {
+			joined = append(joined, i)
+		}
+	}
+	return joined
+}
+
+// endFrom returns the end of the span that holds t, or t if none does.
+func (s spans) endFrom(t time.Duration) time.Duration {
+	i, _ := slices.BinarySearchFunc(s, t, func(i Interval, t time.Duration) int { return cmp.Compare(i.To, t) })
+	if i < len(s) && s[i].contains(t) {
+		return s[i].To
+	}
+	return t
+}
+
+func (s spans) overlaps(i Interval) bool { return slices.ContainsFunc(s, i.overlaps) }
+
+func (s spans) covers(i Interval) bool {
+	return s.overlaps(instant(i.From)) && s.endFrom(i.From) >= i.To
+}
+
+// within returns the part of s inside i.
+func (s spans) within(i Interval) spans {
+	var part spans
+	for _, span := range s {
+		if cut := span.intersect(i); !cut.empty() {
+			part = append(part, cut)
+		}
+	}
+	return part
+}
+
+// gaps returns the part of i outside s.
+func (s spans) gaps(i Interval) spans {
+	var gaps spans
+	next := i.From
+	for _, span := range s.within(i) {
+		if span.From > next {
+			gaps = append(gaps, Interval{next, span.From})
+		}
+		next = span.To
+	}
+	if next < i.To {
+		gaps = append(gaps, Interval{next, i.To})
+	}
+	return gaps
+}
+
+// clock prints a time to a tenth of a second.
+func clock(t time.Duration) string {
+	return strconv.FormatFloat(math.Round(t.Seconds()*10)/10+0, 'f', -1, 64) + "s"
+}

@@ -1,0 +1,199 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// activeTaint is a NoExecute taint with the times from which it may be counted.
+type activeTaint struct {
+	Taint
+	// start is what the rule allows.
+	start Interval
+	// appeared and restarted are what the time-added waiver allows besides.
+	appeared  Interval
+	restarted *Outage
+	// undated means that the start lives only in the subject's memory, or in its own stamp.
+	undated bool
+}
+
+// nodeState is a node's NoExecute taints from one change to the next.
+type nodeState struct {
+	at      Interval
+	taints  []activeTaint
+	deleted bool
+	// changes counts the changes to those taints so far, and story tells the last.
+	changes int
+	story   string
+}
+
+type removedTaint struct {
+	activeTaint
+	at Interval
+}
+
+// nodeTracker follows a node's versions, leaving out what the subject wrote.
+type nodeTracker struct {
+	timing  timing
+	states  []nodeState
+	shown   []Taint
+	removed map[string]removedTaint
+	// nextOutage is the first outage that has not yet entered the states.
+	nextOutage int
+}
+
+func nodeStates(node Node, t timing) []nodeState {
+	tracker := nodeTracker{timing: t, states: []nodeState{{at: instant(longAgo)}}}
+	for _, version := range node.Versions {
+		tracker.restartsUpTo(version.At.To)
+		tracker.apply(version)
+	}
+	tracker.restartsUpTo(Never)
+	return tracker.states
+}
+
+func (n *nodeTracker) current() nodeState { return n.states[len(n.states)-1] }
+
+func (n *nodeTracker) restartsUpTo(t time.Duration) {
+	for ; n.nextOutage < len(n.timing.outages) && n.timing.outages[n.nextOutage].Killed <= t; n.nextOutage++ {
+		next := n.current()
+		if len(next.taints) == 0 {
+			continue
+		}
+		outage := &n.timing.outages[n.nextOutage]
+		next.at = latest(next.at, instant(outage.Killed))
+		next.taints = slices.Clone(next.taints)
+		for i := range next.taints {
+			next.taints[i].restart(outage)
+		}
+		n.states = append(n.states, next)
+	}
+}
+
+func (a *activeTaint) restart(outage *Outage) {
+	a.restarted = outage
+	if a.undated {
+		a.start.To = max(a.start.To, outage.Ready)
+	}
+}
+
+func (n *nodeTracker) apply(version NodeVersion) {
+	previous := n.current()
+	next := nodeState{at: latest(previous.at, version.At), deleted: version.Deleted, changes: previous.changes + 1}
+	var story []string
+	for _, old := range previous.taints {
+		now, present := findTaint(version.Taints, old.Taint)
+		switch {
+		case !counts(version, old.Taint):
+			next.taints = append(next.taints, old)
+		case !present:
+			n.remember(old, version.At)
+			story = append(story, old.Key+" was removed")
+		case n.rewritten(old, now, version):
+			next.taints = append(next.taints, n.rewrite(old, now, version.At))
+			story = append(story, old.Key+" was rewritten")
+		default:
+			next.taints = append(next.taints, old)
+		}
+	}
+	for _, taint := range version.Taints {
+		known := slices.ContainsFunc(previous.taints, func(a activeTaint) bool { return a.Key == taint.Key })
+		if taint.Effect == corev1.TaintEffectNoExecute && !known && counts(version, taint) {
+			next.taints = append(next.taints, n.add(taint, version.At))
+			story = append(story, taint.Key+" was added")
+		}
+	}
+	n.shown = version.Taints
+	if len(story) > 0 || version.Deleted {
+		next.story = fmt.Sprintf("taint %s at %s", strings.Join(story, " and "), clock(version.At.To))
+		n.states = append(n.states, next)
+	}
+}
+
+// counts reports whether a write to a taint moves deadlines. The subject cannot move its own goalposts.
+func counts(version NodeVersion, taint Taint) bool {
+	return version.ByStep || managedByKubernetes(taint)
+}
+
+func (n *nodeTracker) rewritten(old activeTaint, now Taint, version NodeVersion) bool {
+	before, _ := findTaint(n.shown, now)
+	if before.Value == now.Value && sameTime(before.TimeAdded, now.TimeAdded) {
+		return false
+	}
+	// Node lifecycle may write a new taint twice, from a stale cache; any later stamp is the subject's.
+	return version.ByStep || (before.TimeAdded != nil && n.timing.mayGoUnseen(old.appeared, version.At))
+}
+
+func (n *nodeTracker) remember(taint activeTaint, at Interval) {
+	if n.removed == nil {
+		n.removed = map[string]removedTaint{}
+	}
+	n.removed[taint.Key] = removedTaint{taint, at}
+}
+
+func (n *nodeTracker) add(taint Taint, at Interval) activeTaint {
+	if gone, ok := n.removed[taint.Key]; ok && n.timing.mayGoUnseen(gone.at, at) {
+		return n.rewrite(gone.activeTaint, taint, at)
+	}
+	return n.fresh(taint, at)
+}
+
+func (n *nodeTracker) fresh(taint Taint, at Interval) activeTaint {
+	appeared := n.timing.asStamped(at)
+	active := activeTaint{Taint: taint, start: appeared, appeared: appeared, undated: taint.TimeAdded == nil}
+	if stamp := taint.TimeAdded; stamp != nil {
+		dated := Interval{after(*stamp, -n.timing.skew()), after(*stamp, n.timing.grain)}
+		if *stamp > at.From {
+			active.start = appeared.hull(dated)
+		} else {
+			active.start = Interval{min(dated.From, appeared.From), min(dated.To, appeared.To)}
+		}
+	}
+	if n.nextOutage > 0 && n.timing.outages[n.nextOutage-1].Ready >= at.From {
+		active.restart(&n.timing.outages[n.nextOutage-1])
+	}
+	return active
+}
+
+// rewrite allows the old start, the new one, and all between.
+func (n *nodeTracker) rewrite(old activeTaint, now Taint, at Interval) activeTaint {
+	active := n.fresh(now, at)
+	if old.Value != now.Value {
+		active.start = active.start.hull(active.appeared)
+	}
+	active.start = active.start.hull(old.start)
+	active.appeared = active.appeared.hull(old.appeared)
+	if active.restarted == nil && old.restarted != nil {
+		active.restarted = old.restarted
+	}
+	return active
+}
+
+func findTaint(taints []Taint, like Taint) (Taint, bool) {
+	for _, taint := range taints {
+		if taint.Key == like.Key && taint.Effect == like.Effect {
+			return taint, true
+		}
+	}
+	return Taint{}, false
+}
+
+func sameTime(a, b *time.Duration) bool {
+	return a == b || (a != nil && b != nil && *a == *b)
+}
+
+// managedByKubernetes reports whether the control plane adds and removes such a taint by itself.
+func managedByKubernetes(taint Taint) bool {
+	switch taint.Key {
+	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable:
+		return true
+	case corev1.TaintNodeUnschedulable, corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure,
+		corev1.TaintNodePIDPressure, corev1.TaintNodeNetworkUnavailable:
+		return taint.Effect == corev1.TaintEffectNoSchedule
+	}
+	return false
+}

@@ -1,0 +1,33 @@
+package oracle
+
+import (
+	"slices"
+	"time"
+)
+
+func (p *life) outcome(end time.Duration) Outcome {
+	rule := p.allowance(strict)
+	horizon := p.watchedUntil(Never)
+	outcome := Outcome{Pod: p.Label, Required: p.forced(end) || (p.dueBy(p.until) && horizon == Never)}
+	for _, window := range rule.may.within(Interval{longAgo, horizon}) {
+		if window.To >= far {
+			window.To = Never
+		}
+		if window.From < far {
+			outcome.Windows = append(outcome.Windows, window)
+		}
+	}
+	decided := min(rule.overdue, horizon)
+	if at, evicted := p.eviction(); evicted {
+		outcome.EvictedAt, decided = &at.To, min(decided, at.To)
+	}
+	v := viewAt(p.views, decided)
+	outcome.Why = v.why()
+	if !v.hasDeadline() && !v.node.deleted && slices.ContainsFunc(p.views, func(v view) bool { return v.hasDeadline() && !v.held.empty() }) {
+		outcome.Why = p.cancellationStory(v)
+	}
+	if finished(v.pod.phase) && v.hasDeadline() && v.mayBeKept() {
+		outcome.Why += "; having finished, it may also be kept"
+	}
+	return outcome
+}

@@ -1,0 +1,68 @@
+package oracle
+
+import (
+	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// Plan applies the rule to a valid scenario without running it. It takes each
+// step to happen on time, a failed node to be tainted at once, and follows only
+// the first pod of a workload.
+func Plan(s scenario.Scenario, slack time.Duration) Forecast {
+	h := idealHistory(s)
+	var forecast Forecast
+
+	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals}) {
+		forecast.Pods = append(forecast.Pods, p.outcome(s.Until))
+	}
+
+	h.Conditions.Slack = slack
+	t := timingOf(h)
+	lives := livesOf(h, t)
+	var fixed requirementSet
+	for i, p := range lives {
+		if overdue := p.allowance(strict).overdue; forecast.Pods[i].Required && overdue < far {
+			forecast.Settled = max(forecast.Settled, min(overdue, p.watchedUntil(Never)))
+			fixed |= setOf(DisruptionCondition)
+		}
+		if p.daemonSet {
+			fixed |= setOf(DaemonSetTolerations)
+		} else {
+			fixed |= setOf(DefaultTolerations)
+		}
+	}
+	for _, workload := range h.Workloads {
+		if h.facesFailure(workload) {
+			fixed |= setOf(ShutdownLoop)
+			forecast.Settled = max(forecast.Settled, comebackDue(workload, h)+slack)
+		}
+	}
+	for _, step := range s.Steps {
+		if failure, ok := step.Action.(scenario.SetNodeReady); ok && failure.Health != scenario.Ready {
+			fixed |= setOf(NodeFailure)
+		}
+	}
+	h.End = max(s.Until, forecast.Settled+1)
+	forecast.Exercised = (fixed | exercisedBy(h, lives)).list()
+	return forecast
+}
+
+// comebackDue is when a workload must be running again after the last change in its nodes' health.
+func comebackDue(workload Workload, h History) time.Duration {
+	due := workload.Created.To
+	for _, node := range h.nodesOf(workload) {
+		if len(node.Health) == 0 {
+			continue
+		}
+		last := node.Health[len(node.Health)-1].At.To
+		if workload.DaemonSet {
+			for _, shutdown := range node.shutdowns().within(Interval{0, last}) {
+				last += shutdown.To - shutdown.From
+			}
+		}
+		due = max(due, last)
+	}
+	// The second is for the node's taints to follow its health.
+	return due + time.Second + comebackAllowance
+}

@@ -1,0 +1,122 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// fate sets what became of the pod beside what the rule says in a view.
+func (p *life) fate(v *view, end time.Duration) string {
+	happened := "not evicted by " + clock(p.stayedUntil(end))
+	if at, evicted := p.eviction(); evicted {
+		happened = "evicted at " + clock(at.To)
+	}
+	opens, due := max(v.rule.From+p.timing.grain, v.began.To), v.due()
+	switch {
+	case !v.hasDeadline():
+		return happened + ", never due"
+	case v.rule.From >= far-p.timing.grain:
+		return happened + ", not due for centuries"
+	case due == far:
+		return happened + ", due from " + clock(opens)
+	case due-opens > timestampGrain:
+		return fmt.Sprintf("%s, due between %s and %s", happened, clock(opens), clock(due))
+	}
+	return happened + ", due at " + clock(due)
+}
+
+// why gives the cause of a view's deadline, or of its having none.
+func (v *view) why() string {
+	switch {
+	case v.pod.node == "":
+		return "it is not bound to a node"
+	case v.node.deleted:
+		return "its node was deleted"
+	case len(v.node.taints) == 0:
+		return "its node has no NoExecute taint"
+	case !v.hasDeadline():
+		keys := make([]string, len(v.node.taints))
+		for i, taint := range v.node.taints {
+			keys[i] = taint.Key
+		}
+		return "it tolerates " + strings.Join(keys, " and ") + " forever"
+	}
+	taint, g := v.node.taints[v.decisive], v.graces[v.decisive]
+	if !g.matched {
+		return "it does not tolerate " + taint.Key
+	}
+	length := fmt.Sprintf("%ds", g.longest)
+	if g.shortest != g.longest {
+		length = fmt.Sprintf("%ds to %ds", g.shortest, g.longest)
+	}
+	from := clock(taint.start.To)
+	switch {
+	case v.pod.bound.To > taint.start.To:
+		from = "its binding at " + clock(v.pod.bound.To)
+	case taint.start.To-taint.start.From > 2*timestampGrain:
+		from = "no later than " + from
+	case taint.TimeAdded != nil:
+		from = "timeAdded at " + from
+	}
+	return fmt.Sprintf("it tolerates %s for %s from %s", taint.Key, length, from)
+}
+
+// cancellationStory tells the change that ended the pod's last countdown.
+func (p *life) cancellationStory(now *view) string {
+	for _, v := range slices.Backward(p.views) {
+		switch {
+		case !v.hasDeadline() || v.began.From > now.began.From:
+		case v.pod.edits != now.pod.edits:
+			return now.pod.story + ", so " + now.why()
+		case v.node.changes != now.node.changes:
+			return now.node.story + ", so " + now.why()
+		}
+	}
+	return now.why()
+}
+
+func (p *life) extendedMessage(requirements []Requirement, end time.Duration) string {
+	v := p.viewAtFault(strict, end)
+	causes := make([]string, len(requirements))
+	for i, r := range requirements {
+		causes[i] = p.cause(r, v)
+	}
+	return p.fate(v, end) + ": " + strings.Join(slices.Compact(causes), "; ")
+}
+
+// cause tells what in a view a subject with that deviation gets wrong.
+func (p *life) cause(r Requirement, v *view) string {
+	switch {
+	case r == TolerationUpdate && v.pod.story != "":
+		return v.pod.story
+	case r == TaintChange && v.node.story != "":
+		return v.node.story
+	case r == TimeAdded && v.decisive >= 0:
+		if outage := v.node.taints[v.decisive].restarted; outage != nil {
+			return v.why() + ", whatever the restart at " + clock(outage.Killed)
+		}
+	case r == Retry && len(p.timing.refusals) > 0:
+		refusal := p.timing.refusals[0]
+		for _, later := range p.timing.refusals {
+			if later.From <= p.allowance(strict).overdue {
+				refusal = later
+			}
+		}
+		return "the API refused deletes only from " + clock(refusal.From) + " to " + clock(refusal.To)
+	case r == PodIdentity && p.namesake != nil:
+		return fmt.Sprintf("it took over the countdown of %s with its name; %s", p.namesake.Label, v.why())
+	}
+	for i, g := range v.graces {
+		if r == TolerationOrder && g.forever && g.first != nil {
+			return fmt.Sprintf("its infinite toleration of %s is listed after one of %ds", v.node.taints[i].Key, *g.first)
+		}
+		for _, seconds := range []int64{g.longest, g.shortest} {
+			if r == Overflow && overflows(seconds) {
+				return fmt.Sprintf("tolerationSeconds is %d, more than 64 bits of nanoseconds hold", seconds)
+			}
+		}
+	}
+	return v.why()
+}

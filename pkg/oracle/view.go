@@ -1,0 +1,129 @@
+package oracle
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+)
+
+// view is a pod's state beside a state of its node, as a subject could see them.
+//
+// Pods and nodes come through separate watches, each up to the slack behind. So
+// a subject may pair states that never held together: a pod bound just after a
+// taint went can be seen beside that taint. Pairing all states that come within
+// the slack of each other also spares us from ordering writes whose intervals overlap.
+type view struct {
+	pod  *podState
+	node *nodeState
+	// podIndex and nodeIndex order the views of one pod.
+	podIndex, nodeIndex int
+	// began is when the later of the two states did.
+	began Interval
+	// visible is when a subject may act on this view, and held is when it surely was the truth.
+	visible, held Interval
+	// graces has an entry for each of the node's taints.
+	graces []grace
+	// rule is the pod's deadline, with no waiver, and decisive indexes the taint that gives it.
+	rule     Interval
+	decisive int
+}
+
+// noNode is the life of an unbound pod's node.
+var noNode = []nodeState{{at: instant(longAgo)}}
+
+// viewsOf returns a pod's views, each after all that can lead to it.
+func viewsOf(pod Pod, nodes map[string][]nodeState, t timing) []view {
+	var views []view
+	states := podStates(pod)
+	for p := range states {
+		podEnd := instant(Never)
+		if p+1 < len(states) {
+			podEnd = states[p+1].at
+		}
+		node := nodes[states[p].node]
+		if node == nil {
+			node = noNode
+		}
+		nodeEnd := func(n int) Interval {
+			if n+1 < len(node) {
+				return node[n+1].at
+			}
+			return instant(Never)
+		}
+		oldest := sort.Search(len(node), func(n int) bool { return after(nodeEnd(n).To, t.slack) >= states[p].at.From })
+		for n := oldest; n < len(node) && node[n].at.From <= after(podEnd.To, t.slack); n++ {
+			v := view{pod: &states[p], node: &node[n], podIndex: p, nodeIndex: n, began: latest(states[p].at, node[n].at)}
+			v.visible = Interval{v.began.From, after(min(podEnd.To, nodeEnd(n).To), t.slack)}
+			v.held = Interval{v.began.To, min(podEnd.From, nodeEnd(n).From)}
+			v.applyRule(t)
+			views = append(views, v)
+		}
+	}
+	slices.SortStableFunc(views, func(a, b view) int { return cmp.Compare(a.visible.From, b.visible.From) })
+	return views
+}
+
+func (v *view) applyRule(t timing) {
+	v.rule, v.decisive = instant(Never), -1
+	for i, taint := range v.node.taints {
+		g := graceFor(taint.Taint, v.pod.tolerations)
+		v.graces = append(v.graces, g)
+		deadline := g.deadline(v.startAt(taint.start, t))
+		if deadline.To < v.rule.To {
+			v.decisive = i
+		}
+		v.rule = Interval{min(v.rule.From, deadline.From), min(v.rule.To, deadline.To)}
+	}
+}
+
+// startAt holds a taint's start back until the pod's binding.
+func (v *view) startAt(start Interval, t timing) Interval {
+	return latest(start, t.asStamped(v.pod.bound))
+}
+
+func (v *view) untolerated() bool { return v.rule.To == longAgo }
+
+func (v *view) hasDeadline() bool { return v.rule.To != Never }
+
+// due is the latest deadline, or the view's beginning if that has passed.
+func (v *view) due() time.Duration { return max(v.rule.To, v.began.To) }
+
+// mayBeKept reports whether the rule leaves it open if the pod is evicted at all.
+func (v *view) mayBeKept() bool {
+	if v.node.deleted {
+		return true
+	}
+	return finished(v.pod.phase) && !v.rejectedForPresentTaint()
+}
+
+func (v *view) rejectedForPresentTaint() bool {
+	if v.pod.rejected == nil {
+		return false
+	}
+	for i, taint := range v.node.taints {
+		if !v.graces[i].matched && taint.appeared.To <= v.pod.rejected.From {
+			return true
+		}
+	}
+	return false
+}
+
+// follows reports whether a subject could go straight from an earlier view to v.
+func (v *view) follows(earlier *view) bool {
+	sameNode := earlier.pod.node == v.pod.node
+	return earlier.podIndex <= v.podIndex && (!sameNode || earlier.nodeIndex <= v.nodeIndex) &&
+		earlier.visible.To >= v.visible.From
+}
+
+// viewAt returns the newest view that had surely begun by t, or else the first.
+func viewAt(views []view, t time.Duration) *view {
+	newest := &views[0]
+	for i := range views {
+		v := &views[i]
+		if v.began.To <= t && (v.podIndex > newest.podIndex || (v.podIndex == newest.podIndex && v.nodeIndex > newest.nodeIndex)) {
+			newest = v
+		}
+	}
+	return newest
+}
