@@ -1,0 +1,93 @@
+package evictor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+)
+
+// The request rate of a config that sets none: kube-controller-manager's.
+const (
+	DefaultQPS   = 20
+	DefaultBurst = 30
+)
+
+// client sends the controller's requests. Its writes do not wait for the rate
+// limit: the dispatcher does that, to choose what each request is spent on.
+type client struct {
+	rest *rest.RESTClient
+	// limiter is nil if there is no limit.
+	limiter flowcontrol.RateLimiter
+}
+
+var codecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion,
+		&corev1.Pod{}, &corev1.PodList{}, &corev1.Node{}, &corev1.NodeList{}, &corev1.Event{})
+	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
+	return serializer.NewCodecFactory(scheme).WithoutConversion()
+})
+
+func newClient(given *rest.Config) (*client, error) {
+	if given == nil {
+		return nil, errors.New("no API server: the rest.Config is nil")
+	}
+	limiter := given.RateLimiter
+	if limiter == nil && given.QPS >= 0 {
+		if given.Burst < 0 {
+			return nil, fmt.Errorf("the rest.Config's Burst is %d; it must not be negative", given.Burst)
+		}
+		limiter = flowcontrol.NewTokenBucketRateLimiter(cmp.Or(given.QPS, DefaultQPS), cmp.Or(given.Burst, DefaultBurst))
+	}
+
+	cfg := rest.CopyConfig(given)
+	cfg.APIPath, cfg.GroupVersion, cfg.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, codecs()
+	cfg.RateLimiter, cfg.QPS = nil, -1
+	cfg.Timeout = 0 // it would cut watches short
+	cfg.UserAgent = cmp.Or(cfg.UserAgent, Component)
+	if cfg.ContentType == "" {
+		cfg.ContentType = runtime.ContentTypeProtobuf
+		cfg.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	}
+	restClient, err := rest.RESTClientFor(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("API client: %w", err)
+	}
+	return &client{rest: restClient, limiter: limiter}, nil
+}
+
+// wait returns when the rate limit allows one more request.
+func (c *client) wait(ctx context.Context) error {
+	if c.limiter == nil {
+		return nil
+	}
+	err := c.limiter.Wait(ctx)
+	if _, ends := ctx.Deadline(); err != nil && ends {
+		// The limiter fails at once if the turn would come after the deadline.
+		<-ctx.Done()
+	}
+	return err
+}
+
+// send makes one try. client-go's own retries would repeat a delete without a new look at the node.
+func send(ctx context.Context, request *rest.Request) rest.Result {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return request.MaxRetries(0).Do(ctx)
+}
+
+func (c *client) closeIdleConnections() {
+	if c.rest.Client != nil {
+		utilnet.CloseIdleConnectionsFor(c.rest.Client.Transport)
+	}
+}

@@ -1,0 +1,145 @@
+// Package evictor is the reference eviction controller.
+//
+// Two watches (watch.go) keep a slim copy of nodes (node.go) and bound pods
+// (pod.go). Each change recomputes the deadlines that it touches (rule.go,
+// schedule.go). One dispatcher (dispatch.go) spends the request rate on what is
+// most urgent: evictions (evict.go), stamps (stamp.go), then Events (event.go).
+package evictor
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+)
+
+// Options adjusts a [Controller]. The zero value evicts, stamps and logs nothing.
+type Options struct {
+	// DryRun logs each eviction in place of making it, and writes nothing.
+	DryRun bool
+	// NoStamps leaves taints without timeAdded as they are.
+	NoStamps bool
+	Logger   *slog.Logger
+	// Evicted is told how long after falling due each pod was deleted.
+	Evicted func(late time.Duration)
+	// Failed is told of each request that failed.
+	Failed func(Operation)
+}
+
+// Operation is what a request was for.
+type Operation string
+
+// The operations, as logs and metrics name them.
+const (
+	Watching  Operation = "watch"
+	Evicting  Operation = "evict"
+	Stamping  Operation = "stamp"
+	Recording Operation = "event"
+)
+
+// Controller evicts pods when their tolerations run out. It observes and acts in
+// separate calls, so that a replica that waits for the lease stays up to date.
+type Controller struct {
+	options Options
+	log     *slog.Logger
+	api     *client
+	// wake tells the dispatcher that there may be new work.
+	wake chan struct{}
+
+	// mu guards all that follows, and every pod and node. It is never held across a request.
+	mu                      sync.Mutex
+	pods                    map[types.UID]*pod
+	nodes                   map[string]*node
+	tolerations             tolerationPool
+	podsListed, nodesListed bool
+	countdowns, retries     queue[*pod]
+	stamps                  queue[*node]
+	events                  []eviction
+	// evicting counts the evictions under way, and inFlight all the jobs.
+	evicting, inFlight int
+}
+
+// New returns a controller that has sent no request yet.
+func New(cfg *rest.Config, options Options) (*Controller, error) {
+	api, err := newClient(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+	if options.Evicted == nil {
+		options.Evicted = func(time.Duration) {}
+	}
+	if options.Failed == nil {
+		options.Failed = func(Operation) {}
+	}
+	return &Controller{
+		options:     options,
+		log:         options.Logger,
+		api:         api,
+		wake:        make(chan struct{}, 1),
+		pods:        map[types.UID]*pod{},
+		nodes:       map[string]*node{},
+		tolerations: tolerationPool{},
+	}, nil
+}
+
+// Run observes and acts until ctx ends, and returns once all its work has stopped.
+func (c *Controller) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	wg.Go(func() { c.Observe(ctx) })
+	c.Act(ctx, func() bool { return true })
+	wg.Wait()
+	c.api.closeIdleConnections()
+}
+
+// Observe follows nodes and pods until ctx ends. It writes nothing.
+func (c *Controller) Observe(ctx context.Context) {
+	var wg sync.WaitGroup
+	wg.Go(func() { c.follow(ctx, c.nodeFeed()) })
+	c.follow(ctx, c.podFeed())
+	wg.Wait()
+}
+
+// Synced reports whether every node and pod has been read. Nothing is written before that.
+func (c *Controller) Synced() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.podsListed && c.nodesListed
+}
+
+// Pending counts the pods that have a deadline and have not been evicted yet.
+func (c *Controller) Pending() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.countdowns.Len() + c.retries.Len() + c.evicting
+}
+
+func (c *Controller) nudge() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// wallClock drops the monotonic reading, because the API's timestamps have none
+// and a mix of the two kinds has no consistent order.
+func wallClock() time.Time { return time.Now().Round(0) }
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,120 @@
+package evictor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+const (
+	// maxInFlight bounds the jobs under way. All but first tries at an eviction
+	// get a part of it only, so that requests that hang cannot hold those up.
+	maxInFlight           = 256
+	maxBackgroundInFlight = 32
+
+	requestTimeout = 35 * time.Second // longer than an admission webhook may take
+)
+
+var errNotLeading = errors.New("the lease has run out")
+
+// term is one spell of acting.
+type term struct {
+	// leading is asked before each write.
+	leading func() bool
+}
+
+// job is a piece of work that is ready to start.
+type job struct {
+	// cost is how many requests it sends.
+	cost int
+	// claim takes it off its queue, under the lock, and returns the part that sends them.
+	claim func() func(context.Context)
+}
+
+// Act evicts and stamps until ctx ends, and returns once no request is under way.
+// It asks leading before each write, because a process that was paused can wake
+// after its lease has run out and before ctx says so.
+func (c *Controller) Act(ctx context.Context, leading func() bool) {
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	// A job's requests are paid for before it is chosen. So it acts on the state of
+	// that moment, and nothing waits between marking a pod and deleting it.
+	paid := 0
+	for ctx.Err() == nil {
+		c.mu.Lock()
+		now := wallClock()
+		next, ok := c.nextJob(term{leading}, now)
+		switch {
+		case !ok:
+			wakeAt := c.stamps.soonest(now, c.retries.soonest(now, c.countdowns.soonest(now, time.Time{})))
+			c.mu.Unlock()
+			c.idle(ctx, wakeAt)
+		case paid < next.cost:
+			c.mu.Unlock()
+			if c.api.wait(ctx) == nil {
+				paid++
+			}
+		default:
+			paid -= next.cost
+			work := next.claim()
+			c.inFlight++
+			c.mu.Unlock()
+			jobs.Go(func() {
+				work(ctx)
+				c.mu.Lock()
+				c.inFlight--
+				c.mu.Unlock()
+				c.nudge()
+			})
+		}
+	}
+}
+
+// nextJob picks the most urgent work.
+func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
+	if !c.podsListed || !c.nodesListed || c.inFlight >= maxInFlight {
+		return job{}, false
+	}
+	if p, ok := c.countdowns.due(now); ok {
+		return c.evictionJob(t, p, now), true
+	}
+	if c.inFlight >= maxBackgroundInFlight {
+		return job{}, false
+	}
+	if n, ok := c.stamps.due(now); ok {
+		return c.stampJob(t, n), true
+	}
+	if p, ok := c.retries.due(now); ok {
+		return c.evictionJob(t, p, now), true
+	}
+	if len(c.events) > 0 {
+		return c.eventJob(), true
+	}
+	return job{}, false
+}
+
+// idle waits for a nudge, or until a time unless that is zero.
+func (c *Controller) idle(ctx context.Context, until time.Time) {
+	var alarm <-chan time.Time
+	if !until.IsZero() {
+		// Waking daily at least keeps a far deadline within what a timer can hold.
+		timer := time.NewTimer(min(time.Until(until), 24*time.Hour))
+		defer timer.Stop()
+		alarm = timer.C
+	}
+	select {
+	case <-ctx.Done():
+	case <-c.wake:
+	case <-alarm:
+	}
+}
+
+// report logs and counts a failed request, unless the controller is stopping.
+func (c *Controller) report(ctx context.Context, operation Operation, err error, about ...any) {
+	if ctx.Err() != nil {
+		return
+	}
+	c.options.Failed(operation)
+	c.log.Warn("Request failed", append([]any{"operation", operation, "error", err}, about...)...)
+}

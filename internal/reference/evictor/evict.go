@@ -1,0 +1,176 @@
+package evictor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// checkLifetime is how long one read of a node serves the evictions from it.
+const checkLifetime = time.Second
+
+// errStale means that the API holds something newer than what an eviction was decided on.
+var errStale = errors.New("the cache is behind the API server")
+
+// eviction is a decision to delete one version of one pod.
+type eviction struct {
+	namespace, name, node string
+	uid                   types.UID
+	version               string
+	// revision is that of the node's taints.
+	revision int
+	marked   bool
+	deadline deadline
+	deleted  time.Time
+}
+
+// nodeCheck is a read of a node from the API. A delete can be made conditional
+// on the pod but not on its node, so this is what shows that the taints still stand.
+type nodeCheck struct {
+	sent time.Time
+	done chan struct{}
+	// err is set before done is closed.
+	err error
+}
+
+func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
+	check := p.node.check
+	readsNode := check == nil || now.Sub(check.sent).Abs() >= checkLifetime
+	cost := 1
+	if readsNode {
+		cost++
+	}
+	if !p.marked {
+		cost++
+	}
+	if c.options.DryRun {
+		cost = 0
+	}
+	return job{cost: cost, claim: func() func(context.Context) {
+		e := c.claimPod(p)
+		if c.options.DryRun {
+			return func(ctx context.Context) { c.settle(ctx, p, e, nil) }
+		}
+		if readsNode {
+			check = &nodeCheck{sent: now, done: make(chan struct{})}
+			p.node.check = check
+		}
+		return func(ctx context.Context) {
+			if readsNode {
+				c.checkNode(ctx, p.node, check)
+			}
+			<-check.done
+			err := check.err
+			if err == nil {
+				err = c.evict(ctx, t, p, e)
+			}
+			c.settle(ctx, p, e, err)
+		}
+	}}
+}
+
+func (c *Controller) claimPod(p *pod) eviction {
+	if p.overdue == nil {
+		p.overdue = &overdue{due: p.at}
+	}
+	c.countdowns.remove(p)
+	c.retries.remove(p)
+	p.evicting = true
+	c.evicting++
+	d, _ := p.deadline()
+	return eviction{
+		namespace: p.namespace, name: p.name, uid: p.uid, version: p.version, marked: p.marked,
+		node: p.node.name, revision: p.node.revision, deadline: d,
+	}
+}
+
+func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
+	defer close(check.done)
+	live, err := c.api.getNode(ctx, n.name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case apierrors.IsNotFound(err):
+		check.err = errStale
+	case err != nil:
+		check.err = err
+	case live.UID != n.uid || !confirms(noExecuteTaints(live.Spec.Taints, check.sent), n.taints):
+		check.err = errStale
+	}
+	if check.err != nil && n.check == check {
+		n.check = nil
+	}
+}
+
+// evict marks the pod and deletes it. Each write is conditional on the version
+// before it, so a pod that was edited or replaced meanwhile is left alone.
+func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction) error {
+	if !e.marked {
+		if err := c.mayEvict(t, p); err != nil {
+			return err
+		}
+		version, err := c.api.markPod(ctx, e)
+		if err != nil {
+			return err
+		}
+		e.version = version
+	}
+	if err := c.mayEvict(t, p); err != nil {
+		return err
+	}
+	return c.api.deletePod(ctx, e)
+}
+
+// mayEvict takes a last look, because the request before may have been slow.
+func (c *Controller) mayEvict(t term, p *pod) error {
+	if !t.leading() {
+		return errNotLeading
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if d, ok := p.deadline(); !ok || d.at.After(wallClock()) {
+		return errStale
+	}
+	return nil
+}
+
+// settle records how a try ended, and hands the pod back to the queues.
+func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) {
+	// A pod that is not found is one whose removal the watch is about to bring.
+	stale := errors.Is(err, errStale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+
+	c.mu.Lock()
+	now := wallClock()
+	late := now.Sub(p.overdue.due)
+	p.evicting = false
+	c.evicting--
+	if err == nil {
+		p.finished = true
+		e.deleted = now
+		c.queueEvent(e)
+	} else {
+		p.overdue.again(now)
+		p.overdue.stale = stale
+		if stale && (p.version != e.version || p.node.revision != e.revision) {
+			p.overdue.retryAt = time.Time{}
+		}
+	}
+	c.schedule(p, now)
+	c.mu.Unlock()
+
+	about := []any{"pod", e.namespace + "/" + e.name, "uid", e.uid, "node", e.node}
+	switch {
+	case stale:
+		c.log.Debug("Eviction put off", append(about, "error", err)...)
+	case err != nil:
+		c.report(ctx, Evicting, err, about...)
+	case c.options.DryRun:
+		c.log.Info("Would evict pod", append(about, "reason", e.deadline.reason(), "deadline", e.deadline.at.UTC())...)
+	default:
+		c.options.Evicted(late)
+		c.log.Info("Evicted pod", append(about, "reason", e.deadline.reason(), "deadline", e.deadline.at.UTC(), "lateSeconds", late.Seconds())...)
+	}
+}

@@ -1,0 +1,190 @@
+package evictor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// An informer would not do here. It holds a whole list of full objects in
+// memory where the server cannot stream one, waits for ever on a 1.18 server
+// that ignores its request to stream, may start from an outdated list, and does
+// not say whether versions were missed, which decides if a taint is new.
+
+const (
+	shortestReconnect = 100 * time.Millisecond
+	longestReconnect  = 5 * time.Second
+)
+
+var errWatchClosed = errors.New("the watch closed at once")
+
+// sighting says how and when an object was seen.
+type sighting struct {
+	at time.Time
+	// event is empty for an item of a list.
+	event watch.EventType
+	// list numbers the list that it was in, or that the watch follows.
+	list int
+}
+
+// live means that no version before this one was missed.
+func (s sighting) live() bool { return s.event != "" }
+
+// feed is where the objects of one resource go.
+type feed struct {
+	resource string
+	observe  func(runtime.Object, sighting) error
+	// listed is called at the end of each list, to drop what it did not hold.
+	listed func(list int)
+}
+
+// newFeed returns a feed that calls both functions under the controller's lock.
+func newFeed[T runtime.Object](c *Controller, resource string, observe func(T, sighting), listed func(list int)) feed {
+	return feed{
+		resource: resource,
+		observe: func(object runtime.Object, how sighting) error {
+			typed, ok := object.(T)
+			if !ok {
+				return fmt.Errorf("got a %T among %s", object, resource)
+			}
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			how.at = wallClock()
+			observe(typed, how)
+			return nil
+		},
+		listed: func(list int) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			listed(list)
+			c.nudge()
+		},
+	}
+}
+
+// cursor is how far a feed has got.
+type cursor struct {
+	list int
+	// version is empty when a new list is needed.
+	version string
+	// brokenSince is zero while all is well.
+	brokenSince time.Time
+}
+
+// follow lists and watches until ctx ends.
+func (c *Controller) follow(ctx context.Context, f feed) {
+	var at cursor
+	for ctx.Err() == nil {
+		var err error
+		if at.version == "" {
+			err = c.list(ctx, f, &at)
+		}
+		if err == nil {
+			err = c.watch(ctx, f, &at)
+		}
+		if err == nil {
+			continue
+		}
+		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err) ||
+			apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+		if expired {
+			at.version = ""
+		} else {
+			c.report(ctx, Watching, err, "resource", f.resource)
+		}
+		if at.brokenSince.IsZero() {
+			at.brokenSince = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(max(time.Since(at.brokenSince)/10, shortestReconnect), longestReconnect)):
+		}
+	}
+}
+
+// list reads the current state a page at a time.
+func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
+	at.list++
+	for next := ""; ; {
+		page, err := c.api.listPage(ctx, f.resource, next)
+		if err != nil {
+			return err
+		}
+		position, err := meta.ListAccessor(page)
+		if err != nil {
+			return err
+		}
+		err = meta.EachListItem(page, func(item runtime.Object) error { return f.observe(item, sighting{list: at.list}) })
+		if err != nil {
+			return err
+		}
+		if next = position.GetContinue(); next == "" {
+			at.version = position.GetResourceVersion()
+			f.listed(at.list)
+			return nil
+		}
+	}
+}
+
+// watch follows one watch request to its end.
+func (c *Controller) watch(ctx context.Context, f feed, at *cursor) error {
+	ctx, cancel := context.WithTimeout(ctx, watchLifetime+requestTimeout)
+	defer cancel()
+	w, err := c.api.watch(ctx, f.resource, at.version)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		w.Stop()
+		for range w.ResultChan() { // closed when its goroutine ends
+		}
+	}()
+	defer context.AfterFunc(ctx, w.Stop)()
+
+	// A server that is going down or coming up also accepts watches, only to close them.
+	proven := time.After(shortestReconnect)
+	for {
+		select {
+		case <-proven:
+			proven = nil
+			if !at.brokenSince.IsZero() {
+				at.brokenSince = time.Time{}
+				c.retryNow()
+			}
+		case event, open := <-w.ResultChan():
+			if !open && proven != nil {
+				return errWatchClosed
+			}
+			if !open {
+				return nil
+			}
+			if err := f.deliver(event, at); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (f feed) deliver(event watch.Event, at *cursor) error {
+	if event.Type == watch.Error {
+		return apierrors.FromObject(event.Object)
+	}
+	object, err := meta.Accessor(event.Object)
+	if err != nil {
+		return err
+	}
+	if event.Type != watch.Bookmark {
+		if err := f.observe(event.Object, sighting{event: event.Type, list: at.list}); err != nil {
+			return err
+		}
+	}
+	at.version = object.GetResourceVersion()
+	return nil
+}
