@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -86,8 +87,20 @@ func send(ctx context.Context, request *rest.Request) rest.Result {
 	return request.MaxRetries(0).Do(ctx)
 }
 
+// closeIdleConnections ends their goroutines. utilnet's version logs a warning for a transport in memory.
 func (c *client) closeIdleConnections() {
-	if c.rest.Client != nil {
-		utilnet.CloseIdleConnectionsFor(c.rest.Client.Transport)
+	if c.rest.Client == nil {
+		return
+	}
+	for transport := c.rest.Client.Transport; ; {
+		switch t := transport.(type) {
+		case *http.Transport:
+			t.CloseIdleConnections()
+			return
+		case utilnet.RoundTripperWrapper:
+			transport = t.WrappedRoundTripper()
+		default:
+			return
+		}
 	}
 }
