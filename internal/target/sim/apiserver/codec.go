@@ -1,0 +1,111 @@
+package apiserver
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// format is an encoding on the wire.
+type format int
+
+const (
+	formatJSON format = iota
+	formatProtobuf
+	formats
+)
+
+const protobufMagic = "k8s\x00"
+
+func (f format) mediaType() string {
+	if f == formatProtobuf {
+		return runtime.ContentTypeProtobuf
+	}
+	return runtime.ContentTypeJSON
+}
+
+// negotiate picks the first format that an Accept or Content-Type header allows.
+func negotiate(header string) (format, error) {
+	for choice := range strings.SplitSeq(header, ",") {
+		mediaType, parameters, _ := strings.Cut(strings.TrimSpace(choice), ";")
+		switch {
+		case strings.Contains(parameters, "as="):
+			return formatJSON, lacking("tables or metadata-only objects")
+		case mediaType == runtime.ContentTypeProtobuf:
+			return formatProtobuf, nil
+		case mediaType == runtime.ContentTypeJSON, mediaType == "*/*", mediaType == "":
+			return formatJSON, nil
+		}
+	}
+	return formatJSON, lacking("the media type " + header)
+}
+
+// encode expects obj's own kind to be unset, as it is in the store.
+func encode(obj message, kind schema.GroupVersionKind, f format) []byte {
+	apiVersion := kind.GroupVersion().String()
+	if f == formatJSON {
+		// Every object has metadata, so there is a field to go after the comma.
+		return append([]byte(`{"kind":"`+kind.Kind+`","apiVersion":"`+apiVersion+`",`), must(json.Marshal(obj))[1:]...)
+	}
+	envelope := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: apiVersion, Kind: kind.Kind}, Raw: must(obj.Marshal())}
+	return appendMessage([]byte(protobufMagic), &envelope)
+}
+
+// bytes expects the server to be locked.
+func (v *version) bytes(r *resource, f format) []byte {
+	if v.encoded[f] == nil {
+		v.encoded[f] = encode(v.obj, r.kind, f)
+	}
+	return v.encoded[f]
+}
+
+func appendEvent(stream []byte, e event, r *resource, f format) []byte {
+	data := e.version.bytes(r, f)
+	if f == formatJSON {
+		return fmt.Appendf(stream, `{"type":%q,"object":%s}`+"\n", e.kind, data)
+	}
+	frame := metav1.WatchEvent{Type: string(e.kind), Object: runtime.RawExtension{Raw: data}}
+	return appendMessage(binary.BigEndian.AppendUint32(stream, uint32(frame.Size())), &frame)
+}
+
+func appendMessage(data []byte, m interface {
+	Size() int
+	MarshalToSizedBuffer([]byte) (int, error)
+},
+) []byte {
+	start := len(data)
+	data = append(data, make([]byte, m.Size())...)
+	_, err := m.MarshalToSizedBuffer(data[start:])
+	return must(data, err)
+}
+
+// decode reads an object of the named kind, and leaves its own kind unset.
+func decode(data []byte, f format, kind string, into message) error {
+	var got string
+	var err error
+	if f == formatJSON {
+		err = utiljson.Unmarshal(data, into)
+		got = into.GetObjectKind().GroupVersionKind().Kind
+		into.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	} else {
+		var envelope runtime.Unknown
+		if err = envelope.Unmarshal(bytes.TrimPrefix(data, []byte(protobufMagic))); err == nil {
+			got, err = envelope.Kind, into.Unmarshal(envelope.Raw)
+		}
+	}
+	switch {
+	case got != "" && got != kind:
+		return apierrors.NewBadRequest(fmt.Sprintf("the body is a %s, not a %s", got, kind))
+	case err != nil:
+		return apierrors.NewBadRequest(fmt.Sprintf("the body is not a %s: %v", kind, err))
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package apiserver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// Requests take no time, so a client that retries without a pause would hold
+// the clock for ever, though it works on a real server. After busyRequests in a
+// row, each takes busyLatency until the client rests.
+const (
+	busyRequests = 2000
+	busyLatency  = 20 * time.Millisecond
+)
+
+var errCut = errors.New("the process has been killed")
+
+// lacking is the error for a request that needs something the server does not have.
+type lacking string
+
+func (l lacking) Error() string { return "the simulated API server does not support " + string(l) }
+
+// Connection is one process's way to the server. The server's lock guards it.
+type Connection struct {
+	server *Server
+	// exempt lets its deletes through a refusal.
+	exempt      bool
+	cut         bool
+	watchers    map[*watcher]bool
+	lastRequest time.Time
+	streak      int
+}
+
+// Connect returns a new connection.
+func (s *Server) Connect() *Connection {
+	return &Connection{server: s, watchers: map[*watcher]bool{}}
+}
+
+// Config returns a configuration whose requests are answered in memory, with no rate limit.
+func (c *Connection) Config() *rest.Config {
+	// The host can never resolve, so a client that drops the transport reaches nothing.
+	return &rest.Config{Host: "http://sim.invalid", Transport: c, QPS: -1}
+}
+
+// Cut makes every request fail from now on, and ends the open watches.
+func (c *Connection) Cut() {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.cut = true
+	for w := range c.watchers {
+		w.queue = nil
+		w.end()
+	}
+}
+
+// RoundTrip answers a request on the caller's goroutine.
+func (c *Connection) RoundTrip(req *http.Request) (*http.Response, error) {
+	var body []byte
+	if req.Body != nil {
+		var err error
+		if body, err = io.ReadAll(req.Body); errors.Join(err, req.Body.Close()) != nil {
+			return nil, errors.Join(errors.New("reading the request's body"), err)
+		}
+	}
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.slowIfBusy()
+	if c.cut {
+		return nil, errCut
+	}
+	if err := req.Context().Err(); err != nil {
+		return nil, err
+	}
+	response, err := c.serve(req, body)
+	if err != nil {
+		response = c.failure(req, err)
+	}
+	response.Request = req
+	return response, nil
+}
+
+func (c *Connection) slowIfBusy() {
+	if time.Now().Equal(c.lastRequest) {
+		c.streak++
+	} else {
+		c.streak = 0
+	}
+	if c.streak > busyRequests {
+		c.server.mu.Unlock()
+		time.Sleep(busyLatency)
+		c.server.mu.Lock()
+	}
+	c.lastRequest = time.Now()
+}
+
+func (c *Connection) failure(req *http.Request, err error) *http.Response {
+	status := apierrors.NewInternalError(err).Status()
+	if lacks, ok := errors.AsType[lacking](err); ok {
+		unsupported := &UnsupportedError{Method: req.Method, URL: req.URL.RequestURI(), Lacks: string(lacks)}
+		if report := c.server.hooks.Unsupported; report != nil {
+			report(unsupported)
+		}
+		status = metav1.Status{Status: metav1.StatusFailure, Code: http.StatusNotImplemented, Message: unsupported.Error()}
+	} else if known, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		status = known.Status()
+	}
+	return respondStatus(status)
+}
+
+func respondStatus(status metav1.Status) *http.Response {
+	status.TypeMeta = metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}
+	return respond(int(status.Code), formatJSON, must(json.Marshal(status)))
+}
+
+func respond(code int, f format, body []byte) *http.Response {
+	return &http.Response{
+		StatusCode: code, Status: http.StatusText(code), ProtoMajor: 1, ProtoMinor: 1,
+		Header:        http.Header{"Content-Type": {f.mediaType()}},
+		ContentLength: int64(len(body)),
+		Body:          io.NopCloser(bytes.NewReader(body)),
+	}
+}
+
+// stream is the body of a watch. Its reader does the encoding, so it needs no goroutine.
+type stream struct {
+	connection *Connection
+	watcher    *watcher
+	format     format
+	events     []event
+	buffer     []byte
+	unread     []byte
+}
+
+func (c *Connection) respondStream(w *watcher, f format) *http.Response {
+	c.watchers[w] = true
+	response := respond(http.StatusOK, f, nil)
+	if f == formatProtobuf {
+		response.Header.Set("Content-Type", f.mediaType()+";stream=watch")
+	}
+	response.ContentLength, response.Body = -1, &stream{connection: c, watcher: w, format: f}
+	return response
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	if len(s.unread) == 0 {
+		s.fill()
+	}
+	if len(s.unread) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+func (s *stream) fill() {
+	s.connection.server.mu.Lock()
+	defer s.connection.server.mu.Unlock()
+	s.events, s.buffer = s.watcher.take(s.events), s.buffer[:0]
+	for _, e := range s.events {
+		s.buffer = appendEvent(s.buffer, e, s.watcher.filter.resource, s.format)
+	}
+	s.unread = s.buffer
+}
+
+func (s *stream) Close() error {
+	s.connection.server.mu.Lock()
+	defer s.connection.server.mu.Unlock()
+	s.watcher.end()
+	delete(s.connection.watchers, s.watcher)
+	return nil
+}

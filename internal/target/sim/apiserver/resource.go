@@ -1,0 +1,141 @@
+package apiserver
+
+import (
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// message is a type with a protobuf encoding, as all built-in API types are.
+type message interface {
+	runtime.Object
+	marshaler
+	Unmarshal([]byte) error
+}
+
+type object interface {
+	message
+	metav1.Object
+}
+
+// resource is a kind of object that the server holds, and the rules for writing it.
+type resource struct {
+	kind         schema.GroupVersionKind
+	plural       string
+	namespaced   bool
+	readOnly     bool
+	subresources []string
+	// needsVersion refuses an update that names no resourceVersion.
+	needsVersion bool
+	// field gives what a field selector sees, beyond the name and the namespace.
+	field func(obj object, path string) (value string, known bool)
+	// admit defaults and validates obj, which is about to replace old (nil on create).
+	admit func(obj, old object, subresource string) field.ErrorList
+}
+
+var (
+	pods = &resource{
+		kind: corev1.SchemeGroupVersion.WithKind("Pod"), plural: "pods", namespaced: true,
+		subresources: []string{"status", "binding", "eviction"}, field: podField, admit: admitPod,
+	}
+	nodes = &resource{
+		kind: corev1.SchemeGroupVersion.WithKind("Node"), plural: "nodes",
+		subresources: []string{"status"}, field: nodeField, admit: admitNode,
+	}
+	namespaces = &resource{kind: corev1.SchemeGroupVersion.WithKind("Namespace"), plural: "namespaces", readOnly: true}
+
+	resources = []*resource{
+		pods, nodes, namespaces,
+		{kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), plural: "configmaps", namespaced: true},
+		{kind: corev1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true},
+		{kind: eventsv1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true},
+		{kind: coordinationv1.SchemeGroupVersion.WithKind("Lease"), plural: "leases", namespaced: true, needsVersion: true},
+		// A controller may look for owners and budgets. No scenario on this server has any.
+		{kind: appsv1.SchemeGroupVersion.WithKind("DaemonSet"), plural: "daemonsets", namespaced: true, readOnly: true},
+		{kind: appsv1.SchemeGroupVersion.WithKind("Deployment"), plural: "deployments", namespaced: true, readOnly: true},
+		{kind: appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), plural: "replicasets", namespaced: true, readOnly: true},
+		{kind: appsv1.SchemeGroupVersion.WithKind("StatefulSet"), plural: "statefulsets", namespaced: true, readOnly: true},
+		{kind: policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), plural: "poddisruptionbudgets", namespaced: true, readOnly: true},
+	}
+)
+
+func findResource(version schema.GroupVersion, plural string) *resource {
+	i := slices.IndexFunc(resources, func(r *resource) bool { return r.plural == plural && r.kind.GroupVersion() == version })
+	if i < 0 {
+		return nil
+	}
+	return resources[i]
+}
+
+func (r *resource) groupResource() schema.GroupResource {
+	return schema.GroupResource{Group: r.kind.Group, Resource: r.plural}
+}
+
+func (r *resource) listKind() schema.GroupVersionKind {
+	return r.kind.GroupVersion().WithKind(r.kind.Kind + "List")
+}
+
+func (r *resource) newObject() object { return newMessage(r.kind).(object) }
+
+func newMessage(kind schema.GroupVersionKind) message {
+	obj, err := scheme.Scheme.New(kind)
+	if err != nil {
+		panic(err) // Every kind above is built in.
+	}
+	return obj.(message)
+}
+
+func (r *resource) fieldValue(obj object, path string) (string, bool) {
+	switch {
+	case path == "metadata.name":
+		return obj.GetName(), true
+	case path == "metadata.namespace":
+		return obj.GetNamespace(), true
+	case r.field != nil:
+		return r.field(obj, path)
+	}
+	return "", false
+}
+
+func podField(obj object, path string) (string, bool) {
+	pod := obj.(*corev1.Pod)
+	switch path {
+	case "spec.nodeName":
+		return pod.Spec.NodeName, true
+	case "spec.restartPolicy":
+		return string(pod.Spec.RestartPolicy), true
+	case "spec.schedulerName":
+		return pod.Spec.SchedulerName, true
+	case "status.phase":
+		return string(pod.Status.Phase), true
+	case "status.nominatedNodeName":
+		return pod.Status.NominatedNodeName, true
+	}
+	return "", false
+}
+
+func nodeField(obj object, path string) (string, bool) {
+	return strconv.FormatBool(obj.(*corev1.Node).Spec.Unschedulable), path == "spec.unschedulable"
+}
+
+// shallowCopy returns a copy whose top-level and metadata fields may be
+// replaced. Stored objects never change, so versions share the rest.
+func shallowCopy(obj object) object {
+	switch obj := obj.(type) {
+	case *corev1.Pod:
+		return new(*obj)
+	case *corev1.Node:
+		return new(*obj)
+	}
+	return obj.DeepCopyObject().(object)
+}

@@ -1,0 +1,104 @@
+package bubble
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+const stacksShown = 4
+
+// HangError means that virtual time stopped. The goroutines to blame cannot be ended, and stay.
+type HangError struct{ Stacks string }
+
+func (e *HangError) Error() string {
+	return "the controller hangs: virtual time cannot pass while a goroutine spins, or waits for a mutex, " +
+		"for the network, or for a channel made outside the controller\n\n" + e.Stacks
+}
+
+// LeakError means that goroutines outlived the controller's context.
+type LeakError struct {
+	// Returned is false if the controller's own function is among them.
+	Returned bool
+	Stacks   string
+}
+
+func (e *LeakError) Error() string {
+	what := "the controller leaks goroutines: these still ran"
+	if !e.Returned {
+		what = "the controller does not return: it still ran"
+	}
+	return fmt.Sprintf("%s %s after its context was cancelled\n\n%s", what, exitTimeout, e.Stacks)
+}
+
+// await runs outside the bubble, on the real clock. It counts ticks, not
+// elapsed time, so that a process that was suspended is not taken for hung.
+func (r *run) await(done <-chan error) error {
+	const ticksToHang = 20
+	ticker := time.NewTicker(max(cmp.Or(r.options.HangTimeout, defaultHangTimeout)/ticksToHang, time.Millisecond))
+	defer ticker.Stop()
+	var last time.Time
+	for still := 0; ; {
+		select {
+		case err := <-done:
+			return err
+		case <-ticker.C:
+		}
+		started := r.started.Load()
+		if started == nil {
+			continue
+		}
+		if now := started.target.LastWrite(); !now.Equal(last) {
+			last, still = now, 0
+		}
+		if still++; still < ticksToHang {
+			continue
+		}
+		awake := slices.DeleteFunc(goroutinesIn(started.bubble), func(stack string) bool {
+			header, _, _ := strings.Cut(stack, "\n")
+			return strings.Contains(header, "(durable)")
+		})
+		if len(awake) > 0 {
+			return &HangError{Stacks: describe(awake)}
+		}
+	}
+}
+
+var bubblePattern = regexp.MustCompile(`^goroutine \d+ \[[^\n]*synctest bubble (\d+)`)
+
+// bubbleOf returns the bubble that a stack trace's header names, or "". The runtime offers no other way to know it.
+func bubbleOf(stack string) string {
+	if match := bubblePattern.FindStringSubmatch(stack); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func currentBubble() string {
+	header := make([]byte, 128)
+	return bubbleOf(string(header[:runtime.Stack(header, false)]))
+}
+
+func goroutinesIn(bubble string) []string {
+	var dump []byte
+	for size := 1 << 20; dump == nil; size *= 2 {
+		buffer := make([]byte, size)
+		if n := runtime.Stack(buffer, true); n < size {
+			dump = buffer[:n]
+		}
+	}
+	return slices.DeleteFunc(strings.Split(string(dump), "\n\n"), func(stack string) bool {
+		return bubbleOf(stack) != bubble || strings.Contains(stack, "testing/synctest.")
+	})
+}
+
+func describe(stacks []string) string {
+	if more := len(stacks) - stacksShown; more > 0 {
+		stacks = append(stacks[:stacksShown], fmt.Sprintf("and %d more goroutines", more))
+	}
+	return strings.TrimSpace(strings.Join(stacks, "\n\n"))
+}
