@@ -1,0 +1,134 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// Missing stands for the verdict of a scenario that one of two reports lacks.
+const Missing oracle.Verdict = "missing"
+
+// Comparison is how a report differs from its baseline.
+type Comparison struct {
+	Name   string   `json:"name"`
+	Worse  []Change `json:"worse"`
+	Better []Change `json:"better"`
+	// Unknown lists the scenarios that have become inconclusive.
+	Unknown []Change `json:"unknown"`
+}
+
+// Change is one scenario that differs from the baseline.
+type Change struct {
+	Scenario string         `json:"scenario"`
+	Was      oracle.Verdict `json:"was"`
+	Now      oracle.Verdict `json:"now"`
+	// Detail is the first new finding, or why there is no verdict.
+	Detail string `json:"detail,omitempty"`
+}
+
+func (c Change) String() string {
+	if c.Detail == "" {
+		return fmt.Sprintf("was %s, now %s", c.Was, c.Now)
+	}
+	return fmt.Sprintf("was %s, now %s: %s", c.Was, c.Now, c.Detail)
+}
+
+func (c *Comparison) String() string {
+	return fmt.Sprintf("Against %s: %d worse, %d better, %d unknown", c.Name, len(c.Worse), len(c.Better), len(c.Unknown))
+}
+
+// Compare sets the report against a baseline, which name identifies. From then
+// on every format shows the changes, and only they decide the exit status.
+//
+// The baseline's histories are judged again under the report's waivers, so that
+// another profile or a newer oracle does not pass for a change in the subject.
+func (r *Report) Compare(name string, baseline *Report) {
+	old := baseline.Rejudge(r.Profile, r.Waivers()).Scenarios
+	c := &Comparison{Name: name, Worse: []Change{}, Better: []Change{}, Unknown: []Change{}}
+	unmatched := map[string][]Result{}
+	for _, was := range old {
+		unmatched[was.Name] = append(unmatched[was.Name], was)
+	}
+	take := func(name string) Result {
+		queue := unmatched[name]
+		if len(queue) == 0 {
+			return Result{Verdict: Missing}
+		}
+		unmatched[name] = queue[1:]
+		return queue[0]
+	}
+	for _, now := range r.Scenarios {
+		c.add(take(now.Name), now)
+	}
+	for _, was := range old {
+		if left := take(was.Name); left.Verdict != Missing {
+			c.add(left, Result{Name: left.Name, Verdict: Missing})
+		}
+	}
+	r.Baseline = c
+}
+
+func (c *Comparison) add(was, now Result) {
+	change := Change{Scenario: now.Name, Was: was.Verdict, Now: now.Verdict, Detail: now.Reason}
+	hadVerdict := was.Verdict != Missing && was.judged()
+	switch now.Verdict {
+	case oracle.Inconclusive:
+		if was.Verdict != oracle.Inconclusive {
+			c.Unknown = append(c.Unknown, change)
+		}
+	case oracle.Skipped, Missing:
+		if was.Verdict == oracle.Pass || was.Verdict == oracle.Waived {
+			c.Worse = append(c.Worse, change)
+		}
+	default:
+		// With nothing to compare, a waived finding is no more than the profile allows.
+		added := slices.DeleteFunc(findingsOnlyIn(now, was), func(f oracle.Finding) bool { return f.Waived && !hadVerdict })
+		if len(added) > 0 {
+			change.Detail = Sentence(added[0]) + " [" + join(requirementsOf(added[0])) + "]"
+			c.Worse = append(c.Worse, change)
+		} else if len(findingsOnlyIn(was, now)) > 0 {
+			c.Better = append(c.Better, change)
+		}
+	}
+}
+
+// findingsOnlyIn returns a's findings that have no like in b. Times differ from
+// run to run, so findings are alike if they name the same requirement and pod.
+// A finding that fails has no like in one that is waived.
+func findingsOnlyIn(a, b Result) []oracle.Finding {
+	type kind struct {
+		requirement oracle.Requirement
+		owner       string
+	}
+	known, failing := map[kind]bool{}, map[kind]bool{}
+	for _, f := range b.Findings {
+		for _, id := range requirementsOf(f) {
+			k := kind{id, b.owner(f.Pod)}
+			known[k], failing[k] = true, failing[k] || !f.Waived
+		}
+	}
+	var only []oracle.Finding
+	for _, f := range a.Findings {
+		if slices.ContainsFunc(requirementsOf(f), func(id oracle.Requirement) bool {
+			k := kind{id, a.owner(f.Pod)}
+			return !known[k] || !f.Waived && !failing[k]
+		}) {
+			only = append(only, f)
+		}
+	}
+	return only
+}
+
+// owner names a workload's pods after the workload, since their numbers differ from run to run.
+func (s Result) owner(label string) string {
+	if s.History != nil {
+		for _, pod := range s.History.Pods {
+			if pod.Label == label && pod.Workload != "" {
+				return pod.Workload
+			}
+		}
+	}
+	return label
+}

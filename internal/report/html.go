@@ -1,0 +1,89 @@
+package report
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+//go:embed page
+var pageFiles embed.FS
+
+// Templates returns the parts that evictcheck's pages share: "head", "status" and
+// "verdict". Users' text goes through the function "text", or "lines".
+func Templates() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"text":  func(v any) string { return plain.Text(fmt.Sprint(v)) },
+		"lines": func(s string) string { return plain.Lines(strings.TrimSpace(s)) },
+		"isWeb": func(link string) bool {
+			return strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")
+		},
+		"note": func() string { return ExtendedNote },
+		"style": func(name string) (template.CSS, error) {
+			css, err := pageFiles.ReadFile("page/" + name + ".css")
+			return template.CSS(css), err
+		},
+	}).ParseFS(pageFiles, "page/*.html"))
+}
+
+type page struct {
+	*Report
+	CommandLabel string
+	Rows         []pageRow
+	Sections     []pageSection
+}
+
+type pageRow struct {
+	Standing
+	Evidence []pageSection
+}
+
+type pageSection struct {
+	Result
+	// Anchor is a number, because a name need be neither unique nor fit for a URL.
+	Anchor   int
+	Timeline *timeline
+	Source   string
+}
+
+// WriteHTML writes one page that needs no script, no network and no other file.
+func (r *Report) WriteHTML(w io.Writer) error {
+	p := page{Report: r, CommandLabel: r.commandLabel()}
+	for i, s := range r.Scenarios {
+		p.Sections = append(p.Sections, pageSection{Result: s, Anchor: i + 1, Timeline: newTimeline(s), Source: s.source()})
+	}
+	order := []oracle.Verdict{oracle.Fail, oracle.Inconclusive, oracle.Waived, oracle.Skipped, oracle.Pass}
+	slices.SortStableFunc(p.Sections, func(a, b pageSection) int {
+		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
+	})
+	for _, standing := range r.Standings() {
+		row := pageRow{Standing: standing}
+		for _, section := range p.Sections {
+			if slices.Contains(section.Broke(), standing.ID) {
+				row.Evidence = append(row.Evidence, section)
+			}
+		}
+		p.Rows = append(p.Rows, row)
+	}
+	return Templates().ExecuteTemplate(w, "report", p)
+}
+
+// source is the scenario as a file that can be run again.
+func (s Result) source() string {
+	var parsed scenario.Scenario
+	if json.Unmarshal(s.Scenario, &parsed) == nil {
+		if text, err := scenario.Marshal(parsed); err == nil {
+			return string(text)
+		}
+	}
+	return string(s.Scenario)
+}

@@ -1,0 +1,116 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// MaxSize bounds a report that is read, in bytes.
+const MaxSize = 128 << 20
+
+// ReadFile reads a saved report: a JSON file, or a directory that [Report.WriteDir] wrote.
+func ReadFile(path string) (*Report, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, JSONFile)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return Read(path, file)
+}
+
+// Read reads what [Report.WriteJSON] wrote, with the verdicts as they were saved. Errors start with name.
+func Read(name string, r io.Reader) (*Report, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", name, err)
+	case len(data) > MaxSize:
+		return nil, fmt.Errorf("%s: a report may be at most %d MiB", name, MaxSize>>20)
+	case len(bytes.TrimSpace(data)) == 0:
+		return nil, fmt.Errorf("%s: the file is empty; %s", name, howToMake)
+	}
+	// The header goes first: a later version may have changed any other field.
+	var h header
+	if err := json.Unmarshal(data, &h); err != nil {
+		return nil, locate(name, data, err)
+	}
+	if h.Kind != documentKind {
+		return nil, fmt.Errorf("%s: not an evictcheck report; %s", name, howToMake)
+	}
+	if h.APIVersion != APIVersion {
+		return nil, fmt.Errorf("%s: apiVersion is %q, and this evictcheck reads %q", name, h.APIVersion, APIVersion)
+	}
+	var report Report
+	if err := json.Unmarshal(data, &report); err != nil {
+		return nil, locate(name, data, err)
+	}
+	if err := report.validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &report, nil
+}
+
+const howToMake = "make one with evictcheck run --output json, or --report-dir"
+
+func locate(name string, data []byte, err error) error {
+	at := func(offset int64) string {
+		before := data[:min(max(offset-1, 0), int64(len(data)))]
+		return fmt.Sprintf("%s:%d:%d", name, bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n'))
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%s: not a JSON report: %w", at(syntax.Offset), err)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "" {
+			return fmt.Errorf("%s: not an evictcheck report; %s", name, howToMake)
+		}
+		return fmt.Errorf("%s: %s cannot be this %s", at(mismatch.Offset), mismatch.Field, mismatch.Value)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+func (r *Report) validate() error {
+	if _, err := oracle.NewWaivers(r.Profile, r.Waived, nil); err != nil {
+		return err
+	}
+	for i, s := range r.Scenarios {
+		if err := s.validate(); err != nil {
+			return fmt.Errorf("scenario %d (%q): %w", i+1, s.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s Result) validate() error {
+	if _, known := verdictLabels[s.Verdict]; !known {
+		return fmt.Errorf("unknown verdict %q", s.Verdict)
+	}
+	if s.History == nil {
+		if s.Verdict != oracle.Skipped {
+			return fmt.Errorf("the verdict is %s, but there is no history", s.Verdict)
+		}
+		return nil
+	}
+	for _, id := range slices.Concat(s.History.About, s.Exercised, s.Broke()) {
+		if _, err := oracle.ParseRequirement(string(id)); err != nil {
+			return err
+		}
+	}
+	for _, pod := range s.History.Pods {
+		if len(pod.Versions) == 0 {
+			return fmt.Errorf("pod %q has no versions in the history", pod.Label)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+// Package report turns the histories of a run into verdicts, and writes them
+// for terminals, programs (JSON, JUnit) and browsers.
+//
+// The JSON form is a stored format. It holds every scenario and its history, so
+// a saved report can be judged again, compared with a later one, or tabulated.
+package report
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// Run says how the scenarios were run.
+type Run struct {
+	Info    target.Info
+	Profile string
+	Waivers oracle.Waivers
+	// Command is the command line, program first. Credentials are taken out of it.
+	Command     []string
+	Started     time.Time
+	Took        time.Duration
+	ToolVersion string
+}
+
+// Entry is one scenario and what was observed of it.
+type Entry struct {
+	Scenario scenario.Scenario
+	// History is nil if the scenario was skipped, and Skipped then says why.
+	History  *oracle.History
+	Skipped  string
+	Attempts int
+}
+
+// Report is the outcome of a run.
+type Report struct {
+	ToolVersion       string            `json:"toolVersion"`
+	Target            string            `json:"target"`
+	Cluster           string            `json:"cluster,omitempty"`
+	KubernetesVersion string            `json:"kubernetesVersion"`
+	Components        target.Components `json:"components"`
+	Profile           string            `json:"profile"`
+	// Waived lists the waivers in force.
+	Waived []oracle.Requirement `json:"waived"`
+	// Command reproduces the run, in a POSIX shell.
+	Command string `json:"command,omitempty"`
+	// Rejudged means that the verdicts are not those that Command printed.
+	Rejudged  bool        `json:"rejudged,omitempty"`
+	Started   time.Time   `json:"started"`
+	Took      Seconds     `json:"took"`
+	Baseline  *Comparison `json:"baseline,omitempty"`
+	Scenarios []Result    `json:"scenarios"`
+}
+
+// Result is one scenario's part of a report.
+type Result struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Links       []string `json:"links,omitempty"`
+
+	Verdict oracle.Verdict `json:"verdict"`
+	// Reason says why the scenario was skipped or inconclusive.
+	Reason    string               `json:"reason,omitempty"`
+	Attempts  int                  `json:"attempts,omitempty"`
+	Findings  []oracle.Finding     `json:"findings"`
+	Exercised []oracle.Requirement `json:"exercised"`
+	Pods      []Pod                `json:"pods"`
+	Loops     []oracle.Loop        `json:"loops,omitempty"`
+
+	// Scenario is in the scenario file format. It is kept unparsed, so that a
+	// report still opens if the rules for scenario files grow stricter.
+	Scenario json.RawMessage `json:"scenario,omitempty"`
+	History  *oracle.History `json:"history,omitempty"`
+}
+
+// Pod sets what the rule gives for a pod beside what became of it.
+type Pod struct {
+	Name      string   `json:"name"`
+	EvictedAt *Seconds `json:"evictedAt"`
+	// Windows are when the rule lets it be evicted, with no waiver.
+	Windows []Window `json:"windows"`
+	// Required is true if it may not be kept to the end.
+	Required bool   `json:"required"`
+	Why      string `json:"why,omitempty"`
+}
+
+// Window is a span of a scenario. To is nil if it has no end.
+type Window struct {
+	From Seconds  `json:"from"`
+	To   *Seconds `json:"to"`
+}
+
+// New judges each entry and returns the report.
+func New(run Run, entries []Entry) *Report {
+	secrets := newRedactor(run.Command, run.Info.Components)
+	r := &Report{
+		ToolVersion:       run.ToolVersion,
+		Target:            run.Info.Name,
+		Cluster:           secrets.text(run.Info.Cluster),
+		KubernetesVersion: run.Info.KubernetesVersion,
+		Components:        secrets.components(run.Info.Components),
+		Command:           ShellQuote(secrets.arguments(run.Command)),
+		Started:           run.Started.UTC().Truncate(time.Second),
+		Took:              seconds(run.Took),
+		Scenarios:         make([]Result, len(entries)),
+	}
+	for i, e := range entries {
+		// Only a scenario that could not have run fails to marshal; its verdict needs no copy of it.
+		definition, _ := json.Marshal(e.Scenario)
+		r.Scenarios[i] = Result{
+			Name: e.Scenario.Name, Description: e.Scenario.Description, Links: e.Scenario.Links,
+			Reason: secrets.text(e.Skipped), Attempts: e.Attempts,
+			Scenario: definition, History: secrets.history(e.History),
+		}
+	}
+	r.judge(run.Profile, run.Waivers)
+	return r
+}
+
+// Rejudge returns a new report on the same histories, under other waivers.
+func (r *Report) Rejudge(profile string, waivers oracle.Waivers) *Report {
+	again := *r
+	again.Scenarios = slices.Clone(r.Scenarios)
+	again.Rejudged, again.Baseline = true, nil
+	again.judge(profile, waivers)
+	return &again
+}
+
+// Waivers returns the waivers in force.
+func (r *Report) Waivers() oracle.Waivers {
+	// New and Read let in only requirements that can be waived.
+	waivers, _ := oracle.NewWaivers(oracle.ProfileStrict, r.Waived, nil)
+	return waivers
+}
+
+func (r *Report) judge(profile string, waivers oracle.Waivers) {
+	r.Profile, r.Waived = profile, orEmpty(waivers.List())
+	for i := range r.Scenarios {
+		r.Scenarios[i].judge(waivers)
+	}
+}
+
+func (s *Result) judge(waivers oracle.Waivers) {
+	result := oracle.Result{Verdict: oracle.Skipped, Reason: s.Reason}
+	if s.History != nil {
+		result = oracle.Judge(*s.History, waivers)
+	}
+	s.Verdict, s.Reason, s.Loops = result.Verdict, result.Reason, result.Loops
+	s.Findings, s.Exercised = orEmpty(result.Findings), orEmpty(result.Exercised)
+	s.Pods = make([]Pod, len(result.Pods))
+	for i, outcome := range result.Pods {
+		s.Pods[i] = newPod(outcome)
+	}
+}
+
+// judged reports whether the scenario says anything about the subject.
+func (s *Result) judged() bool {
+	return s.Verdict != oracle.Skipped && s.Verdict != oracle.Inconclusive
+}
+
+func newPod(outcome oracle.Outcome) Pod {
+	pod := Pod{Name: outcome.Pod, Windows: []Window{}, Required: outcome.Required, Why: outcome.Why}
+	if outcome.EvictedAt != nil {
+		pod.EvictedAt = new(seconds(*outcome.EvictedAt))
+	}
+	for _, span := range outcome.Windows {
+		window := Window{From: seconds(span.From)}
+		if span.To != oracle.Never {
+			window.To = new(seconds(span.To))
+		}
+		pod.Windows = append(pod.Windows, window)
+	}
+	return pod
+}
+
+// orEmpty keeps null out of the JSON, so that a reader can always iterate.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

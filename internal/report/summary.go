@@ -1,0 +1,178 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// Status is what a whole run shows about one requirement.
+type Status string
+
+// The statuses. A requirement is kept only if a scenario could have caught it being broken.
+const (
+	Kept         Status = "kept"
+	Broken       Status = "broken"
+	BrokenWaived Status = "broken but waived"
+	NotTested    Status = "not tested"
+)
+
+// Standing is one row of the table of requirements.
+type Standing struct {
+	ID     oracle.Requirement `json:"id"`
+	Level  string             `json:"level"`
+	Status Status             `json:"status"`
+	// Tested counts the scenarios that exercised or broke it.
+	Tested int `json:"tested"`
+	// BrokenBy names the scenarios that broke it.
+	BrokenBy []string `json:"brokenBy"`
+	// Component is who answered for it, or "" for nobody.
+	Component string `json:"component"`
+}
+
+// Standings returns a row for every requirement, the core ones first.
+func (r *Report) Standings() []Standing {
+	var rows []Standing
+	for _, id := range oracle.Requirements() {
+		rows = append(rows, r.standing(id))
+	}
+	return rows
+}
+
+func (r *Report) standing(id oracle.Requirement) Standing {
+	row := Standing{ID: id, Level: "core", Status: NotTested, BrokenBy: []string{}, Component: r.component(id)}
+	if id.Extended() {
+		row.Level = "extended"
+	}
+	failed := false
+	for _, s := range r.Scenarios {
+		if !s.judged() {
+			continue
+		}
+		broken := false
+		for _, f := range s.Findings {
+			if slices.Contains(requirementsOf(f), id) {
+				broken = true
+				failed = failed || r.fails(f, id)
+			}
+		}
+		if broken {
+			row.BrokenBy = append(row.BrokenBy, s.Name)
+		}
+		if broken || slices.Contains(s.Exercised, id) {
+			row.Tested++
+		}
+	}
+	switch {
+	case failed:
+		row.Status = Broken
+	case len(row.BrokenBy) > 0:
+		row.Status = BrokenWaived
+	case row.Tested > 0:
+		row.Status = Kept
+	}
+	return row
+}
+
+// fails reports whether f fails the run on account of id. A finding that takes
+// two waivers and has one fails on account of the other alone.
+func (r *Report) fails(f oracle.Finding, id oracle.Requirement) bool {
+	inForce := func(id oracle.Requirement) bool { return !slices.Contains(r.Waived, id) }
+	return !f.Waived && (inForce(id) || !slices.ContainsFunc(requirementsOf(f), inForce))
+}
+
+func requirementsOf(f oracle.Finding) []oracle.Requirement {
+	if len(f.Requirements) == 0 {
+		return []oracle.Requirement{f.Requirement}
+	}
+	return f.Requirements
+}
+
+func (r *Report) component(id oracle.Requirement) string {
+	switch id {
+	case oracle.DefaultTolerations:
+		return r.Components.Admission
+	case oracle.DaemonSetTolerations:
+		return r.Components.DaemonSet
+	case oracle.NodeFailure:
+		return r.Components.NodeLifecycle
+	case oracle.ShutdownLoop:
+		return r.Components.ShutdownGuard
+	default:
+		return r.Components.TaintEviction
+	}
+}
+
+// Totals counts scenarios by verdict.
+type Totals struct {
+	Pass         int `json:"pass"`
+	Waived       int `json:"waived"`
+	Fail         int `json:"fail"`
+	Inconclusive int `json:"inconclusive"`
+	Skipped      int `json:"skipped"`
+}
+
+// Totals counts the report's scenarios.
+func (r *Report) Totals() Totals {
+	var t Totals
+	for _, s := range r.Scenarios {
+		switch s.Verdict {
+		case oracle.Pass:
+			t.Pass++
+		case oracle.Waived:
+			t.Waived++
+		case oracle.Fail:
+			t.Fail++
+		case oracle.Inconclusive:
+			t.Inconclusive++
+		case oracle.Skipped:
+			t.Skipped++
+		}
+	}
+	return t
+}
+
+// Slack is the range of lateness that the run's scenarios allowed.
+type Slack struct {
+	Min Seconds `json:"min"`
+	Max Seconds `json:"max"`
+}
+
+// Slack returns nil if nothing ran.
+func (r *Report) Slack() *Slack {
+	var all []Seconds
+	for _, s := range r.Scenarios {
+		if s.History != nil {
+			all = append(all, seconds(s.History.Conditions.Slack))
+		}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	return &Slack{Min: slices.Min(all), Max: slices.Max(all)}
+}
+
+// The exit statuses that a report can call for.
+const (
+	ExitOK       = 0
+	ExitFailed   = 1
+	ExitUnjudged = 3
+)
+
+// ExitStatus is 1 if a scenario failed, else 3 if one was inconclusive or none
+// ran, else 0. With a baseline, only what got worse counts.
+func (r *Report) ExitStatus() int {
+	t := r.Totals()
+	failed, unjudged := t.Fail, t.Inconclusive
+	if r.Baseline != nil {
+		failed, unjudged = len(r.Baseline.Worse), len(r.Baseline.Unknown)
+	}
+	switch {
+	case failed > 0:
+		return ExitFailed
+	case unjudged > 0 || t.Pass+t.Waived+t.Fail == 0:
+		return ExitUnjudged
+	default:
+		return ExitOK
+	}
+}

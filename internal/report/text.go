@@ -1,0 +1,125 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// TextOptions shape the text report.
+type TextOptions struct {
+	Color bool
+	// Verbose adds the scenarios that passed, descriptions, and every pod's window.
+	Verbose bool
+}
+
+// maxStory is how many lines a scenario gets, unless the report is verbose.
+const maxStory = 8
+
+var verdictLabels = map[oracle.Verdict]Cell{
+	oracle.Pass:         {"PASS", Green},
+	oracle.Waived:       {"WAIVED", Yellow},
+	oracle.Fail:         {"FAIL", Red},
+	oracle.Inconclusive: {"INCONCLUSIVE", Yellow},
+	oracle.Skipped:      {"SKIPPED", Dim},
+}
+
+// WriteText writes the report for a terminal. What matters most comes last, where it stays on the screen.
+func (r *Report) WriteText(w io.Writer, o TextOptions) error {
+	var out strings.Builder
+	for _, verdict := range []oracle.Verdict{oracle.Pass, oracle.Skipped, oracle.Waived, oracle.Inconclusive, oracle.Fail} {
+		before := out.Len()
+		for _, s := range r.Scenarios {
+			if s.Verdict == verdict && (o.Verbose || len(s.Story()) > 0) {
+				writeScenario(&out, s, o)
+			}
+		}
+		if out.Len() > before {
+			out.WriteString("\n")
+		}
+	}
+
+	rows := [][]Cell{{{Text: "REQUIREMENT"}, {Text: "LEVEL"}, {Text: "RESULT"}, {Text: "SCENARIOS"}, {Text: "ANSWERED BY"}}}
+	for _, s := range r.Standings() {
+		rows = append(rows, []Cell{
+			{Text: string(s.ID)}, {Text: s.Level}, {string(s.Status), s.Status.Color()}, {Text: s.Count()}, {Text: shorten(s.AnsweredBy(), 40)},
+		})
+	}
+	fmt.Fprintf(&out, "%s\n%s\n", o.Table(rows), o.Paint(Dim, ExtendedNote))
+	fmt.Fprintln(&out, plain.Text(fmt.Sprintf("%s; subject %s; profile %s; slack %s", r.Place(), r.Subject(), r.Policy(), r.Slack())))
+	if r.Command != "" {
+		fmt.Fprintln(&out, plain.Text(r.commandLabel()+": "+r.Command))
+	}
+	color := ExitColor(r.ExitStatus())
+	fmt.Fprintln(&out, o.Paint(color, fmt.Sprintf("%s in %s: %s", count(len(r.Scenarios), "scenario"), r.Took, r.Totals())))
+	if r.Baseline != nil {
+		writeComparison(&out, r.Baseline, color, o)
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (r *Report) commandLabel() string {
+	if r.Rejudged {
+		return "Recorded with"
+	}
+	return "Reproduce with"
+}
+
+func writeScenario(out *strings.Builder, s Result, o TextOptions) {
+	label := verdictLabels[s.Verdict]
+	heading := s.Name
+	if broke := s.Broke(); len(broke) > 0 {
+		heading += "  [" + join(broke) + "]"
+	}
+	fmt.Fprintf(out, "%s  %s\n", o.Paint(label.Color, label.Text), plain.Text(heading))
+	lines := s.Story()
+	if o.Verbose {
+		lines = s.details()
+	} else if len(lines) > maxStory {
+		lines = append(lines[:maxStory-1], fmt.Sprintf("and %d more", len(lines)-maxStory+1))
+	}
+	for _, line := range lines {
+		writeIndented(out, line)
+	}
+}
+
+// details is all that there is to say about a scenario.
+func (s Result) details() []string {
+	var lines []string
+	if s.Description != "" {
+		lines = append(lines, s.Description)
+	}
+	lines = append(lines, s.Story()...)
+	for _, p := range s.Pods {
+		lines = append(lines, "pod "+p.Name+": "+p.Fate())
+	}
+	if s.Attempts > 1 {
+		lines = append(lines, fmt.Sprintf("played %d times; this is the last", s.Attempts))
+	}
+	return lines
+}
+
+// writeIndented indents every line, so that users' text cannot pass for a verdict.
+func writeIndented(out *strings.Builder, text string) {
+	for line := range strings.SplitSeq(plain.Lines(strings.TrimSpace(text)), "\n") {
+		fmt.Fprintf(out, "      %s\n", line)
+	}
+}
+
+func writeComparison(out *strings.Builder, c *Comparison, color Color, o TextOptions) {
+	out.WriteString("\n")
+	for _, group := range []struct {
+		label   Cell
+		changes []Change
+	}{{Cell{"BETTER", Green}, c.Better}, {Cell{"UNKNOWN", Yellow}, c.Unknown}, {Cell{"WORSE", Red}, c.Worse}} {
+		for _, change := range group.changes {
+			fmt.Fprintf(out, "%s  %s\n", o.Paint(group.label.Color, group.label.Text), plain.Text(change.Scenario))
+			writeIndented(out, change.String())
+		}
+	}
+	fmt.Fprintln(out, o.Paint(color, c.String()))
+}

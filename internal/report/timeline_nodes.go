@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// phase is a state that holds from a time until the next phase. Empty text means nothing to draw.
+type phase struct {
+	from Seconds
+	text string
+}
+
+// addPhases draws a lane with a bar for each state, if there is any.
+func (t *timeline) addPhases(name, kind string, phases []phase) {
+	phases = slices.CompactFunc(phases, func(a, b phase) bool { return a.text == b.text })
+	var l *lane
+	for i, p := range phases {
+		if p.text == "" {
+			continue
+		}
+		if l == nil {
+			l = t.addLane(name)
+		}
+		to := t.end
+		if i+1 < len(phases) {
+			to = phases[i+1].from
+		}
+		t.addBar(l, kind, p.from, to, fmt.Sprintf("%s, from %s to %s", p.text, p.from, to))
+		t.addCaption(l, p.from, p.text)
+	}
+}
+
+func (t *timeline) addNode(node oracle.Node, several bool) {
+	var health, life []phase
+	for _, change := range node.Health {
+		text := map[scenario.Health]string{scenario.NotReady: "not ready", scenario.Silent: "silent"}[change.Health]
+		health = append(health, phase{seconds(change.At.To), text})
+	}
+	var taints []oracle.Taint
+	for _, v := range node.Versions {
+		p := phase{from: seconds(v.At.To)}
+		if v.Deleted {
+			p.text = "deleted"
+		} else if v.ShuttingDown {
+			p.text = "shutting down"
+		}
+		life = append(life, p)
+		for _, taint := range v.Taints {
+			if len(taints) <= maxLanes && !slices.ContainsFunc(taints, sameTaint(taint)) {
+				taints = append(taints, taint)
+			}
+		}
+	}
+	t.addPhases("kubelet "+node.Name, "trouble", health)
+	t.addPhases("node "+node.Name, "trouble", life)
+
+	name := "taint"
+	if several {
+		name = "taint on " + node.Name
+	}
+	for _, taint := range taints {
+		var phases []phase
+		for _, v := range node.Versions {
+			p := phase{from: seconds(v.At.To)}
+			if i := slices.IndexFunc(v.Taints, sameTaint(taint)); i >= 0 && !v.Deleted {
+				p.text = describeTaint(v.Taints[i])
+			}
+			phases = append(phases, p)
+		}
+		kind := "taint"
+		if taint.Effect != corev1.TaintEffectNoExecute {
+			kind = "harmless"
+		}
+		t.addPhases(name, kind, phases)
+	}
+}
+
+func sameTaint(a oracle.Taint) func(oracle.Taint) bool {
+	return func(b oracle.Taint) bool { return a.Key == b.Key && a.Effect == b.Effect }
+}
+
+func describeTaint(taint oracle.Taint) string {
+	text := shortKey(taint.Key)
+	if taint.Value != "" {
+		text += "=" + taint.Value
+	}
+	text += ":" + string(taint.Effect)
+	if taint.TimeAdded != nil {
+		text += ", timeAdded " + seconds(*taint.TimeAdded).String()
+	}
+	return text
+}
+
+func (t *timeline) addDisturbances(h *oracle.History) {
+	var outages, refusals []phase
+	for _, o := range h.Outages {
+		outages = append(outages, phase{seconds(o.Killed), "down"}, phase{seconds(o.Started), "starting"}, phase{from: seconds(o.Ready)})
+	}
+	for _, r := range h.Refusals {
+		refusals = append(refusals, phase{seconds(r.From), "refuses deletes"}, phase{from: seconds(r.To)})
+	}
+	t.addPhases("subject", "trouble", outages)
+	t.addPhases("API server", "trouble", refusals)
+}

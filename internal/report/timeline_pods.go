@@ -1,0 +1,133 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// maxWorkloadLanes is how many of a workload's pods get a lane each. The rest share one.
+const maxWorkloadLanes = 3
+
+func (t *timeline) addPods(s Result) {
+	outcomes := map[string]Pod{}
+	for _, p := range s.Pods {
+		outcomes[p.Name] = p
+	}
+	wrong := map[string]bool{}
+	for _, f := range s.Findings {
+		wrong[f.Pod] = true
+	}
+	seen, shared := map[string]int{}, map[string]*lane{}
+	for _, pod := range s.History.Pods {
+		if len(pod.Versions) == 0 {
+			continue
+		}
+		seen[pod.Workload]++
+		if pod.Workload == "" || seen[pod.Workload] <= maxWorkloadLanes {
+			t.addPod(pod, outcomes[pod.Label], wrong[pod.Label])
+			continue
+		}
+		if shared[pod.Workload] == nil {
+			shared[pod.Workload] = t.addLane("more of " + pod.Workload)
+		}
+		l := shared[pod.Workload]
+		t.addMark(l, "created", pod.Versions[0].At.To, pod.Label+" created")
+		l.Outcome, l.Wrong = count(len(l.Marks), "more pod"), l.Wrong || wrong[pod.Label]
+	}
+}
+
+func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
+	l := t.addLane("pod " + pod.Label)
+	l.Wrong, l.Outcome = wrong, "kept"
+	for _, w := range outcome.Windows {
+		to := t.end
+		if w.To != nil {
+			to = *w.To
+		}
+		if w.From <= t.end {
+			t.addBar(l, "window", w.From, to, "the rule allows an eviction from "+w.String())
+		}
+	}
+	born, died := seconds(pod.Versions[0].At.To), t.end
+	t.addCaption(l, born, describeTolerations(pod))
+	for i, v := range pod.Versions {
+		if v.Deleting || v.Gone {
+			died = seconds(v.At.To)
+			if outcome.EvictedAt != nil {
+				died = *outcome.EvictedAt
+			}
+			what := "evicted"
+			if v.ByStep {
+				what = "deleted"
+			}
+			l.Outcome = what + " at " + died.String()
+			l.Marks = append(l.Marks, mark{what, t.x(died), l.Outcome})
+			break
+		}
+		if i == 0 {
+			continue
+		}
+		if edit := describeEdit(pod.Versions[i-1], v); edit != "" {
+			t.addMark(l, "edit", v.At.To, edit)
+			t.addCaption(l, seconds(v.At.To), edit)
+		}
+	}
+	t.addBar(l, "life", born, died, outcome.Why)
+}
+
+// describeTolerations leaves out what admission added, which nearly every pod has.
+func describeTolerations(pod oracle.Pod) string {
+	first, tolerations := pod.Versions[0], pod.Requested
+	if pod.Workload != "" {
+		return "made by " + pod.Workload
+	}
+	var parts []string
+	for _, toleration := range tolerations {
+		parts = append(parts, describeToleration(toleration))
+	}
+	text := cmp.Or(strings.Join(parts, ", "), "default tolerations")
+	if first.Node == "" {
+		return "unbound; " + text
+	}
+	return text
+}
+
+func describeEdit(before, after oracle.PodVersion) string {
+	var parts []string
+	if before.Node != after.Node {
+		parts = append(parts, "bound to "+after.Node)
+	}
+	for _, toleration := range after.Tolerations {
+		if !slices.ContainsFunc(before.Tolerations, func(old corev1.Toleration) bool {
+			return old.MatchToleration(&toleration) && describeToleration(old) == describeToleration(toleration)
+		}) {
+			parts = append(parts, "now "+describeToleration(toleration))
+		}
+	}
+	if before.Phase != after.Phase && (after.Phase == corev1.PodSucceeded || after.Phase == corev1.PodFailed) {
+		parts = append(parts, strings.TrimSpace(string(after.Phase)+" "+after.Reason))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func describeToleration(t corev1.Toleration) string {
+	text := cmp.Or(shortKey(t.Key), "*")
+	if t.Value != "" {
+		text += "=" + t.Value
+	}
+	if t.Effect != "" && t.Effect != corev1.TaintEffectNoExecute {
+		text += ":" + string(t.Effect)
+	}
+	if t.TolerationSeconds == nil {
+		return text + " forever"
+	}
+	return fmt.Sprintf("%s %ds", text, *t.TolerationSeconds)
+}
+
+func shortKey(key string) string { return strings.TrimPrefix(key, "node.kubernetes.io/") }

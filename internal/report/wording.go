@@ -1,0 +1,192 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// ExtendedNote goes with every table of requirements.
+const ExtendedNote = "Extended requirements are this project's reading of the API's documentation, not Kubernetes conformance."
+
+// Seconds is a time in a report, to the millisecond.
+type Seconds float64
+
+func seconds(d time.Duration) Seconds { return Seconds(math.Round(d.Seconds()*1000) / 1000) }
+
+func (s Seconds) String() string {
+	// Adding zero turns a negative zero into zero.
+	return strconv.FormatFloat(math.Round(float64(s)*10)/10+0, 'f', -1, 64) + "s"
+}
+
+func (s *Slack) String() string {
+	switch {
+	case s == nil:
+		return "none"
+	case s.Min == s.Max:
+		return fmt.Sprintf("%gs", float64(s.Min))
+	default:
+		return fmt.Sprintf("%gs to %gs", float64(s.Min), float64(s.Max))
+	}
+}
+
+func (t Totals) String() string {
+	return fmt.Sprintf("%d passed, %d waived, %d failed, %d inconclusive, %d skipped", t.Pass, t.Waived, t.Fail, t.Inconclusive, t.Skipped)
+}
+
+// Count is "2 of 5" for a broken requirement, else the number of scenarios that tested it.
+func (s Standing) Count() string {
+	if len(s.BrokenBy) > 0 {
+		return fmt.Sprintf("%d of %d", len(s.BrokenBy), s.Tested)
+	}
+	return strconv.Itoa(s.Tested)
+}
+
+// AnsweredBy names the component.
+func (s Standing) AnsweredBy() string { return cmp.Or(s.Component, "nobody") }
+
+// Sentence tells a finding with its pod's name.
+func Sentence(f oracle.Finding) string {
+	switch {
+	case f.Pod == "":
+		return f.Message
+	case strings.HasPrefix(f.Message, "evicted"), strings.HasPrefix(f.Message, "not evicted"):
+		return f.Pod + " was " + f.Message
+	default:
+		return f.Pod + ": " + f.Message
+	}
+}
+
+func loopSentence(l oracle.Loop) string {
+	return fmt.Sprintf("%s went through %s, %.1f a second", l.Workload, count(l.Pods, "pod"), l.PerSecond)
+}
+
+// Fate says what became of the pod, and what the rule allowed.
+func (p Pod) Fate() string {
+	fate := "kept"
+	if p.EvictedAt != nil {
+		fate = "evicted at " + p.EvictedAt.String()
+	}
+	var allowed []string
+	for _, w := range p.Windows {
+		allowed = append(allowed, w.String())
+	}
+	if !p.Required {
+		allowed = append(allowed, "kept")
+	}
+	fate += "; allowed: " + strings.Join(allowed, " or ")
+	if p.Why != "" {
+		fate += " (" + p.Why + ")"
+	}
+	return fate
+}
+
+func (w Window) String() string {
+	if w.To == nil {
+		return w.From.String() + " onwards"
+	}
+	return w.From.String() + " to " + w.To.String()
+}
+
+// Subject names the evictor under test.
+func (r *Report) Subject() string { return cmp.Or(r.Components.TaintEviction, "nobody") }
+
+// Place names the cluster: "Kubernetes v1.34.3 on envtest".
+func (r *Report) Place() string {
+	place := strings.TrimSpace("Kubernetes "+r.KubernetesVersion) + " on " + r.Target
+	if r.Cluster != "" {
+		place += " " + r.Cluster
+	}
+	return place
+}
+
+// Policy is the profile, with what was waived or required on top of it.
+func (r *Report) Policy() string {
+	base, _ := oracle.NewWaivers(r.Profile, nil, nil)
+	var waived, required []oracle.Requirement
+	for _, id := range oracle.Requirements() {
+		switch has := slices.Contains(r.Waived, id); {
+		case has && !base.Has(id):
+			waived = append(waived, id)
+		case !has && base.Has(id):
+			required = append(required, id)
+		}
+	}
+	policy := r.Profile
+	if len(waived) > 0 {
+		policy += ", waiving " + join(waived)
+	}
+	if len(required) > 0 {
+		policy += ", requiring " + join(required)
+	}
+	return policy
+}
+
+// Broke lists the requirements that the scenario's findings name.
+func (s Result) Broke() []oracle.Requirement {
+	var ids []oracle.Requirement
+	for _, f := range s.Findings {
+		for _, id := range requirementsOf(f) {
+			if !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
+// Story is the reason, the findings and the loops, a sentence each. Findings
+// that fail come first, and each names its requirement where the heading cannot.
+func (s Result) Story() []string {
+	var failing, waived []string
+	if s.Reason != "" {
+		failing = append(failing, s.Reason)
+	}
+	several := len(s.Findings) > 1 && len(s.Broke()) > 1
+	for _, f := range s.Findings {
+		line := Sentence(f)
+		if several {
+			line += " [" + join(requirementsOf(f)) + "]"
+		}
+		if f.Waived && s.Verdict == oracle.Fail {
+			waived = append(waived, line+" (waived)")
+		} else {
+			failing = append(failing, line)
+		}
+	}
+	story := slices.Concat(failing, waived)
+	if s.judged() {
+		for _, l := range s.Loops {
+			story = append(story, loopSentence(l))
+		}
+	}
+	return story
+}
+
+func join(ids []oracle.Requirement) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = string(id)
+	}
+	return strings.Join(names, ", ")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func shorten(s string, limit int) string {
+	if runes := []rune(s); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return s
+}
