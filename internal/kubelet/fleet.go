@@ -1,0 +1,156 @@
+// Package kubelet simulates kubelets as the API server sees them: heartbeats,
+// node and pod status, admission, finishing deletions and graceful shutdown.
+//
+// One [Fleet] serves all the nodes of a run with two watches. It writes only to
+// nodes that it registered, and to pods on them that carry the run's label.
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/evictcheck/evictcheck/internal/target"
+)
+
+const (
+	// DefaultGracePeriod is the shortest that Kubernetes has shipped with.
+	DefaultGracePeriod = 40 * time.Second
+
+	podWorkers  = 16
+	syncTimeout = time.Minute
+	byNode      = "node"
+)
+
+// Options configure a Fleet.
+type Options struct {
+	// RunID is the value of target.RunLabel on the run's nodes and pods.
+	RunID string
+	// GracePeriod is how long node lifecycle waits for a heartbeat; four are sent in that time.
+	// Zero means DefaultGracePeriod.
+	GracePeriod time.Duration
+	// LifecycleUnderTest means that node lifecycle is the subject's job. If it then
+	// takes a punctual node for unreachable, that is its fault and not a doubt.
+	LifecycleUnderTest bool
+}
+
+// Fleet is the kubelets of one run.
+type Fleet struct {
+	client  kubernetes.Interface
+	options Options
+	pods    cache.SharedIndexInformer
+	queue   workqueue.TypedRateLimitingInterface[cache.ObjectName]
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	nodes map[string]*Node
+}
+
+// Start returns a fleet with no nodes yet. It runs until Stop; ctx bounds only the start.
+func Start(ctx context.Context, client kubernetes.Interface, options Options) (*Fleet, error) {
+	if options.RunID == "" {
+		return nil, errors.New("the simulated kubelet needs a run id")
+	}
+	if options.GracePeriod == 0 {
+		options.GracePeriod = DefaultGracePeriod
+	}
+	ofRun := func(o *metav1.ListOptions) { o.LabelSelector = target.RunLabel + "=" + options.RunID }
+	nodes := coreinformers.NewFilteredNodeInformer(client, 0, nil, ofRun)
+	f := &Fleet{
+		client:  client,
+		options: options,
+		pods:    coreinformers.NewFilteredPodInformer(client, metav1.NamespaceAll, 0, cache.Indexers{byNode: nodeOfPod}, ofRun),
+		nodes:   map[string]*Node{},
+	}
+	podsSeen, podErr := f.pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(pod any) { f.podChanged(pod.(*corev1.Pod)) },
+		UpdateFunc: func(_, pod any) { f.podChanged(pod.(*corev1.Pod)) },
+		DeleteFunc: f.podGone,
+	})
+	nodesSeen, nodeErr := nodes.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(node any) { f.nodeChanged(node.(*corev1.Node)) },
+		UpdateFunc: func(_, node any) { f.nodeChanged(node.(*corev1.Node)) },
+	})
+	if err := errors.Join(podErr, nodeErr); err != nil {
+		return nil, err
+	}
+
+	f.queue = workqueue.NewTypedRateLimitingQueue(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](20*time.Millisecond, time.Second))
+	// The informers mend a broken watch by themselves, and would only log about it.
+	f.ctx, f.cancel = context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), logr.Discard()))
+	go f.pods.RunWithContext(f.ctx)
+	go nodes.RunWithContext(f.ctx)
+	for range podWorkers {
+		f.running.Go(f.work)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if !cache.WaitForCacheSync(ctx.Done(), podsSeen.HasSynced, nodesSeen.HasSynced) {
+		f.Stop()
+		return nil, fmt.Errorf("the simulated kubelet cannot watch pods and nodes: %w", context.Cause(ctx))
+	}
+	return f, nil
+}
+
+// Stop ends all writing. It leaves the nodes in the API.
+func (f *Fleet) Stop() {
+	f.cancel()
+	f.queue.ShutDown()
+	f.running.Wait()
+}
+
+func nodeOfPod(pod any) ([]string, error) { return []string{pod.(*corev1.Pod).Spec.NodeName}, nil }
+
+// node returns nil for a name that the fleet does not serve.
+func (f *Fleet) node(name string) *Node {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.nodes[name]
+}
+
+func (f *Fleet) nodeChanged(object *corev1.Node) {
+	if n := f.node(object.Name); n != nil && n.uid == object.UID {
+		n.observe(object)
+	}
+}
+
+func (f *Fleet) podChanged(pod *corev1.Pod) {
+	if n := f.node(pod.Spec.NodeName); n != nil {
+		n.notice(pod)
+		f.queue.Add(cache.MetaObjectToName(pod))
+	}
+}
+
+func (f *Fleet) podGone(object any) {
+	if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
+		object = tombstone.Obj
+	}
+	if pod, ok := object.(*corev1.Pod); ok {
+		if n := f.node(pod.Spec.NodeName); n != nil {
+			n.forget(pod.UID)
+		}
+	}
+}
+
+// revisit looks again at every pod on a node whose state has changed.
+func (f *Fleet) revisit(node string) {
+	pods, _ := f.pods.GetIndexer().ByIndex(byNode, node) // It fails only for an unknown index.
+	for _, pod := range pods {
+		f.podChanged(pod.(*corev1.Pod))
+	}
+}

@@ -1,0 +1,69 @@
+package envtest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+const (
+	managerName     = "kube-controller-manager"
+	evictionName    = "taint-eviction-controller"
+	taintManagerOff = "enable-taint-manager"
+)
+
+// separatesEviction reports whether taint eviction is a controller of its own,
+// as from 1.29. Before, it is part of node lifecycle.
+func (b binary) separatesEviction() bool { return strings.Contains(b.help, " "+evictionName) }
+
+// checkReplaceable refuses a split of the jobs that this controller manager
+// cannot honour: two evictors, or a broken one, would give false verdicts.
+func checkReplaceable(o Options, manager binary) error {
+	eviction, lifecycle := o.replaces(TaintEviction), o.replaces(NodeLifecycle)
+	separate := manager.separatesEviction() && !gateOff(o.FeatureGates, "SeparateTaintEvictionController")
+	switch {
+	case eviction && !lifecycle && !separate && !manager.hasFlag(taintManagerOff):
+		return errors.New("this kube-controller-manager cannot turn off taint eviction alone (1.27 and 1.28 cannot); " +
+			"use another release, or replace node-lifecycle too")
+	case lifecycle && !eviction:
+		// It finds a node's pods through an index that node lifecycle adds.
+		return errors.New("the taint eviction of Kubernetes depends on its node lifecycle controller; replace taint-eviction too")
+	}
+	return nil
+}
+
+func managerFlags(o Options, manager binary, kubeconfig string) []string {
+	// Every release accepts these short names.
+	controllers := []string{"deployment", "replicaset"}
+	var flags []string
+	if !o.replaces(DaemonSet) {
+		controllers = append(controllers, "daemonset")
+	}
+	if !o.replaces(NodeLifecycle) {
+		controllers = append(controllers, "nodelifecycle")
+	}
+	switch {
+	case !o.replaces(TaintEviction) && manager.separatesEviction():
+		controllers = append(controllers, evictionName)
+	case o.replaces(TaintEviction) && manager.hasFlag(taintManagerOff):
+		flags = append(flags, "--"+taintManagerOff+"=false")
+	}
+
+	if o.Stock {
+		controllers = append(controllers, "namespace", "serviceaccount", "garbagecollector", "podgc")
+	} else {
+		flags = append(flags,
+			"--node-monitor-period="+monitorPeriod.String(),
+			"--node-monitor-grace-period="+o.gracePeriod().String(),
+			// Scenarios fail many nodes at once, which must not look like a disaster to be waited out.
+			"--node-eviction-rate=10000",
+			"--unhealthy-zone-threshold=1")
+	}
+	flags = append(flags,
+		"--kubeconfig="+kubeconfig,
+		"--controllers="+strings.Join(controllers, ","),
+		"--leader-elect=false",
+		fmt.Sprintf("--kube-api-qps=%g", o.rate()),
+		fmt.Sprintf("--kube-api-burst=%d", o.burst()))
+	return append(append(flags, manager.quietFlags()...), o.gateFlags()...)
+}

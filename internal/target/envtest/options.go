@@ -1,0 +1,161 @@
+package envtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/assets"
+)
+
+// Job is a part of the controller manager that a subject can stand in for.
+type Job string
+
+// The jobs, as --replaces names them.
+const (
+	TaintEviction Job = "taint-eviction"
+	NodeLifecycle Job = "node-lifecycle"
+	DaemonSet     Job = "daemonset"
+)
+
+// Options configure a target. Only Assets is required.
+type Options struct {
+	Assets assets.Set
+	// ControllerManager replaces Assets.ControllerManager, to check a patched build.
+	ControllerManager string
+	// FeatureGates, such as "A=true,B=false", goes to all three Kubernetes servers.
+	FeatureGates string
+
+	Subject Subject
+	// Replaces lists what the subject stands in for; none means TaintEviction.
+	// It must be empty when the subject is Kubernetes.
+	Replaces []Job
+	// ExtenderURL is a scheduler extender that guards shutdowns; "/filter" is appended.
+	ExtenderURL string
+	// Guard is such an extender for the target to serve on loopback, in place of ExtenderURL.
+	// It is not restarted with the subject.
+	Guard http.Handler
+	// Prepare, if set, is called with an administrator's config once the API
+	// server is up, before the subject starts: to install its RBAC, say.
+	Prepare func(context.Context, *rest.Config) error
+
+	// RequestRate limits each controller of the controller manager, the scheduler
+	// and an in-process subject, in requests a second; zero means 50. A command
+	// limits itself: it is taken to send 20 unless this says otherwise.
+	RequestRate float64
+	// NodeGracePeriod is how long a node may be silent; zero means 8s. Each node
+	// sends four heartbeats in that time, so a long one makes large waves cheap.
+	NodeGracePeriod time.Duration
+	// Stock makes the control plane a stand-in for a user's cluster: default
+	// settings, service accounts, and the namespace and garbage controllers.
+	Stock bool
+}
+
+// Subject is the evictor under test. The zero value is Kubernetes' own, and
+// restarting it restarts the controller manager.
+type Subject struct {
+	// Name is what reports call it. Run needs one; for Command it defaults to the command.
+	Name string
+	// Run is an in-process subject. It should work until its context ends, and
+	// log to that context's logger. To return or panic before then is a crash.
+	Run func(context.Context, *rest.Config) error
+	// Command is run by sh -c, with KUBECONFIG set.
+	Command string
+	// User is who Run or Command is to the API server; the default may do anything.
+	// A user that is named here has only the rights that Options.Prepare binds to it or its Groups.
+	User   string
+	Groups []string
+}
+
+const (
+	kubernetesName = "kubernetes"
+
+	defaultRate = 50
+	stockRate   = 20
+
+	defaultGracePeriod = 8 * time.Second
+	minGracePeriod     = 2 * time.Second
+	stockGracePeriod   = 50 * time.Second
+	monitorPeriod      = 500 * time.Millisecond
+	// reactionAllowance covers two monitor passes, the tainting pass, and a queue
+	// of other nodes' requests behind the controller's rate limit.
+	reactionAllowance = 3 * time.Second
+	// stockAllowance covers a 5 s monitor pass and one turn at 0.1 nodes a second.
+	stockAllowance = 20 * time.Second
+)
+
+func (s Subject) builtIn() bool { return s.Run == nil && s.Command == "" }
+
+func (s Subject) name() string {
+	if s.builtIn() {
+		return kubernetesName
+	}
+	return cmp.Or(s.Name, s.Command)
+}
+
+// Validate reports all that is wrong with the options, Assets aside, without starting anything.
+func (o Options) Validate() error {
+	var errs []error
+	refuse := func(bad bool, format string, args ...any) {
+		if bad {
+			errs = append(errs, fmt.Errorf(format, args...))
+		}
+	}
+	refuse(o.Subject.Run != nil && o.Subject.Command != "", "the subject is both a function and a command")
+	refuse(o.Subject.Run != nil && o.Subject.Name == "", "an in-process subject needs a name")
+	refuse(o.Subject.User == harnessUser, "the subject cannot be the harness's user %q", harnessUser)
+	refuse(o.Subject.builtIn() && len(o.Replaces) > 0, "Kubernetes cannot replace its own controllers; name another subject")
+	for _, job := range o.Replaces {
+		refuse(job != TaintEviction && job != NodeLifecycle && job != DaemonSet,
+			"cannot replace %q; the choices are %s, %s and %s", job, TaintEviction, NodeLifecycle, DaemonSet)
+	}
+	refuse(o.Guard != nil && o.ExtenderURL != "", "the shutdown guard is both a handler and a URL")
+	if o.ExtenderURL != "" {
+		u, err := url.Parse(o.ExtenderURL)
+		refuse(err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "",
+			"extender URL %q is not like http://127.0.0.1:8888", o.ExtenderURL)
+	}
+	refuse(o.RequestRate < 0, "the request rate %g is negative", o.RequestRate)
+	refuse(o.NodeGracePeriod != 0 && o.NodeGracePeriod < minGracePeriod, "the node grace period %s is under %s", o.NodeGracePeriod, minGracePeriod)
+	refuse(o.NodeGracePeriod != 0 && o.Stock, "a stock control plane has the stock node grace period")
+	return errors.Join(errs...)
+}
+
+func (o Options) replaces(job Job) bool {
+	if len(o.Replaces) == 0 {
+		return job == TaintEviction && !o.Subject.builtIn()
+	}
+	return slices.Contains(o.Replaces, job)
+}
+
+func (o Options) guarded() bool { return o.Guard != nil || o.ExtenderURL != "" }
+
+func (o Options) rate() float64 {
+	if o.Stock {
+		return cmp.Or(o.RequestRate, stockRate)
+	}
+	return cmp.Or(o.RequestRate, defaultRate)
+}
+
+func (o Options) burst() int {
+	if o.Stock {
+		return int(o.rate()*3/2) + 1
+	}
+	return int(2*o.rate()) + 1
+}
+
+func (o Options) gracePeriod() time.Duration { return cmp.Or(o.NodeGracePeriod, defaultGracePeriod) }
+
+func (o Options) gateFlags() []string {
+	if o.FeatureGates == "" {
+		return nil
+	}
+	return []string{"--feature-gates=" + o.FeatureGates}
+}

@@ -1,0 +1,228 @@
+package envtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"math"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/evictcheck/evictcheck/internal/kubelet"
+	"github.com/evictcheck/evictcheck/internal/process"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/target/gate"
+	"github.com/evictcheck/evictcheck/internal/target/refusal"
+	"github.com/evictcheck/evictcheck/internal/target/sandbox"
+	"github.com/evictcheck/evictcheck/internal/target/subject"
+)
+
+const (
+	oldestMinor              = 18
+	disruptionConditionMinor = 26
+)
+
+func (t *Target) start(ctx context.Context) error {
+	o := t.options
+	t.info = target.Info{Name: "envtest", RunID: sandbox.NewRunID()}
+	t.plane = newPlane(t.supervisor, o, t.watch)
+
+	var manager, scheduler binary
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return t.plane.start(groupCtx) })
+	group.Go(func() (err error) {
+		if manager, err = inspect(groupCtx, t.supervisor, managerName, cmp.Or(o.ControllerManager, o.Assets.ControllerManager)); err != nil {
+			return err
+		}
+		if err := checkReplaceable(o, manager); err != nil {
+			return err
+		}
+		scheduler, err = inspect(groupCtx, t.supervisor, schedulerName, o.Assets.Scheduler)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+
+	minor, err := t.connect()
+	if err != nil {
+		return err
+	}
+	t.describe(minor, manager)
+	if o.Prepare != nil {
+		if err := o.Prepare(ctx, t.Config()); err != nil {
+			return fmt.Errorf("preparing the cluster: %w", err)
+		}
+	}
+	if err := t.startScheduler(scheduler, minor); err != nil {
+		return err
+	}
+	if err := t.startControllers(ctx, manager); err != nil {
+		return err
+	}
+	if o.Subject.builtIn() {
+		// Until the start is over, nobody else listens for the controller manager's death.
+		defer t.failOnCrash()()
+	}
+	if err := t.startSandboxes(ctx, minor); err != nil {
+		return err
+	}
+	return t.awaitScheduling(ctx)
+}
+
+// connect makes the harness's client and returns the API server's minor version.
+func (t *Target) connect() (minor uint, err error) {
+	if t.admin, err = t.plane.addUser(harnessUser, administrators); err != nil {
+		return 0, err
+	}
+	t.admin.config.QPS = -1
+	config := t.Config()
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.Wrap(gate.Until(t.alive))
+	if t.client, err = kubernetes.NewForConfig(config); err != nil {
+		return 0, err
+	}
+	served, err := t.client.Discovery().ServerVersion()
+	if err != nil {
+		return 0, fmt.Errorf("asking kube-apiserver for its version: %w", err)
+	}
+	t.info.KubernetesVersion = served.GitVersion
+	parsed, err := version.ParseGeneric(served.GitVersion)
+	switch {
+	case err != nil || parsed.Major() != 1:
+		return math.MaxUint, nil // A developer's build, with no version stamped on it.
+	case parsed.Minor() < oldestMinor:
+		return 0, fmt.Errorf("kube-apiserver is %s; the oldest that works is 1.%d", served.GitVersion, oldestMinor)
+	}
+	return parsed.Minor(), nil
+}
+
+func (t *Target) describe(minor uint, manager binary) {
+	o, info := t.options, &t.info
+	doneBy := func(replaced bool) string {
+		if replaced {
+			return o.Subject.name()
+		}
+		return kubernetesName
+	}
+	info.Components = target.Components{
+		TaintEviction: doneBy(o.replaces(TaintEviction)),
+		NodeLifecycle: doneBy(o.replaces(NodeLifecycle)),
+		DaemonSet:     doneBy(o.replaces(DaemonSet)),
+		Admission:     kubernetesName,
+		ShutdownGuard: doneBy(o.guarded()),
+	}
+	if o.Subject.builtIn() && o.guarded() {
+		info.Components.ShutdownGuard = "extender"
+	}
+	if o.Subject.Command != "" && !o.guarded() {
+		info.Components.ShutdownGuard = ""
+	}
+	if o.replaces(TaintEviction) && !o.replaces(NodeLifecycle) && !manager.separatesEviction() {
+		info.Components.NodeLifecycle = ""
+	}
+
+	info.DisruptionCondition = minor >= disruptionConditionMinor && !gateOff(o.FeatureGates, "PodDisruptionConditions")
+	info.RequestRate = o.rate()
+	if o.Subject.Command != "" {
+		info.RequestRate = cmp.Or(o.RequestRate, stockRate)
+	}
+	info.NotReadyAllowance, info.SilentAllowance = reactionAllowance, o.gracePeriod()+reactionAllowance
+	if o.Stock {
+		info.NotReadyAllowance, info.SilentAllowance = stockAllowance, stockGracePeriod+stockAllowance
+		info.MaxFailedNodes = 1
+	}
+}
+
+// startControllers starts the controller manager and the subject, which may be one and the same.
+func (t *Target) startControllers(ctx context.Context, manager binary) error {
+	o := t.options
+	user, err := t.plane.addUser("system:kube-controller-manager", administrators)
+	if err != nil {
+		return err
+	}
+	command := process.Command{Name: managerName, Path: manager.path, Args: managerFlags(o, manager, user.kubeconfig)}
+	if o.Subject.builtIn() {
+		t.subject = subject.Program(t.supervisor, command)
+		return t.subject.Start(ctx)
+	}
+	child, err := t.supervisor.Start(command)
+	if err != nil {
+		return err
+	}
+	t.watch(child)
+
+	name, groups := o.Subject.User, o.Subject.Groups
+	if name == "" {
+		name, groups = subjectUser, []string{administrators}
+	}
+	if user, err = t.plane.addUser(name, groups...); err != nil {
+		return err
+	}
+	if o.Subject.Run != nil {
+		user.config.QPS, user.config.Burst = float32(o.rate()), o.burst()
+		t.subject = subject.Function(o.Subject.Name, o.Subject.Run, user.config)
+	} else {
+		t.subject = subject.Shell(t.supervisor, o.Subject.Command, user.kubeconfig)
+	}
+	return t.subject.Start(ctx)
+}
+
+func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {
+	o, runID := t.options, t.info.RunID
+	if minor >= refusal.PolicyMinor {
+		t.refusal, err = refusal.InstallPolicy(ctx, t.client, runID, nil)
+	} else {
+		t.refusal, err = refusal.InstallWebhook(ctx, t.client, runID, harnessUser)
+	}
+	if err != nil {
+		return err
+	}
+	fleet := kubelet.Options{RunID: runID, GracePeriod: o.gracePeriod(), LifecycleUnderTest: o.replaces(NodeLifecycle)}
+	if o.Stock {
+		fleet.GracePeriod = kubelet.DefaultGracePeriod
+	}
+	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {
+		return err
+	}
+	t.sandboxes = sandbox.NewFactory(sandbox.Options{Client: t.client, RunID: runID, Fleet: t.fleet, Bare: !o.Stock, Doubts: t.doubts})
+
+	// With no Ready node at all, node lifecycle suspects itself and taints nothing.
+	// This one stays Ready, and has room for no pod.
+	_, err = t.fleet.Register(ctx, &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "anchor"},
+		Status:     corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")}},
+	})
+	return err
+}
+
+// serveGuard returns the URL at which the scheduler finds the shutdown guard, if there is one.
+func (t *Target) serveGuard() (string, error) {
+	if t.options.Guard == nil {
+		return t.options.ExtenderURL, nil
+	}
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return "", err
+	}
+	t.guard = &http.Server{Handler: t.options.Guard, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	go func() {
+		if err := t.guard.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			t.fail(fmt.Errorf("serving the shutdown guard: %w", err))
+		}
+	}()
+	return "http://" + listener.Addr().String(), nil
+}

@@ -1,0 +1,186 @@
+// Package envtest is the default target: a real control plane on loopback, with
+// simulated nodes.
+//
+// controller-runtime's envtest brings up etcd and kube-apiserver; this package
+// adds kube-controller-manager, kube-scheduler and the subject. None of them
+// outlives the harness.
+package envtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/kubelet"
+	"github.com/evictcheck/evictcheck/internal/process"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/target/refusal"
+	"github.com/evictcheck/evictcheck/internal/target/sandbox"
+	"github.com/evictcheck/evictcheck/internal/target/subject"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// Target is a running control plane and its subject.
+type Target struct {
+	options    Options
+	info       target.Info
+	supervisor *process.Supervisor
+	plane      *plane
+	admin      credentials
+	client     kubernetes.Interface
+	fleet      *kubelet.Fleet
+	sandboxes  *sandbox.Factory
+	refusal    *refusal.Rule
+	guard      *http.Server
+	subject    *subject.Subject
+
+	// alive ends when a component dies, with that as its cause, or with errClosed.
+	alive context.Context
+	fail  context.CancelCauseFunc
+	close func() error
+}
+
+var _ target.Target = (*Target)(nil)
+
+var errClosed = errors.New("the control plane has been stopped")
+
+// Start returns once the control plane schedules pods and the subject has been
+// started. ctx bounds only the start; the target runs until Close.
+func Start(ctx context.Context, options Options) (*Target, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	supervisor, err := process.NewSupervisor()
+	if err != nil {
+		return nil, err
+	}
+	t := &Target{options: options, supervisor: supervisor}
+	t.alive, t.fail = context.WithCancelCause(context.Background())
+	t.close = sync.OnceValue(t.tearDown)
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(t.alive, func() { cancel(t.Err()) })()
+	if err := t.start(ctx); err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return nil, errors.Join(err, t.close())
+	}
+	return t, nil
+}
+
+// Info implements [target.Target].
+func (t *Target) Info() target.Info { return t.info }
+
+// Client implements [target.Target]. Once a component has died, every request fails with [Target.Err].
+func (t *Target) Client() kubernetes.Interface { return t.client }
+
+// Config returns an administrator's config, for the harness's user.
+func (t *Target) Config() *rest.Config { return rest.CopyConfig(t.admin.config) }
+
+// Kubeconfig is the path of a file that holds Config. Close removes it.
+func (t *Target) Kubeconfig() string { return t.admin.kubeconfig }
+
+// AddUser returns a config and a kubeconfig file for a new user, who has only the rights that RBAC gives.
+func (t *Target) AddUser(name string, groups ...string) (config *rest.Config, kubeconfig string, err error) {
+	user, err := t.plane.addUser(name, groups...)
+	return user.config, user.kubeconfig, err
+}
+
+// RestartAPIServer kills the API server and returns once it serves again, at the same address.
+func (t *Target) RestartAPIServer(ctx context.Context) error { return t.plane.restartAPIServer(ctx) }
+
+// Subject implements [target.Target].
+func (t *Target) Subject() target.Subject { return t.subject }
+
+// Open implements [target.Target].
+func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
+	opened, err := t.sandboxes.Open(ctx, nodes)
+	if err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
+// Unsupported implements [target.Target].
+func (t *Target) Unsupported(action scenario.Action) string {
+	switch action.(type) {
+	case scenario.ShutdownNode, scenario.BootNode:
+		if t.info.Components.ShutdownGuard == "" {
+			return "the command has no shutdown guard; name one with --extender-url"
+		}
+	case scenario.SetNodeReady:
+	default:
+		return ""
+	}
+	if t.info.Components.NodeLifecycle == "" {
+		return fmt.Sprintf("Kubernetes %s taints no failed node once its own taint eviction is off", t.info.KubernetesVersion)
+	}
+	return ""
+}
+
+// Err says which component of the control plane died, with its log's tail, or is nil while all run.
+// The subject's death is not that: see [target.Subject.Crashed].
+func (t *Target) Err() error { return context.Cause(t.alive) }
+
+// Close implements [target.Target]. It kills rather than asks, since nothing is kept.
+func (t *Target) Close(context.Context) error { return t.close() }
+
+func (t *Target) tearDown() error {
+	t.fail(errClosed)
+	if t.subject != nil {
+		t.subject.Close()
+	}
+	if t.fleet != nil {
+		t.fleet.Stop()
+	}
+	if t.guard != nil {
+		_ = t.guard.Close() // Its listener is closed either way.
+	}
+	if t.refusal != nil {
+		_ = t.refusal.Remove(t.alive) // This stops a webhook's server; the rule itself goes with etcd.
+	}
+	return t.supervisor.Close()
+}
+
+// watch fails the target if a component ends without being killed.
+func (t *Target) watch(child *process.Child) {
+	go func() {
+		if err := child.Wait(); err != nil {
+			t.fail(err)
+		}
+	}()
+}
+
+// failOnCrash fails the target if the subject crashes before stop is called.
+func (t *Target) failOnCrash() (stop func()) {
+	quit := make(chan struct{})
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		select {
+		case err := <-t.subject.Crashed():
+			t.fail(err)
+		case <-quit:
+		}
+	})
+	return func() {
+		close(quit)
+		listening.Wait()
+	}
+}
+
+func (t *Target) doubts() []string {
+	if err := t.Err(); err != nil {
+		return []string{err.Error()}
+	}
+	return nil
+}
