@@ -23,6 +23,8 @@ linters:
           deny:
             - pkg: github.com/evictcheck/evictcheck/reference
               desc: one bug must not hide in both the oracle and the reference
+            - pkg: github.com/evictcheck/evictcheck/internal/reference
+              desc: one bug must not hide in both the oracle and the reference
             - pkg: k8s.io/client-go
               desc: the oracle touches nothing
         reference:
@@ -34,6 +36,8 @@ linters:
           files: ["**/internal/target/**", "**/internal/runner/**", "!$test"]
           deny:
             - pkg: github.com/evictcheck/evictcheck/reference
+              desc: a target is handed its subject
+            - pkg: github.com/evictcheck/evictcheck/internal/reference
               desc: a target is handed its subject
         binary:
           files: ["**/cmd/**", "**/internal/**", "!$test"]

@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// checkAgainstRule finds what only the oracle can: unknown or untested requirements, and wrong expectations.
+func checkAgainstRule(s scenario.Scenario) []error {
+	var problems []error
+	forecast := oracle.Plan(s, runner.SlackFloor)
+	for i, id := range s.Requirements {
+		requirement, err := oracle.ParseRequirement(id)
+		if err == nil && !slices.Contains(forecast.Exercised, requirement) {
+			err = fmt.Errorf("the steps do not test %s, so the scenario could never pass; remove it, or leave more time between steps and deadlines", id)
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", s.RequirementPositions[i], err))
+		}
+	}
+	outcomes := make(map[string]oracle.Outcome, len(forecast.Pods))
+	for _, pod := range forecast.Pods {
+		outcomes[pod.Pod] = pod
+	}
+	for _, expected := range s.Expect {
+		pod, created := outcomes[expected.Pod]
+		written := expected.At.String()
+		if expected.Kept {
+			written = "kept"
+		}
+		switch {
+		case !created:
+			problems = append(problems, fmt.Errorf("%s: expect: %s gets no pod, since it tolerates none of its nodes", expected.Position, expected.Pod))
+		case !agrees(expected, pod):
+			problems = append(problems, fmt.Errorf("%s: expect says %s for %s, but the rule gives %s: %s",
+				expected.Position, written, expected.Pod, Fate(pod, s.Until), pod.Why))
+		}
+	}
+	return problems
+}
+
+func agrees(expected scenario.Expectation, pod oracle.Outcome) bool {
+	if expected.Kept {
+		return !pod.Required
+	}
+	return slices.ContainsFunc(pod.Windows, func(w oracle.Interval) bool { return w.From <= expected.At && expected.At <= w.To })
+}
+
+// Fate words a planned outcome: "11s", "5s to 9s", "3s, or kept", "kept".
+func Fate(pod oracle.Outcome, until time.Duration) string {
+	var fates []string
+	for _, window := range pod.Windows {
+		switch {
+		case window.From > until && len(fates) == 0:
+			return "kept (due at " + window.From.String() + ", after the end)"
+		case window.From > until:
+		case window.To == oracle.Never:
+			fates = append(fates, window.From.String()+" or later")
+		case window.From == window.To:
+			fates = append(fates, window.From.String())
+		default:
+			fates = append(fates, window.From.String()+" to "+window.To.String())
+		}
+	}
+	if !pod.Required {
+		fates = append(fates, "kept")
+	}
+	return strings.Join(fates, ", or ")
+}
+
+// Requirements returns what a scenario says it is about, or else what its steps test.
+func Requirements(s scenario.Scenario) []oracle.Requirement {
+	if len(s.Requirements) == 0 {
+		return oracle.Plan(s, runner.SlackFloor).Exercised
+	}
+	about := make([]oracle.Requirement, len(s.Requirements))
+	for i, id := range s.Requirements {
+		about[i] = oracle.Requirement(id)
+	}
+	return about
+}

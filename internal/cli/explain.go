@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+type explainedScenario struct {
+	Name  string               `json:"name"`
+	Tests []oracle.Requirement `json:"tests"`
+	Pods  []explainedPod       `json:"pods"`
+}
+
+type explainedPod struct {
+	Name     string          `json:"name"`
+	Windows  []report.Window `json:"windows"`
+	Required bool            `json:"required"`
+	Why      string          `json:"why"`
+}
+
+func newExplainCommand(streams Streams) *cobra.Command {
+	var output string
+	command := &cobra.Command{
+		Use:   "explain FILE|DIR|NAME ...",
+		Short: "Show the windows that the rule gives a scenario's pods, with no cluster",
+		Long: `Explain applies the rule to a scenario on paper, and shows when each pod must be
+evicted and why. NAME is a scenario of the built-in catalog, and - is standard input.`,
+		Example: `  evictcheck explain toleration-shortened
+  evictcheck explain drain.yaml --output json`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			scenarios, err := filesOrBuiltin(args, streams)
+			if err != nil {
+				return badInput(err)
+			}
+			explained, texts := make([]explainedScenario, len(scenarios)), make([]string, len(scenarios))
+			for i, s := range scenarios {
+				forecast := oracle.Plan(s, runner.SlackFloor)
+				explained[i] = explanationOf(s, forecast)
+				texts[i] = explanationText(s, forecast, report.TextOptions{Color: useColor(streams.Out)})
+			}
+			if output == outputJSON {
+				return writeScenariosJSON(streams.Out, explained)
+			}
+			_, err = fmt.Fprint(streams.Out, strings.Join(texts, "\n"))
+			return err
+		},
+	}
+	addOutputFlag(command, &output)
+	return command
+}
+
+// filesOrBuiltin takes an argument for a catalog scenario only if no file has that name.
+func filesOrBuiltin(args []string, streams Streams) ([]scenario.Scenario, error) {
+	var named []scenario.Scenario
+	var paths []string
+	for _, arg := range args {
+		if _, err := os.Stat(arg); err != nil && arg != catalog.Stdin {
+			builtin, err := catalog.Builtin()
+			if err != nil {
+				return nil, err
+			}
+			if i := slices.IndexFunc(builtin, func(s scenario.Scenario) bool { return s.Name == arg }); i >= 0 {
+				named = append(named, builtin[i])
+				continue
+			}
+		}
+		paths = append(paths, arg)
+	}
+	if len(paths) == 0 {
+		return named, nil
+	}
+	loaded, err := catalog.Load(paths, streams.In)
+	return append(named, loaded...), err
+}
+
+func explanationOf(s scenario.Scenario, forecast oracle.Forecast) explainedScenario {
+	explained := explainedScenario{Name: s.Name, Tests: append([]oracle.Requirement{}, forecast.Exercised...), Pods: []explainedPod{}}
+	for _, pod := range forecast.Pods {
+		windows := make([]report.Window, len(pod.Windows))
+		for i, window := range pod.Windows {
+			windows[i].From = report.Seconds(window.From.Seconds())
+			if window.To != oracle.Never {
+				windows[i].To = new(report.Seconds(window.To.Seconds()))
+			}
+		}
+		explained.Pods = append(explained.Pods, explainedPod{pod.Pod, windows, pod.Required, pod.Why})
+	}
+	return explained
+}
+
+func explanationText(s scenario.Scenario, forecast oracle.Forecast, style report.TextOptions) string {
+	text := style.Paint(report.Bold, s.Name) + "\n"
+	if s.Description != "" {
+		text += plain.Text(strings.TrimSpace(s.Description)) + "\n"
+	}
+	rows := [][]report.Cell{{{Text: "POD"}, {Text: "EVICTED"}, {Text: "WHY"}}}
+	for _, pod := range forecast.Pods {
+		rows = append(rows, []report.Cell{{Text: pod.Pod}, {Text: catalog.Fate(pod, s.Until)}, {Text: pod.Why}})
+	}
+	tests := joinRequirements(forecast.Exercised)
+	if tests == "" {
+		tests = "no requirement"
+	}
+	return fmt.Sprintf("%s\n%s\nIt runs for %s and tests %s.\n", text, style.Table(rows), s.Until, tests)
+}

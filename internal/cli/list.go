@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+type listedScenario struct {
+	Name         string               `json:"name"`
+	Description  string               `json:"description"`
+	Requirements []oracle.Requirement `json:"requirements"`
+	Links        []string             `json:"links,omitempty"`
+}
+
+func newListCommand(streams Streams) *cobra.Command {
+	var selection selectionFlags
+	var output string
+	command := &cobra.Command{
+		Use:   "list [FILE|DIR ...]",
+		Short: "List scenarios, by default the built-in catalog",
+		Example: `  evictcheck list
+  evictcheck list --focus time-added --output json`,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			scenarios, err := selection.load(paths, streams)
+			if err != nil {
+				return err
+			}
+			listed := make([]listedScenario, len(scenarios))
+			rows := [][]report.Cell{{{Text: "SCENARIO"}, {Text: "REQUIREMENTS"}, {Text: "DESCRIPTION"}}}
+			for i, s := range scenarios {
+				listed[i] = listedScenario{s.Name, s.Description, catalog.Requirements(s), s.Links}
+				rows = append(rows, []report.Cell{{Text: s.Name}, {Text: joinRequirements(listed[i].Requirements)}, {Text: s.Description}})
+			}
+			if output == outputJSON {
+				return writeScenariosJSON(streams.Out, listed)
+			}
+			_, err = fmt.Fprint(streams.Out, report.TextOptions{Color: useColor(streams.Out)}.Table(rows))
+			return err
+		},
+	}
+	selection.add(command)
+	addOutputFlag(command, &output)
+	return command
+}
+
+func joinRequirements(requirements []oracle.Requirement) string {
+	ids := make([]string, len(requirements))
+	for i, r := range requirements {
+		ids[i] = string(r)
+	}
+	return strings.Join(ids, ", ")
+}
+
+func writeScenariosJSON[T listedScenario | explainedScenario](w io.Writer, scenarios []T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(struct {
+		APIVersion string `json:"apiVersion"`
+		Scenarios  []T    `json:"scenarios"`
+	}{scenario.APIVersion, scenarios})
+}

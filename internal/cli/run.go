@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictcheck/evictcheck/internal/check"
+	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// longScenario is the length from which a run says, before it starts, how long it will take.
+const longScenario = 5 * time.Minute
+
+type runFlags struct {
+	selection selectionFlags
+	waivers   waiverFlags
+	timing    timingFlags
+	envtest   envtestFlags
+	results   resultFlags
+}
+
+func newRunCommand(streams Streams) *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "run [FILE|DIR ...]",
+		Short: "Play scenarios on a control plane and judge every eviction",
+		Long: `Run plays scenarios side by side and judges what the API server showed. With no
+argument it plays the built-in catalog; - is standard input.`,
+		Example: `  evictcheck run
+  evictcheck run --controller reference --profile strict
+  evictcheck run --controller-cmd './my-controller --verbose' drain.yaml
+  evictcheck run --controller-manager _output/bin/kube-controller-manager --require toleration-update`,
+		RunE: func(command *cobra.Command, paths []string) error {
+			return flags.run(command.Context(), paths, streams)
+		},
+	}
+	command.Flags().SortFlags = false
+	flags.selection.add(command)
+	flags.waivers.add(command)
+	flags.envtest.add(command)
+	flags.timing.add(command)
+	flags.results.add(command)
+	return command
+}
+
+func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) error {
+	waivers, waiversErr := f.waivers.waivers()
+	options, targetErr := f.envtest.options()
+	scenarios, scenariosErr := f.selection.load(paths, streams)
+	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), f.results.prepare(), scenariosErr); err != nil {
+		return err
+	}
+
+	progress := startProgress(streams.Err)
+	longest := slices.MaxFunc(scenarios, func(a, b scenario.Scenario) int { return int(a.Until - b.Until) })
+	if longest.Until >= longScenario {
+		fmt.Fprintf(progress, "%s runs for %s of real time\n", longest.Name, longest.Until)
+	}
+	var results *report.Report
+	t, err := f.envtest.start(ctx, options, progress)
+	if err == nil {
+		results, err = check.Run(ctx, t, scenarios, check.Options{
+			Profile: f.waivers.profile, Waivers: waivers, Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout,
+			Command: streams.commandLine, Progress: progress.hear,
+		})
+		err = errors.Join(err, launch.Close(t))
+	}
+	progress.close()
+	if results == nil {
+		return err
+	}
+	return f.results.deliver(results, streams, err)
+}
