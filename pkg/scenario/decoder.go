@@ -34,7 +34,8 @@ func (d *decoder) position(n *yaml.Node) Position {
 }
 
 func (d *decoder) fail(n *yaml.Node, format string, args ...any) {
-	if !d.problems.full() {
+	// A value that was made up in place of a faulty one has no line, and its fault has been told.
+	if !d.problems.full() && n.Line > 0 {
 		d.broken[n] = true
 		d.problems.add(problem{position: d.position(n), step: d.step, message: fmt.Sprintf(format, args...)})
 	}
@@ -68,7 +69,12 @@ func (d *decoder) object(n *yaml.Node, what string, known []string) object {
 			if d.problems.full() {
 				break
 			}
-			name = o.unknownField(key, known)
+			if before, after, glued := strings.Cut(name, ":"); glued && slices.Contains(known, before) {
+				d.fail(key, "unknown field %s; put a space after the colon", quote(name))
+				name, value, d.broken[n] = before, textNode(after), true
+			} else {
+				name = o.unknownField(key, known)
+			}
 		}
 		if _, set := o.fields[name]; !set || name == key.Value {
 			o.fields[name] = value
@@ -86,10 +92,7 @@ func (o object) unknownField(key *yaml.Node, known []string) string {
 		noun = "step"
 	}
 	fix := fmt.Sprintf("%s takes %s", o.what, strings.Join(known, ", "))
-	switch before, _, glued := strings.Cut(key.Value, ":"); {
-	case glued && slices.Contains(known, before):
-		fix, meant = "put a space after the colon", ""
-		o.broken[o.node] = true
+	switch {
 	case key.Value == "name" && slices.Contains(known, "pod"):
 		fix, meant = `did you mean "pod"?`, "pod"
 	case meant != "":

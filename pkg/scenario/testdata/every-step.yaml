@@ -1,0 +1,67 @@
+apiVersion: evictcheck/v1
+name: every-step
+description: Every field of every step, as Marshal writes it.
+links:
+  - https://example.com/report
+requirements: [untolerated, retry]
+steps:
+  - at: 0s
+    createPod:
+      name: db
+      node: other
+      tolerations:
+        - {key: pool, operator: Equal, value: "1.10", effect: NoExecute, tolerationSeconds: 9223372036854775807}
+  - at: 0s
+    createPod:
+      name: db
+      unbound: true
+  - at: 500ms
+    bindPod: {pod: db, node: other}
+  - at: 1s
+    setTolerations:
+      pod: db
+      tolerations:
+        - {operator: Exists}
+  - at: 2s
+    taint: {node: other, key: "no", value: "true", effect: NoExecute, timeAdded: -1h}
+  - at: 3s
+    untaint: {node: other, key: "no", effect: NoExecute}
+  - at: 4s
+    setTaints:
+      node: other
+      taints:
+        - {key: a, value: b, effect: NoSchedule, timeAdded: 0s}
+  - at: 5s
+    finishPod: {pod: db, phase: Failed}
+  - at: 6s
+    deletePod: {pod: db}
+  - at: 7s
+    createDeployment:
+      name: web
+      replicas: 2
+      node: other
+      setNodeName: true
+      tolerations:
+        - {key: a}
+  - at: 8s
+    createDaemonSet:
+      name: agent
+      nodes: [worker, other]
+  - at: 9s
+    setNodeReady: {node: other, ready: silent}
+  - at: 10s
+    setNodeReady: {ready: false}
+  - at: 11s
+    shutdownNode: {node: worker}
+  - at: 12s
+    bootNode: {node: worker, cancelled: true}
+  - at: 13s
+    restartController: {down: 1s}
+  - at: 14s
+    apiFault: {refuseDeletes: 4s}
+  - at: 1m
+    deleteNode: {node: other}
+until: 1m30s
+expect:
+  db: kept
+  db#2: 2s
