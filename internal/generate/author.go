@@ -1,0 +1,196 @@
+package generate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// In real time no step comes after lastRealStep, and deadlines after realHorizon are not waited for.
+const (
+	lastRealStep = setupGap + 4*Margin
+	realHorizon  = setupGap + 5*Margin
+)
+
+// author writes one scenario: an opening that places pods and taints, then
+// moves, each of which makes sense in the world that the last one left.
+type author struct {
+	dice
+	Options
+	style style
+	world world
+	steps []scenario.Step
+	// now is the time of the step being written.
+	now time.Duration
+}
+
+// style is drawn once for a scenario. With every oddity on at once, most pods
+// would be evicted by the first taint and little would be left to get wrong.
+type style struct {
+	// unit is what most gaps and countdowns are multiples of.
+	unit                                       time.Duration
+	nodes, keys, values                        []string
+	stamps, overlaps, mismatches, otherEffects bool
+	edgeSeconds                                bool
+}
+
+func newAuthor(d dice, options Options) *author {
+	a := &author{dice: d, Options: options}
+	a.style = style{
+		unit:         Margin,
+		nodes:        nodeNames[:oneOf(d, 1, 1, 1, 1, 2, 2, 3)],
+		keys:         taintKeys[:oneOf(d, 1, 1, 2, 2, 2, 3, 4)],
+		values:       oneOf(d, []string{""}, []string{""}, taintValues[:1], append([]string{""}, taintValues...)),
+		stamps:       d.chance(40),
+		overlaps:     d.chance(35),
+		mismatches:   d.chance(35),
+		otherEffects: d.chance(30),
+		edgeSeconds:  d.chance(25),
+	}
+	if options.Comparisons && d.chance(30) {
+		a.style.values = numericValues
+	}
+	if !options.RealTime {
+		a.style.unit = oneOf(d, Margin, Margin, Margin, Margin, Margin, time.Minute, time.Minute, 30*time.Minute)
+	}
+	return a
+}
+
+func (a *author) write() scenario.Scenario {
+	a.open()
+	moves := a.between(1, 8)
+	if a.RealTime {
+		moves = a.between(1, 4)
+	}
+	for range moves {
+		if !a.advance() {
+			break
+		}
+		a.move()
+	}
+	s := scenario.Scenario{Name: "generated", Steps: a.steps}
+	if a.RealTime {
+		s.Until = a.world.length(realHorizon, 0)
+		return s
+	}
+	// The idle tail is for subjects that evict long after they should have stopped.
+	tail := oneOf(a.dice, 0, Margin, 2*a.style.unit, 6*time.Minute)
+	s.Until = a.world.length(a.world.now+20*a.style.unit, tail)
+	// A change that races a deadline may put it off for years; such a scenario is cut short.
+	for a.world.openEnded {
+		if _, settled := settle(&s, s.Until+24*time.Hour); settled {
+			break
+		}
+		s.Steps = s.Steps[:len(s.Steps)-1]
+	}
+	return s
+}
+
+// open places the pods and the first taints, in either order: a subject learns
+// of the one from a pod event and of the other from a node event.
+func (a *author) open() {
+	first, second := a.placePods, a.placeTaints
+	if a.chance(30) {
+		first, second = second, first
+	}
+	first()
+	a.now = setupGap
+	if a.chance(4) {
+		a.add(a.refuseDeletes())
+		a.now += Margin
+	}
+	second()
+}
+
+func (a *author) placePods() {
+	most := 4
+	if a.RealTime {
+		most = 3
+	}
+	for _, name := range podNames[:a.between(1, most)] {
+		a.add(a.podNamed(name))
+	}
+}
+
+func (a *author) placeTaints() {
+	for i, node := range a.style.nodes {
+		switch {
+		case i > 0 && a.chance(50):
+		case a.chance(30):
+			a.add(scenario.SetTaints{Node: node, Taints: a.taints(2)})
+		default:
+			a.add(scenario.AddTaint{Node: node, Taint: a.taint()})
+		}
+	}
+}
+
+// advance picks the time of the next move, and reports whether there is one.
+func (a *author) advance() bool {
+	if a.RealTime {
+		for a.now += Margin; near(a.now, a.world.deadlines) || near(a.now, a.world.recoveries); {
+			a.now += Margin
+		}
+		return a.now <= lastRealStep
+	}
+	gap := a.style.unit * oneOf[time.Duration](a.dice, 1, 1, 1, 1, 2, 3)
+	switch {
+	case a.chance(15):
+		if deadline, ok := a.nextDeadline(); ok {
+			offset := oneOf(a.dice, 2*time.Second, time.Millisecond, 500*time.Millisecond, Margin)
+			gap = deadline + oneOf(a.dice, -offset, offset, -offset, 0) - a.now
+		}
+	case a.chance(15):
+		gap = oneOf(a.dice, time.Second, 2*time.Second, 300*time.Millisecond, time.Millisecond)
+	}
+	// Some time always passes: Kubernetes honours an edit made at the very
+	// instant that a countdown began, which no real client could achieve.
+	a.now += max(gap, time.Millisecond)
+	return true
+}
+
+func (a *author) nextDeadline() (time.Duration, bool) {
+	next := never
+	for _, p := range a.world.pods {
+		if p.due > a.now {
+			next = min(next, p.due)
+		}
+	}
+	return next, next <= a.now+20*a.style.unit
+}
+
+// add appends a step, unless in real time it would set up a race.
+func (a *author) add(action scenario.Action) bool {
+	steps := append(a.steps, scenario.Step{At: a.now, Action: action})
+	if a.RealTime && !roomy(steps) {
+		return false
+	}
+	a.steps = steps
+	a.world.apply(steps[len(steps)-1])
+	return true
+}
+
+// liveNode picks a node that has not been deleted. One always remains.
+func (a *author) liveNode() *node {
+	names := slices.DeleteFunc(slices.Clone(a.style.nodes), func(name string) bool { return a.world.node(name).deleted })
+	return a.world.node(oneOf(a.dice, names...))
+}
+
+// somePod picks a pod that passes the test, or returns nil.
+func (a *author) somePod(test func(*pod) bool) *pod {
+	var pods []*pod
+	for _, p := range a.world.pods {
+		if test(p) {
+			pods = append(pods, p)
+		}
+	}
+	if len(pods) == 0 {
+		return nil
+	}
+	return oneOf(a.dice, pods...)
+}
+
+// running reports whether p may still be there, on a node that is.
+func (a *author) running(p *pod) bool {
+	return !p.gone && max(p.due, a.world.calm())+time.Second > a.now && !p.finished && (p.node == "" || !a.world.node(p.node).deleted)
+}

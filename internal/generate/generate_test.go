@@ -1,0 +1,146 @@
+package generate
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+var (
+	virtualTime = Options{Restarts: true}
+	realTime    = Options{RealTime: true, Restarts: true, Shutdowns: true}
+)
+
+func yaml(t testing.TB, s scenario.Scenario) string {
+	t.Helper()
+	text, err := scenario.Marshal(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestScenariosAreValidAndLongEnough(t *testing.T) {
+	for _, options := range []Options{virtualTime, realTime} {
+		for _, s := range Batch(options, 1, 0, 3000) {
+			if err := s.Validate(); err != nil {
+				t.Fatalf("%+v: %v\n%+v", options, err, s)
+			}
+			if settled := oracle.Plan(s, WidestSlack).Settled; settled > s.Until {
+				t.Fatalf("it is not settled until %s:\n%s", settled, yaml(t, s))
+			}
+		}
+	}
+}
+
+func TestRealTimeScenariosAreShortAndLeaveNothingToARace(t *testing.T) {
+	for _, s := range Batch(realTime, 2, 0, 3000) {
+		if !Roomy(s) || s.Until > 35*time.Second {
+			t.Fatalf("too tight or too long:\n%s", yaml(t, s))
+		}
+		// The oracle's own word for it: the widest slack costs no requirement.
+		narrow, wide := oracle.Plan(s, 1500*time.Millisecond).Exercised, oracle.Plan(s, WidestSlack).Exercised
+		if !slices.Equal(narrow, wide) {
+			t.Fatalf("it exercises %v with a narrow slack, but %v with a wide one:\n%s", narrow, wide, yaml(t, s))
+		}
+	}
+}
+
+func TestEveryTimingRequirementIsExercisedOften(t *testing.T) {
+	const scenarios = 2000
+	for _, options := range []Options{virtualTime, realTime} {
+		var tally Tally
+		for _, s := range Batch(options, 3, 0, scenarios) {
+			tally.Add(oracle.Result{Verdict: oracle.Pass, Exercised: oracle.Plan(s, WidestSlack).Exercised})
+		}
+		t.Logf("%+v\n%s", options, tally)
+		for _, r := range []oracle.Requirement{
+			oracle.Untolerated, oracle.TolerationSeconds, oracle.InfiniteToleration, oracle.Cancellation, oracle.NoCollateral,
+			oracle.TolerationUpdate, oracle.TaintChange, oracle.TimeAdded, oracle.TolerationOrder, oracle.Overflow, oracle.Retry, oracle.PodIdentity,
+		} {
+			if n := tally.Exercised[r]; n < scenarios/100 {
+				t.Errorf("%+v: only %d of %d scenarios exercise %s", options, n, scenarios, r)
+			}
+		}
+	}
+}
+
+func TestOptionsGateWhatIsGenerated(t *testing.T) {
+	compares := func(step scenario.Step) bool {
+		return slices.ContainsFunc(tolerationsOf(step.Action), func(t corev1.Toleration) bool {
+			return t.Operator == corev1.TolerationOpGt || t.Operator == corev1.TolerationOpLt
+		})
+	}
+	for name, c := range map[string]struct {
+		options Options
+		gated   func(scenario.Step) bool
+	}{
+		"restarts":    {Options{Restarts: true}, is[scenario.RestartController]},
+		"shutdowns":   {Options{Shutdowns: true}, is[scenario.ShutdownNode]},
+		"comparisons": {Options{Comparisons: true}, compares},
+	} {
+		appears := func(options Options) bool {
+			return slices.ContainsFunc(Batch(options, 4, 0, 1000), func(s scenario.Scenario) bool { return slices.ContainsFunc(s.Steps, c.gated) })
+		}
+		if on, off := appears(c.options), appears(Options{}); !on || off {
+			t.Errorf("%s appear with their option: %t; without it: %t", name, on, off)
+		}
+	}
+}
+
+func TestVirtualTimeReachesHoursAndBothSidesOfADeadline(t *testing.T) {
+	var hours, justBefore, justAfter bool
+	for _, s := range Batch(virtualTime, 5, 0, 1000) {
+		hours = hours || s.Until > 3*time.Hour
+		for i, step := range s.Steps {
+			for _, p := range replay(s.Steps[:i]).pods {
+				justBefore = justBefore || p.due-step.At == time.Millisecond
+				justAfter = justAfter || step.At-p.due == time.Millisecond
+			}
+		}
+	}
+	if !hours || !justBefore || !justAfter {
+		t.Errorf("hours: %t; just before a deadline: %t; just after: %t", hours, justBefore, justAfter)
+	}
+}
+
+func TestASeedStandsForOneSequence(t *testing.T) {
+	whole := Batch(virtualTime, 7, 0, 20)
+	if part := Batch(virtualTime, 7, 15, 5); !reflect.DeepEqual(part, whole[15:]) {
+		t.Error("positions 15 to 19 depend on where the batch starts")
+	}
+	for _, other := range Batch(virtualTime, 8, 0, 20) {
+		if slices.ContainsFunc(whole, func(s scenario.Scenario) bool { return reflect.DeepEqual(s.Steps, other.Steps) }) {
+			t.Errorf("seeds 7 and 8 share a scenario:\n%s", yaml(t, other))
+		}
+	}
+}
+
+// FuzzScenarios holds the generator to its promise for any stream of draws, not only random ones.
+func FuzzScenarios(f *testing.F) {
+	for _, fill := range []byte{0, 1, 0x55, 0xff} {
+		f.Add(slices.Repeat([]byte{fill}, 1<<15))
+	}
+	generator := Scenarios(virtualTime)
+	f.Fuzz(rapid.MakeFuzz(func(t *rapid.T) {
+		if err := generator.Draw(t, "scenario").Validate(); err != nil {
+			t.Fatal(err)
+		}
+	}))
+}
+
+func BenchmarkBatch(b *testing.B) {
+	for name, options := range map[string]Options{"virtual": virtualTime, "real": realTime} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			Batch(options, 1, 0, b.N)
+		})
+	}
+}

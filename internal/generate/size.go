@@ -1,0 +1,119 @@
+package generate
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// draft is a scenario whose length follows from its steps. Drafts share steps
+// and their slices, so an edit copies what it changes.
+type draft struct {
+	steps []scenario.Step
+	// tail is how long it runs on after its last deadline.
+	tail time.Duration
+}
+
+type candidate struct {
+	draft
+	size size
+	// scenario and exercises are set by Shrinker.prepare.
+	scenario  scenario.Scenario
+	exercises bool
+}
+
+// key tells scenarios apart.
+func (c *candidate) key() string {
+	key := fmt.Append(nil, c.scenario.Until)
+	for _, step := range c.steps {
+		// Actions are plain data, which always marshals.
+		action, _ := json.Marshal(step.Action)
+		key = fmt.Appendf(key, " %d %s %s", step.At, step.Action.Kind(), action)
+	}
+	return string(key)
+}
+
+// size orders candidates. Its fields are in order of weight.
+type size struct {
+	steps int
+	// parts counts nodes, taints, tolerations and their optional numbers.
+	parts  int
+	narrow bool
+	// oddities counts what is not written in the plainest way.
+	oddities int
+	// roughness and total are about the numbers: how round, and how large.
+	roughness int
+	total     float64
+}
+
+func (s size) compare(other size) int {
+	return cmp.Or(
+		cmp.Compare(s.steps, other.steps),
+		cmp.Compare(s.parts, other.parts),
+		cmp.Compare(count(s.narrow), count(other.narrow)),
+		cmp.Compare(s.oddities, other.oddities),
+		cmp.Compare(s.roughness, other.roughness),
+		cmp.Compare(s.total, other.total),
+	)
+}
+
+func (s size) less(other size) bool { return s.compare(other) < 0 }
+
+func sortBySize(candidates []*candidate) {
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return a.size.compare(b.size) })
+}
+
+func measure(d draft) *candidate {
+	names := namesIn(d.steps)
+	s := size{steps: len(d.steps), parts: len(names.nodes), narrow: !roomy(d.steps), oddities: count(!names.plain())}
+	for i, step := range d.steps {
+		s.oddities += oddities(step.Action) + count(i == 0 && !is[scenario.CreatePod](step))
+		if deployment, ok := step.Action.(scenario.CreateDeployment); ok {
+			s.parts += int(deployment.Replicas)
+		}
+		for _, t := range taintsOf(step.Action) {
+			s.parts += 1 + count(t.TimeAdded != nil)
+			s.oddities += count(t.Value != "", t.Effect != corev1.TaintEffectNoExecute, t.Effect == corev1.TaintEffectPreferNoSchedule)
+		}
+		for _, t := range tolerationsOf(step.Action) {
+			s.parts += 1 + count(t.TolerationSeconds != nil)
+			s.oddities += count(t.Key == "", t.Value != "", t.Operator != corev1.TolerationOpExists, t.Operator == "",
+				t.Effect != corev1.TaintEffectNoExecute, t.Effect == corev1.TaintEffectPreferNoSchedule)
+		}
+	}
+	for _, n := range d.numbers() {
+		s.roughness += n.roughness()
+		s.total += n.magnitude()
+	}
+	return &candidate{draft: d, size: s}
+}
+
+func oddities(action scenario.Action) int {
+	switch a := action.(type) {
+	case scenario.SetTaints:
+		return 1
+	case scenario.RemoveTaint:
+		return count(a.Effect != "")
+	case scenario.FinishPod:
+		return count(a.Phase != corev1.PodSucceeded)
+	case scenario.BootNode:
+		return count(a.Cancelled)
+	}
+	return 0
+}
+
+func count(conditions ...bool) int {
+	n := 0
+	for _, c := range conditions {
+		if c {
+			n++
+		}
+	}
+	return n
+}
