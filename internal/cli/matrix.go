@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictcheck/evictcheck/internal/matrix"
+	"github.com/evictcheck/evictcheck/internal/report"
+)
+
+const (
+	outputMarkdown = "markdown"
+	outputHTML     = "html"
+)
+
+var looksLikeVersion = regexp.MustCompile(`^v?\d+(\.\d+)+(-\w+\.\d+)?$`)
+
+type matrixFlags struct {
+	waivers     waiverFlags
+	output, dir string
+
+	// These apply only when there is something to run.
+	selection   selectionFlags
+	timing      timingFlags
+	scenarios   []string
+	parallel    int
+	noReference bool
+}
+
+func newMatrixCommand(streams Streams) *cobra.Command {
+	var flags matrixFlags
+	command := &cobra.Command{
+		Use:   "matrix [VERSION ... | REPORT ...]",
+		Short: "Set requirements against Kubernetes releases and the reference",
+		Long: `Matrix plays the catalog on each Kubernetes release named, or on the default one,
+and with the reference controller on the last of them. Given saved reports
+instead, it runs nothing and tabulates those.
+
+--profile, --waive and --require apply to the releases. The reference is always
+judged strictly. The exit status is 0 if no column has a failed or inconclusive scenario.`,
+		Example: `  evictcheck matrix
+  evictcheck matrix 1.29.4 1.34.3 1.37.2 --report-dir results
+  evictcheck matrix results/*/ --output markdown`,
+		RunE: func(command *cobra.Command, args []string) error {
+			tabulate := flags.play
+			if slices.ContainsFunc(args, func(arg string) bool { return !looksLikeVersion.MatchString(arg) }) {
+				for _, name := range []string{"scenarios", "focus", "skip", "no-reference", "parallel", "slack", "startup-timeout"} {
+					if command.Flags().Changed(name) {
+						return badInput(fmt.Errorf("--%s is for runs; saved reports are tabulated as they are", name))
+					}
+				}
+				tabulate = flags.read
+			}
+			table, err := tabulate(command.Context(), args, streams)
+			if err != nil {
+				return err
+			}
+			return flags.deliver(table, streams)
+		},
+	}
+	set := command.Flags()
+	set.SortFlags = false
+	set.StringArrayVar(&flags.scenarios, "scenarios", nil, "play the scenarios in `FILE|DIR`, not the catalog (may be repeated)")
+	flags.selection.add(command)
+	flags.waivers.add(command)
+	set.BoolVar(&flags.noReference, "no-reference", false, "leave out the reference controller's column")
+	set.IntVar(&flags.parallel, "parallel", 2, "run at most `N` control planes at once")
+	flags.timing.add(command)
+	formats := []string{outputText, outputMarkdown, outputHTML}
+	flags.output = outputText
+	set.VarP(choice{&flags.output, formats}, "output", "o", "format of the table")
+	completeWith(command, "output", formats)
+	set.StringVar(&flags.dir, "report-dir", "", "write the table as Markdown and HTML into `DIR`, and each run's report into a folder there")
+	return command
+}
+
+func (f *matrixFlags) read(_ context.Context, paths []string, streams Streams) (matrix.Matrix, error) {
+	waivers, err := f.waivers.waivers()
+	problems := []error{err}
+	reports := make([]*report.Report, len(paths))
+	for i, path := range paths {
+		if looksLikeVersion.MatchString(path) {
+			err = badInput(fmt.Errorf("%s is a version, and other arguments are not; give versions or reports (a folder of that name is ./%[1]s)", path))
+		} else {
+			reports[i], err = readReport(path, streams)
+		}
+		problems = append(problems, err)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return matrix.Matrix{}, err
+	}
+	return matrix.FromReports(reports, f.waivers.profile, waivers), nil
+}
+
+func (f *matrixFlags) deliver(table matrix.Matrix, streams Streams) error {
+	var troubles []error
+	for _, column := range table.Columns {
+		if column.Err != nil {
+			troubles = append(troubles, fmt.Errorf("%s: %w", column.Title, column.Err))
+		}
+	}
+	if !slices.ContainsFunc(table.Columns, func(c matrix.Column) bool { return c.Report != nil }) {
+		return errors.Join(troubles...)
+	}
+	// Files first: a closed pipe on standard output ends the program.
+	if f.dir != "" {
+		troubles = append(troubles, saveMatrix(table, f.dir))
+	}
+	switch f.output {
+	case outputMarkdown:
+		troubles = append(troubles, table.WriteMarkdown(streams.Out))
+	case outputHTML:
+		troubles = append(troubles, table.WriteHTML(streams.Out))
+	default:
+		troubles = append(troubles, table.WriteText(streams.Out, report.TextOptions{Color: useColor(streams.Out)}))
+	}
+	return exitWith(table.ExitStatus(), errors.Join(troubles...))
+}
+
+func saveMatrix(table matrix.Matrix, dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return fmt.Errorf("cannot write reports: %w", err)
+	}
+	problems := []error{
+		report.WriteFile(filepath.Join(dir, "matrix.md"), table.WriteMarkdown),
+		report.WriteFile(filepath.Join(dir, "matrix.html"), table.WriteHTML),
+	}
+	for _, column := range table.Columns {
+		// A saved report is on disk already, and its title, which came from that file, is no safe path.
+		if column.Report != nil && !column.Report.Rejudged {
+			problems = append(problems, column.Report.WriteDir(filepath.Join(dir, column.Title)))
+		}
+	}
+	return errors.Join(problems...)
+}
