@@ -3,6 +3,7 @@
 package bubble
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,7 @@ func (r *run) inside() error {
 	defer targets.Delete(bubble)
 	close(registered)
 
-	err := errors.Join(r.use(ctx, target), target.Close(ctx))
+	err := cmp.Or(r.use(ctx, target), target.Close(ctx))
 	cancel()
 	// The clock stops when this function returns, so let timers that are on their way out fire first.
 	time.Sleep(exitTimeout)

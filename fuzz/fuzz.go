@@ -1,0 +1,118 @@
+// Package fuzz finds the smallest scenario that breaks an eviction controller
+// written in Go.
+//
+//	func TestEviction(t *testing.T) {
+//		fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
+//			return evictor.Run(ctx, cfg)
+//		}, fuzz.Profile("strict"))
+//	}
+//
+// The controller runs unmodified against an API server in memory, in a
+// [testing/synctest] bubble, so hours of countdown take no time. [Check] plays
+// generated scenarios, and for each requirement that is broken prints a shrunk
+// scenario, saves it, and says how to replay it on a real API server. [Fuzz]
+// does the same under "go test -fuzz".
+//
+// Three environment variables override the options:
+//
+//	EVICTCHECK_SEED       the seed
+//	EVICTCHECK_SCENARIOS  how many scenarios to generate
+//	EVICTCHECK_REPLAY     a scenario file to play, in place of all others
+//
+// The first call replaces apimachinery's runtime.ErrorHandlers, whose rate
+// limiter cannot work in a bubble, with one that only logs.
+package fuzz
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"pgregory.net/rapid"
+
+	"github.com/evictcheck/evictcheck/internal/generate"
+	"github.com/evictcheck/evictcheck/internal/search"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// Controller runs an eviction controller against cfg until ctx is done, and
+// then ends every goroutine that it started. It is called many times, and must
+// keep nothing from one call to the next. To restart it, the harness makes its
+// requests fail, cancels ctx, and calls it again.
+type Controller = func(ctx context.Context, cfg *rest.Config) error
+
+var generated = generate.Options{Restarts: true}
+
+// Check fails t if the controller breaks a requirement, panics, hangs, leaks
+// goroutines, or sends a request that the simulated API server does not
+// support. It also fails t if no requirement was exercised. The counterexamples
+// that earlier runs saved are played first.
+func Check(t *testing.T, controller Controller, options ...Option) {
+	t.Helper()
+	c, err := newConfig(t.Name(), controller, options)
+	if err != nil {
+		t.Fatalf("fuzz.Check: %v", err)
+	}
+	saved, err := c.savedBatches()
+	if err != nil {
+		t.Fatalf("fuzz.Check: %v", err)
+	}
+	s := c.newSearch(t)
+	if witness := newWitness(t, c); witness != nil {
+		defer witness.dismiss()
+		s.Playing = witness.note
+	}
+
+	start := time.Now()
+	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })
+	for done := 0; sound && done < c.scenarios; done += c.batchSize {
+		sound = s.Try(generate.Batch(generated, c.seed, done, min(c.batchSize, c.scenarios-done)))
+	}
+	if sound {
+		t.Log(summary(c, s.Tally, time.Since(start)))
+	}
+	c.report(t, s.Counterexamples())
+	if err := s.Tally.Err(); sound && err != nil {
+		t.Error(err)
+	}
+}
+
+// Fuzz is [Check] for "go test -fuzz", which steers the scenarios towards the
+// controller's uncovered code. Each input is one scenario, so [Seed],
+// [Scenarios] and [Alone] have no effect. A plain "go test" plays a few fixed inputs.
+func Fuzz(f *testing.F, controller Controller, options ...Option) {
+	f.Helper()
+	c, err := newConfig(f.Name(), controller, options)
+	if err != nil {
+		f.Fatalf("fuzz.Fuzz: %v", err)
+	}
+	c.native = true
+	const inputs, inputSize = 16, 4096
+	for seed := range inputs {
+		f.Add(noise(byte(seed), inputSize))
+	}
+	scenarios, padding := generate.Scenarios(generated), noise(inputs, 16*inputSize)
+	f.Fuzz(func(t *testing.T, input []byte) {
+		var drawn scenario.Scenario
+		// rapid skips an input that runs out, and the fuzzer makes many short ones.
+		rapid.MakeFuzz(func(t *rapid.T) { drawn = scenarios.Draw(t, "scenario") })(t, slices.Concat(input, padding))
+		s := c.newSearch(t)
+		// The fuzzer kills a worker that spends ten seconds on an input.
+		s.ShrinkTime, s.HangTimeout = time.Second, min(c.hangTimeout, 2*time.Second)
+		s.Try([]scenario.Scenario{drawn})
+		c.report(t, s.Counterexamples())
+	})
+}
+
+func (c *config) newSearch(t *testing.T) *search.Search {
+	return &search.Search{T: t, Controller: c.controller, Waivers: c.waivers, HangTimeout: c.hangTimeout}
+}
+
+func noise(seed byte, size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data) // It never fails.
+	return data
+}

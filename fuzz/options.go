@@ -1,0 +1,119 @@
+package fuzz
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/search"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+const (
+	seedVariable      = "EVICTCHECK_SEED"
+	scenariosVariable = "EVICTCHECK_SCENARIOS"
+	replayVariable    = "EVICTCHECK_REPLAY"
+)
+
+// Option adjusts [Check] or [Fuzz].
+type Option func(*config)
+
+// Profile chooses "core", the default, which waives every extended requirement, or "strict", which waives none.
+func Profile(name string) Option { return func(c *config) { c.profile = name } }
+
+// Waive waives extended requirements that the profile does not.
+func Waive(requirements ...oracle.Requirement) Option {
+	return func(c *config) { c.waive = append(c.waive, requirements...) }
+}
+
+// Require puts in force extended requirements that the profile waives.
+func Require(requirements ...oracle.Requirement) Option {
+	return func(c *config) { c.require = append(c.require, requirements...) }
+}
+
+// Scenarios sets how many scenarios to generate. The default is 2000.
+func Scenarios(count int) Option { return func(c *config) { c.scenarios = count } }
+
+// Seed fixes which scenarios are generated. The default is a new seed each run.
+func Seed(seed uint64) Option { return func(c *config) { c.seed = seed } }
+
+// Dir sets where counterexamples are saved and read from. The default is testdata/evictcheck/ and the test's name.
+func Dir(path string) Option { return func(c *config) { c.dir = path } }
+
+// Alone gives each scenario its own start of the controller. That is slower, but
+// spares a controller with a low rate limit the load of many scenarios side by side.
+func Alone() Option { return func(c *config) { c.batchSize = 1 } }
+
+// HangTimeout sets how much real time may pass while virtual time stands still. The default is 20 s.
+func HangTimeout(timeout time.Duration) Option { return func(c *config) { c.hangTimeout = timeout } }
+
+// RunFlags sets the flags by which "evictcheck run" starts the same controller,
+// such as "--controller-cmd", "./bin/evictor". They go into the replay command that a failure prints.
+func RunFlags(flags ...string) Option { return func(c *config) { c.runFlags = flags } }
+
+type config struct {
+	test       string
+	controller Controller
+
+	profile        string
+	waive, require []oracle.Requirement
+	waivers        oracle.Waivers
+
+	seed                 uint64
+	scenarios, batchSize int
+	hangTimeout          time.Duration
+	dir, replay          string
+	runFlags             []string
+	// native is true under Fuzz, where the go command says how to run an input again.
+	native bool
+}
+
+var unsafeInPath = regexp.MustCompile(`[^\pL\pN_-]`)
+
+func newConfig(test string, controller Controller, options []Option) (*config, error) {
+	c := &config{
+		test: test, controller: controller, profile: oracle.ProfileCore,
+		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: search.BatchSize, hangTimeout: 20 * time.Second,
+		dir:      filepath.Join("testdata", "evictcheck", unsafeInPath.ReplaceAllString(test, "_")),
+		runFlags: []string{"--controller-cmd", "YOUR_PROGRAM"},
+	}
+	for _, option := range options {
+		option(c)
+	}
+	problems := c.readEnvironment()
+	if controller == nil {
+		problems = append(problems, errors.New("the controller is nil"))
+	}
+	if c.scenarios < 1 {
+		problems = append(problems, fmt.Errorf("the number of scenarios is %d; it must be at least 1", c.scenarios))
+	}
+	if c.hangTimeout <= 0 {
+		problems = append(problems, fmt.Errorf("the hang timeout is %s; it must be positive", c.hangTimeout))
+	}
+	if c.replay != "" {
+		c.scenarios = 0
+	}
+	var err error
+	c.waivers, err = oracle.NewWaivers(c.profile, c.waive, c.require)
+	return c, errors.Join(append(problems, err)...)
+}
+
+func (c *config) readEnvironment() (problems []error) {
+	number := func(variable string, bits int, set func(uint64)) {
+		text := os.Getenv(variable)
+		if n, err := strconv.ParseUint(text, 10, bits); err == nil {
+			set(n)
+		} else if text != "" {
+			problems = append(problems, fmt.Errorf("%s is %q; it must be a whole number below 2^%d", variable, text, bits))
+		}
+	}
+	number(seedVariable, 64, func(n uint64) { c.seed = n })
+	number(scenariosVariable, 31, func(n uint64) { c.scenarios = int(n) })
+	c.replay = os.Getenv(replayVariable)
+	return problems
+}

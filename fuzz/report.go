@@ -1,0 +1,135 @@
+package fuzz
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/generate"
+	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/search"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+const (
+	logLinesShown  = 15
+	scenariosShown = 3
+)
+
+func summary(c *config, tally generate.Tally, took time.Duration) string {
+	source := fmt.Sprintf("%s=%d", seedVariable, c.seed)
+	if c.replay != "" {
+		source = c.replay
+	}
+	var verdicts []string
+	for _, v := range []oracle.Verdict{oracle.Pass, oracle.Waived, oracle.Fail, oracle.Inconclusive, oracle.Skipped} {
+		if n := tally.Verdicts[v]; n > 0 {
+			verdicts = append(verdicts, fmt.Sprintf("%d %s", n, v))
+		}
+	}
+	return fmt.Sprintf("%s in %s (%s); scenarios that exercised each requirement:\n%s",
+		strings.Join(verdicts, ", "), took.Round(10*time.Millisecond), source, tally)
+}
+
+func (c *config) report(t *testing.T, counterexamples []search.Counterexample) {
+	t.Helper()
+	for _, counterexample := range counterexamples {
+		t.Error(c.describe(counterexample))
+	}
+}
+
+// describe saves a counterexample, and tells what it shows and how to replay it.
+func (c *config) describe(x search.Counterexample) string {
+	paragraphs := []string{headline(x)}
+	if caveat := caveat(x); caveat != "" {
+		paragraphs = append(paragraphs, caveat)
+	}
+	if len(x.Scenarios) > 0 {
+		paragraphs = append(paragraphs, c.evidence(x)...)
+	}
+	if log := strings.TrimSpace(x.Log); log != "" {
+		lines := strings.Split(log, "\n")
+		paragraphs = append(paragraphs, "The controller's log ends:\n"+strings.Join(lines[max(len(lines)-logLinesShown, 0):], "\n"))
+	}
+	return plain.Lines(strings.Join(paragraphs, "\n\n")) + "\n"
+}
+
+func headline(x search.Counterexample) string {
+	if x.Fault != nil {
+		return x.Fault.Error()
+	}
+	lines := []string{fmt.Sprintf("FAIL [%s] %s", x.Requirement, x.Requirement.Promise())}
+	for _, finding := range x.Findings {
+		lines = append(lines, report.Sentence(finding))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func caveat(x search.Counterexample) string {
+	switch {
+	case !x.Repeatable:
+		return "It did not happen again, so it is not shrunk. Look for a race, or for state kept between calls of the controller."
+	case len(x.Scenarios) == 0:
+		return "It takes no scenario: starting the controller and giving it one pod to evict is enough."
+	case len(x.Scenarios) > 1:
+		return fmt.Sprintf("It happens only with these %d scenarios side by side. Look for state that pods of different "+
+			"namespaces share; if the cause is the controller's rate limit, pass fuzz.Alone().", len(x.Scenarios))
+	case x.Fault == nil && !x.Wide:
+		return "Its margins are too thin for real time, so a real API server may not show it."
+	}
+	return ""
+}
+
+func (c *config) evidence(x search.Counterexample) []string {
+	name := cmp.Or(string(x.Requirement), "fault")
+	scenarios := slices.Clone(x.Scenarios)
+	if len(scenarios) == 1 {
+		scenarios[0].Name = name
+	}
+	var documents [][]byte
+	for _, s := range scenarios {
+		document, err := scenario.Marshal(s)
+		if err != nil {
+			return []string{fmt.Sprintf("The scenario cannot be written: %v", err)}
+		}
+		documents = append(documents, document)
+	}
+	content := bytes.Join(documents, []byte(documentBreak))
+	path, err := c.save(name, content)
+
+	var paragraphs []string
+	if err != nil || len(scenarios) <= scenariosShown {
+		paragraphs = append(paragraphs, strings.TrimSpace(string(content)))
+	}
+	if err != nil {
+		return append(paragraphs, fmt.Sprintf("It could not be saved: %v", err))
+	}
+	lines := []string{"Saved as " + path}
+	if !c.native {
+		lines = append(lines, "Replay it here:", "    "+replayVariable+"="+report.ShellQuote([]string{path, "go", "test", "-run", testPattern(c.test)}))
+	}
+	return append(paragraphs, strings.Join(append(lines, "Replay it on a real API server:", "    "+c.runCommand(path)), "\n"))
+}
+
+func (c *config) runCommand(path string) string {
+	words := slices.Concat([]string{"evictcheck", "run"}, c.runFlags, []string{"--profile", c.profile})
+	for _, r := range c.waive {
+		words = append(words, "--waive", string(r))
+	}
+	for _, r := range c.require {
+		words = append(words, "--require", string(r))
+	}
+	return report.ShellQuote(append(words, path))
+}
+
+// testPattern matches just this test; go test matches each level of a name by itself.
+func testPattern(test string) string {
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(test), "/", "$/^") + "$"
+}

@@ -1,0 +1,98 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/generate"
+	"github.com/evictcheck/evictcheck/internal/target/sim/bubble"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// replays is how often a failure is given the chance to show again. A race between the controller's goroutines may need several.
+const replays = 8
+
+// explainFinding makes the smallest counterexample that it can from a finding in batch[i].
+func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result oracle.Result) *Counterexample {
+	culprit, others := batch[i], slices.Delete(slices.Clone(batch), i, i+1)
+	c := &Counterexample{Requirement: requirement, Findings: findingsUnder(result, requirement), Origin: culprit.Name}
+	with := func(company []scenario.Scenario) []scenario.Scenario {
+		return slices.Concat([]scenario.Scenario{culprit}, company)
+	}
+	switch {
+	case s.reproduce(c, with(nil), replays):
+		small, wide := s.shrink(culprit, requirement, func(candidate scenario.Scenario) generate.Outcome {
+			played, err := s.play([]scenario.Scenario{candidate}, bubble.Options{})
+			if err != nil {
+				return outcomeOfFault(err)
+			}
+			return generate.OutcomeOf(played[0].History, s.Waivers, requirement)
+		})
+		c.Wide = s.reproduce(c, []scenario.Scenario{small}, 4*replays) && wide
+	case len(others) > 0 && s.reproduce(c, with(others), 2):
+		fewest(others, func(company []scenario.Scenario) bool { return s.reproduce(c, with(company), 1) })
+	default:
+		c.Scenarios = with(others)
+	}
+	return c
+}
+
+// reproduce plays scenarios until the first of them breaks c's requirement, and records that in c.
+func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tries int) bool {
+	for range tries {
+		var log strings.Builder
+		played, err := s.play(scenarios, bubble.Options{Log: &log})
+		if err != nil {
+			return false
+		}
+		if result := oracle.Judge(played[0].History, s.Waivers); slices.Contains(broken(result), c.Requirement) {
+			c.Scenarios, c.Findings, c.Log, c.Repeatable = scenarios, findingsUnder(result, c.Requirement), log.String(), true
+			return true
+		}
+	}
+	return false
+}
+
+func findingsUnder(result oracle.Result, requirement oracle.Requirement) []oracle.Finding {
+	return slices.DeleteFunc(slices.Clone(result.Findings), func(f oracle.Finding) bool { return f.Waived || f.Requirement != requirement })
+}
+
+// abandon is the outcome of a candidate that hung. Each such candidate costs the whole timeout, so shrinking stops.
+const abandon generate.Outcome = -1
+
+func outcomeOfFault(err error) generate.Outcome {
+	if is[*bubble.HangError](err) {
+		return abandon
+	}
+	return generate.Lost
+}
+
+// shrink plays each candidate alone, so that the result owes nothing to its neighbours.
+func (s *Search) shrink(start scenario.Scenario, requirement oracle.Requirement, try func(scenario.Scenario) generate.Outcome) (scenario.Scenario, bool) {
+	deadline := time.Now().Add(cmp.Or(s.ShrinkTime, time.Minute))
+	return generate.Shrink(start, requirement, func(candidates []scenario.Scenario) []generate.Outcome {
+		outcomes := make([]generate.Outcome, len(candidates))
+		for i, candidate := range candidates {
+			if outcomes[i] = try(candidate); outcomes[i] == abandon || time.Now().After(deadline) {
+				return nil
+			}
+		}
+		return outcomes
+	})
+}
+
+// fewest drops runs of scenarios, long ones first, for as long as fails holds.
+func fewest(scenarios []scenario.Scenario, fails func([]scenario.Scenario) bool) {
+	for run := (len(scenarios) + 1) / 2; run > 0; run /= 2 {
+		for i := 0; i < len(scenarios); {
+			if rest := slices.Concat(scenarios[:i], scenarios[min(i+run, len(scenarios)):]); fails(rest) {
+				scenarios = rest
+			} else {
+				i += run
+			}
+		}
+	}
+}
