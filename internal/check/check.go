@@ -5,6 +5,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/report"
@@ -92,6 +93,7 @@ type progress struct {
 	options     Options
 	done, total int
 	lastTry     bool
+	reasons     []string
 }
 
 func (p *progress) hear(heard runner.Event) {
@@ -103,6 +105,10 @@ func (p *progress) hear(heard runner.Event) {
 		event.Scenario, event.Verdict = heard.Played.Scenario.Name, verdictOn(heard.Played, p.options.Waivers)
 		if event.Verdict == oracle.Inconclusive && !p.lastTry {
 			reason := oracle.Judge(heard.Played.History, p.options.Waivers).Reason
+			if slices.Contains(p.reasons, reason) {
+				return // one stall spoils a whole wave
+			}
+			p.reasons = append(p.reasons, reason)
 			event = Event{Note: event.Scenario + " will be tried again: " + reason, Total: p.total}
 		} else {
 			p.done++

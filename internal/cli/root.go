@@ -84,6 +84,8 @@ Exit status: 0 nothing failed, 1 a scenario failed, 2 bad usage or input,
 		newRunCommand(streams),
 		newListCommand(streams),
 		newExplainCommand(streams),
+		newJudgeCommand(streams),
+		newMatrixCommand(streams),
 		newVersionCommand(streams),
 	)
 	return root

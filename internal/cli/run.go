@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,40 +42,53 @@ argument it plays the built-in catalog; - is standard input.`,
 			return flags.run(command.Context(), paths, streams)
 		},
 	}
-	command.Flags().SortFlags = false
-	flags.selection.add(command)
-	flags.waivers.add(command)
-	flags.envtest.add(command)
-	flags.timing.add(command)
-	flags.results.add(command)
+	flags.add(command)
 	return command
 }
 
-func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) error {
-	waivers, waiversErr := f.waivers.waivers()
-	options, targetErr := f.envtest.options()
-	scenarios, scenariosErr := f.selection.load(paths, streams)
-	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), f.results.prepare(), scenariosErr); err != nil {
-		return err
-	}
+func (f *runFlags) add(command *cobra.Command) {
+	command.Flags().SortFlags = false
+	f.selection.add(command)
+	f.waivers.add(command)
+	f.envtest.add(command)
+	f.timing.add(command)
+	f.results.add(command)
+}
 
-	progress := startProgress(streams.Err)
-	longest := slices.MaxFunc(scenarios, func(a, b scenario.Scenario) int { return int(a.Until - b.Until) })
-	if longest.Until >= longScenario {
-		fmt.Fprintf(progress, "%s runs for %s of real time\n", longest.Name, longest.Until)
-	}
-	var results *report.Report
-	t, err := f.envtest.start(ctx, options, progress)
-	if err == nil {
-		results, err = check.Run(ctx, t, scenarios, check.Options{
-			Profile: f.waivers.profile, Waivers: waivers, Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout,
-			Command: streams.commandLine, Progress: progress.hear,
-		})
-		err = errors.Join(err, launch.Close(t))
-	}
-	progress.close()
+func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) error {
+	results, err := f.play(ctx, paths, streams, func(check.Event) {})
 	if results == nil {
 		return err
 	}
 	return f.results.deliver(results, streams, err)
+}
+
+// play checks all input, and only then starts the target. It may return both a report and an error.
+func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, also func(check.Event)) (*report.Report, error) {
+	waivers, waiversErr := f.waivers.waivers()
+	options, targetErr := f.envtest.options()
+	scenarios, scenariosErr := f.selection.load(paths, streams)
+	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), f.results.prepare(), scenariosErr); err != nil {
+		return nil, err
+	}
+
+	progress := startProgress(streams.Err)
+	defer progress.close()
+	longest := slices.MaxFunc(scenarios, func(a, b scenario.Scenario) int { return cmp.Compare(a.Until, b.Until) })
+	if longest.Until >= longScenario {
+		fmt.Fprintf(progress, "%s runs for %s of real time\n", longest.Name, longest.Until)
+	}
+	t, err := f.envtest.start(ctx, options, progress)
+	if err != nil {
+		return nil, err
+	}
+	results, err := check.Run(ctx, t, scenarios, check.Options{
+		Profile: f.waivers.profile, Waivers: waivers, Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout,
+		Command: streams.commandLine,
+		Progress: func(event check.Event) {
+			progress.hear(event)
+			also(event)
+		},
+	})
+	return results, errors.Join(err, launch.Close(t))
 }

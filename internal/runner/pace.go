@@ -20,8 +20,11 @@ const (
 	evictionCost = 4
 	// rateShare is the part of its rate that a wave plans to ask of the subject. The rest is for what it does unasked.
 	rateShare = 0.7
-	// stepsPerSlot keeps the harness's own writes within what two cores serve promptly.
-	stepsPerSlot = 40
+	// A wave's steps are spread over about spreadSlots, so that they run on time,
+	// but never packed tighter than two cores can serve.
+	spreadSlots      = 24
+	fewestStepsASlot = 10
+	mostStepsASlot   = 40
 )
 
 // timetable says when each scenario of a wave starts.
@@ -43,12 +46,13 @@ type demand struct {
 func pace(scenarios []scenario.Scenario, info target.Info) timetable {
 	table := timetable{starts: make([]time.Duration, len(scenarios))}
 	var restartAt time.Duration
+	steps := 0
 	for _, s := range scenarios {
 		first, _ := restartsOf(s)
-		restartAt = max(restartAt, first)
+		restartAt, steps = max(restartAt, first), steps+len(s.Steps)
 	}
 	rate := cmp.Or(info.RequestRate, usualRate)
-	limit := demand{rate * rateShare * slot.Seconds(), stepsPerSlot}
+	limit := demand{rate * rateShare * slot.Seconds(), min(max(steps/spreadSlots, fewestStepsASlot), mostStepsASlot)}
 	booked := map[int]demand{}
 	for i, s := range scenarios {
 		first, pattern := restartsOf(s)

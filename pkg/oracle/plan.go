@@ -21,9 +21,10 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	t := timingOf(h)
 	lives := livesOf(h, t)
 	var fixed requirementSet
-	for i, p := range lives {
-		if overdue := p.allowance(strict).overdue; forecast.Pods[i].Required && overdue < far {
-			forecast.Settled = max(forecast.Settled, min(overdue, p.watchedUntil(Never)))
+	for _, p := range lives {
+		// A pod whose deadline a change may have put off is not waited for.
+		if overdue := p.allowance(strict).overdue; overdue < p.watchedUntil(Never) && viewAt(p.views, overdue).due() <= s.Until {
+			forecast.Settled = max(forecast.Settled, overdue)
 			fixed |= setOf(DisruptionCondition)
 		}
 		if p.daemonSet {
