@@ -12,7 +12,7 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// These types keep to what both the Jenkins schema and Ant's stricter one allow.
+// These types keep to Ant's JUnit.xsd, the strictest schema in use.
 
 type junitSuites struct {
 	XMLName xml.Name     `xml:"testsuites"`

@@ -101,8 +101,8 @@ func TestJUnitOfNothingIsNoSuccess(t *testing.T) {
 	}
 }
 
-// The outline below validates against Ant's JUnit.xsd and Jenkins' junit-10.xsd,
-// which fix the order of elements and the attributes of each.
+// The outline below validates against Ant's JUnit.xsd, which fixes
+// the order of elements and the attributes of each.
 func TestJUnitOutline(t *testing.T) {
 	var outline []string
 	seen := map[string]bool{}

@@ -16,9 +16,6 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// golden is a report in the first stored format. Never write it again: users have files like it.
-const golden = "testdata/v1.json"
-
 func TestJSONHasThePromisedFields(t *testing.T) {
 	type finding struct {
 		Requirement  string

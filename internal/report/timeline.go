@@ -27,7 +27,9 @@ type timeline struct {
 	Lanes []*lane
 	// Omitted counts the lanes beyond maxLanes.
 	Omitted int
-	end     Seconds
+
+	end          Seconds
+	severalNodes bool
 }
 
 type lane struct {
@@ -37,7 +39,7 @@ type lane struct {
 	Marks    []mark
 	Captions []label
 	Outcome  string
-	// Wrong is true if a finding names the lane's pod.
+	// Wrong is true if the lane's pod went at the wrong time, or should have gone.
 	Wrong bool
 }
 
@@ -65,12 +67,13 @@ func newTimeline(s Result) *timeline {
 		return nil
 	}
 	t := &timeline{Title: s.Name, end: max(seconds(s.History.Until), seconds(s.History.End), 1)}
+	t.severalNodes = len(s.History.Nodes) > 1
 	step := tickStep(t.end)
 	for at := Seconds(0); at <= t.end; at += step {
 		t.Ticks = append(t.Ticks, label{X: t.x(at), Text: at.String()})
 	}
 	for _, node := range s.History.Nodes {
-		t.addNode(node, len(s.History.Nodes) > 1)
+		t.addNode(node)
 	}
 	t.addDisturbances(s.History)
 	t.addPods(s)
@@ -128,7 +131,7 @@ func (t *timeline) addCaption(l *lane, at Seconds, text string) {
 
 // fitCaptions moves a caption right if the one before needs the room, and cuts what would still overlap.
 func (l *lane) fitCaptions() {
-	const leastLength, gap = 16, 8
+	const leastLength, gap = 24, 8
 	var fitted []label
 	free := 0.0
 	for i, c := range l.Captions {

@@ -36,7 +36,7 @@ func (t *timeline) addPhases(name, kind string, phases []phase) {
 	}
 }
 
-func (t *timeline) addNode(node oracle.Node, several bool) {
+func (t *timeline) addNode(node oracle.Node) {
 	var health, life []phase
 	for _, change := range node.Health {
 		text := map[scenario.Health]string{scenario.NotReady: "not ready", scenario.Silent: "silent"}[change.Health]
@@ -61,7 +61,7 @@ func (t *timeline) addNode(node oracle.Node, several bool) {
 	t.addPhases("node "+node.Name, "trouble", life)
 
 	name := "taint"
-	if several {
+	if t.severalNodes {
 		name = "taint on " + node.Name
 	}
 	for _, taint := range taints {

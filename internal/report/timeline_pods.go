@@ -21,12 +21,21 @@ func (t *timeline) addPods(s Result) {
 	}
 	wrong := map[string]bool{}
 	for _, f := range s.Findings {
-		wrong[f.Pod] = true
+		if aboutEviction(f) && f.Requirement != oracle.DisruptionCondition {
+			wrong[f.Pod] = true
+		}
+	}
+	templates := map[string][]corev1.Toleration{}
+	for _, workload := range s.History.Workloads {
+		templates[workload.Name] = workload.Tolerations
 	}
 	seen, shared := map[string]int{}, map[string]*lane{}
 	for _, pod := range s.History.Pods {
 		if len(pod.Versions) == 0 {
 			continue
+		}
+		if pod.Workload != "" {
+			pod.Requested = templates[pod.Workload]
 		}
 		seen[pod.Workload]++
 		if pod.Workload == "" || seen[pod.Workload] <= maxWorkloadLanes {
@@ -73,7 +82,14 @@ func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
 		if i == 0 {
 			continue
 		}
-		if edit := describeEdit(pod.Versions[i-1], v); edit != "" {
+		before := pod.Versions[i-1]
+		if pod.Workload != "" && !t.severalNodes {
+			before.Node = v.Node // Where the scheduler had no choice, the binding is no news.
+		}
+		if finished(v) {
+			l.Outcome = string(v.Phase) + ", kept"
+		}
+		if edit := describeEdit(before, v); edit != "" {
 			t.addMark(l, "edit", v.At.To, edit)
 			t.addCaption(l, seconds(v.At.To), edit)
 		}
@@ -83,16 +99,12 @@ func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
 
 // describeTolerations leaves out what admission added, which nearly every pod has.
 func describeTolerations(pod oracle.Pod) string {
-	first, tolerations := pod.Versions[0], pod.Requested
-	if pod.Workload != "" {
-		return "made by " + pod.Workload
-	}
 	var parts []string
-	for _, toleration := range tolerations {
+	for _, toleration := range pod.Requested {
 		parts = append(parts, describeToleration(toleration))
 	}
 	text := cmp.Or(strings.Join(parts, ", "), "default tolerations")
-	if first.Node == "" {
+	if pod.Versions[0].Node == "" && pod.Workload == "" {
 		return "unbound; " + text
 	}
 	return text
@@ -101,19 +113,23 @@ func describeTolerations(pod oracle.Pod) string {
 func describeEdit(before, after oracle.PodVersion) string {
 	var parts []string
 	if before.Node != after.Node {
-		parts = append(parts, "bound to "+after.Node)
+		parts = append(parts, "→ bound to "+after.Node)
 	}
 	for _, toleration := range after.Tolerations {
 		if !slices.ContainsFunc(before.Tolerations, func(old corev1.Toleration) bool {
 			return old.MatchToleration(&toleration) && describeToleration(old) == describeToleration(toleration)
 		}) {
-			parts = append(parts, "now "+describeToleration(toleration))
+			parts = append(parts, "→ "+describeToleration(toleration))
 		}
 	}
-	if before.Phase != after.Phase && (after.Phase == corev1.PodSucceeded || after.Phase == corev1.PodFailed) {
-		parts = append(parts, strings.TrimSpace(string(after.Phase)+" "+after.Reason))
+	if before.Phase != after.Phase && finished(after) {
+		parts = append(parts, strings.TrimSpace("→ "+string(after.Phase)+" "+after.Reason))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func finished(v oracle.PodVersion) bool {
+	return v.Phase == corev1.PodSucceeded || v.Phase == corev1.PodFailed
 }
 
 func describeToleration(t corev1.Toleration) string {

@@ -56,11 +56,15 @@ func Sentence(f oracle.Finding) string {
 	switch {
 	case f.Pod == "":
 		return f.Message
-	case strings.HasPrefix(f.Message, "evicted"), strings.HasPrefix(f.Message, "not evicted"):
+	case aboutEviction(f):
 		return f.Pod + " was " + f.Message
 	default:
 		return f.Pod + ": " + f.Message
 	}
+}
+
+func aboutEviction(f oracle.Finding) bool {
+	return strings.HasPrefix(f.Message, "evicted") || strings.HasPrefix(f.Message, "not evicted")
 }
 
 func loopSentence(l oracle.Loop) string {
@@ -163,7 +167,12 @@ func (s Result) Story() []string {
 	story := slices.Concat(failing, waived)
 	if s.judged() {
 		for _, l := range s.Loops {
-			story = append(story, loopSentence(l))
+			// A shutdown-loop finding gives the rate itself.
+			if !slices.ContainsFunc(s.Findings, func(f oracle.Finding) bool {
+				return f.Requirement == oracle.ShutdownLoop && f.Pod == l.Workload && strings.Contains(f.Message, " a second")
+			}) {
+				story = append(story, loopSentence(l))
+			}
 		}
 	}
 	return story
@@ -184,9 +193,11 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// shorten cuts out the middle, since the end often holds what differs: seconds, or a pod's number.
 func shorten(s string, limit int) string {
 	if runes := []rune(s); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
+		tail := limit / 3
+		return string(runes[:limit-tail-1]) + "…" + string(runes[len(runes)-tail:])
 	}
 	return s
 }

@@ -1,0 +1,28 @@
+# Sonobuoy adds the results volume, SONOBUOY_RESULTS_DIR and SONOBUOY_PROGRESS_PORT.
+sonobuoy-config:
+  driver: Job
+  plugin-name: evictcheck
+  result-format: junit
+  result-files: [junit.xml]
+  description: Checks that pods are evicted when their tolerations say, and only then.
+spec:
+  name: plugin
+  # Build it with the Dockerfile here, and push it where the cluster can pull it.
+  image: evictcheck:latest
+  imagePullPolicy: IfNotPresent
+  command: [/evictcheck, sonobuoy]
+  # Any flag of `evictcheck run` for the cluster target may follow.
+  args: ["--profile=$(PROFILE)", "--focus=$(FOCUS)", "--skip=$(SKIP)"]
+  env:
+    - {name: PROFILE, value: core}
+    - {name: FOCUS, value: ""}
+    - {name: SKIP, value: ""}
+  resources:
+    # A starved harness gives inconclusive verdicts.
+    requests: {cpu: 500m, memory: 128Mi}
+  securityContext:
+    runAsNonRoot: true
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+    seccompProfile: {type: RuntimeDefault}
