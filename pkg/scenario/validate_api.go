@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -111,19 +112,23 @@ func (v *validator) tolerations(tolerations []corev1.Toleration) bool {
 func (v *validator) operator(in item, t corev1.Toleration) {
 	switch t.Operator {
 	case corev1.TolerationOpEqual, "":
-		if t.Key == "" {
-			v.fail(in.path("operator"), "a toleration without a key needs \"operator: Exists\", and then matches every key")
-		}
 		v.value(in, t.Value)
 	case corev1.TolerationOpExists:
 		if t.Value != "" {
 			v.fail(in.path("value"), "operator Exists takes no value; remove the value, or use Equal")
 		}
 	case corev1.TolerationOpGt, corev1.TolerationOpLt:
-		v.fail(in.path("operator"), "operator %s is behind a Kubernetes feature gate, and scenarios do not support it; use Equal or Exists", t.Operator)
+		// These are behind a feature gate, so only a target can tell whether it takes them.
+		if n, err := strconv.ParseInt(t.Value, 10, 64); err != nil || strconv.FormatInt(n, 10) != t.Value {
+			v.fail(in.path("value"), "operator %s needs a 64-bit integer with no \"+\" or leading zero, not %s", t.Operator, quote(t.Value))
+		}
 	default:
 		v.fail(in.path("operator"), "unknown operator %s; %s", quote(string(t.Operator)),
-			didYouMean(string(t.Operator), []string{"Equal", "Exists"}, "use Equal or Exists"))
+			didYouMean(string(t.Operator), []string{"Equal", "Exists", "Gt", "Lt"}, "use Equal, Exists, Gt or Lt"))
+		return
+	}
+	if t.Key == "" && t.Operator != corev1.TolerationOpExists {
+		v.fail(in.path("operator"), "a toleration without a key needs \"operator: Exists\", and then matches every key")
 	}
 }
 
