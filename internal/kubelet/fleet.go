@@ -109,7 +109,10 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 
 // Stop ends all writing. It leaves the nodes in the API.
 func (f *Fleet) Stop() {
+	// Under the lock, so that Register starts nothing once the wait below has begun.
+	f.mu.Lock()
 	f.cancel()
+	f.mu.Unlock()
 	f.queue.ShutDown()
 	f.running.Wait()
 }
@@ -129,8 +132,16 @@ func (f *Fleet) nodeChanged(object *corev1.Node) {
 	}
 }
 
+// nodeOf returns nil for a pod that is not the fleet's to write.
+func (f *Fleet) nodeOf(pod *corev1.Pod) *Node {
+	if pod.Labels[target.RunLabel] != f.options.RunID {
+		return nil
+	}
+	return f.node(pod.Spec.NodeName)
+}
+
 func (f *Fleet) podChanged(pod *corev1.Pod) {
-	if n := f.node(pod.Spec.NodeName); n != nil {
+	if n := f.nodeOf(pod); n != nil {
 		n.notice(pod)
 		f.queue.Add(cache.MetaObjectToName(pod))
 	}

@@ -86,8 +86,10 @@ func (f *Fleet) Register(ctx context.Context, template *corev1.Node) (*Node, err
 	life, n.stop = context.WithCancel(f.ctx)
 	f.mu.Lock()
 	f.nodes[n.name] = n
+	if life.Err() == nil {
+		f.running.Go(func() { n.run(life) })
+	}
 	f.mu.Unlock()
-	f.running.Go(func() { n.run(life) })
 	f.revisit(n.name)
 
 	if err := n.liftAdmissionTaint(ctx, created); err != nil {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/evictcheck/evictcheck/internal/apiretry"
-	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -39,7 +38,7 @@ func (f *Fleet) sync(key cache.ObjectName) {
 	var err error
 	if object, exists, _ := f.pods.GetStore().GetByKey(key.String()); exists {
 		pod := object.(*corev1.Pod)
-		if n := f.node(pod.Spec.NodeName); n != nil {
+		if n := f.nodeOf(pod); n != nil {
 			err = n.syncPod(pod)
 			if err != nil && f.queue.NumRequeues(key) == doubtAfter {
 				n.mu.Lock()
@@ -143,7 +142,7 @@ func (f *Fleet) FinishPod(ctx context.Context, namespace, name string, phase cor
 		switch {
 		case err != nil:
 			return err
-		case pod.Labels[target.RunLabel] != f.options.RunID || f.node(pod.Spec.NodeName) == nil:
+		case f.nodeOf(pod) == nil:
 			return fmt.Errorf("pod %s is not on a simulated node of this run", name)
 		case finished(pod):
 			return nil

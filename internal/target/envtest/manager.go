@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	managerName     = "kube-controller-manager"
-	evictionName    = "taint-eviction-controller"
-	taintManagerOff = "enable-taint-manager"
+	managerName      = "kube-controller-manager"
+	evictionName     = "taint-eviction-controller"
+	taintManagerFlag = "enable-taint-manager"
 )
 
 // separatesEviction reports whether taint eviction is a controller of its own,
@@ -17,17 +17,13 @@ const (
 func (b binary) separatesEviction() bool { return strings.Contains(b.help, " "+evictionName) }
 
 // checkReplaceable refuses a split of the jobs that this controller manager
-// cannot honour: two evictors, or a broken one, would give false verdicts.
+// cannot honour: two evictors would give false verdicts.
 func checkReplaceable(o Options, manager binary) error {
 	eviction, lifecycle := o.replaces(TaintEviction), o.replaces(NodeLifecycle)
 	separate := manager.separatesEviction() && !gateOff(o.FeatureGates, "SeparateTaintEvictionController")
-	switch {
-	case eviction && !lifecycle && !separate && !manager.hasFlag(taintManagerOff):
+	if eviction && !lifecycle && !separate && !manager.hasFlag(taintManagerFlag) {
 		return errors.New("this kube-controller-manager cannot turn off taint eviction alone (1.27 and 1.28 cannot); " +
 			"use another release, or replace node-lifecycle too")
-	case lifecycle && !eviction:
-		// It finds a node's pods through an index that node lifecycle adds.
-		return errors.New("the taint eviction of Kubernetes depends on its node lifecycle controller; replace taint-eviction too")
 	}
 	return nil
 }
@@ -45,8 +41,8 @@ func managerFlags(o Options, manager binary, kubeconfig string) []string {
 	switch {
 	case !o.replaces(TaintEviction) && manager.separatesEviction():
 		controllers = append(controllers, evictionName)
-	case o.replaces(TaintEviction) && manager.hasFlag(taintManagerOff):
-		flags = append(flags, "--"+taintManagerOff+"=false")
+	case o.replaces(TaintEviction) && manager.hasFlag(taintManagerFlag):
+		flags = append(flags, "--"+taintManagerFlag+"=false")
 	}
 
 	if o.Stock {

@@ -116,6 +116,9 @@ func (o Options) Validate() error {
 		refuse(job != TaintEviction && job != NodeLifecycle && job != DaemonSet,
 			"cannot replace %q; the choices are %s, %s and %s", job, TaintEviction, NodeLifecycle, DaemonSet)
 	}
+	// It finds a node's pods through an index that node lifecycle adds.
+	refuse(o.replaces(NodeLifecycle) && !o.replaces(TaintEviction),
+		"the taint eviction of Kubernetes depends on its node lifecycle controller; replace taint-eviction too")
 	refuse(o.Guard != nil && o.ExtenderURL != "", "the shutdown guard is both a handler and a URL")
 	if o.ExtenderURL != "" {
 		u, err := url.Parse(o.ExtenderURL)
