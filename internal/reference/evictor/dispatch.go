@@ -36,6 +36,7 @@ type job struct {
 // It asks leading before each write, because a process that was paused can wake
 // after its lease has run out and before ctx says so.
 func (c *Controller) Act(ctx context.Context, leading func() bool) {
+	c.retryNow() // what failed at the end of an earlier term
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	// A job's requests are paid for before it is chosen. So it acts on the state of
