@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"sort"
 	"strconv"
 	"strings"
 	"unicode"
@@ -42,10 +41,7 @@ func (d *decoder) parse(data []byte) []*yaml.Node {
 	return documents
 }
 
-var (
-	tabsBeforeNothing = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`)
-	yamlErrorPrefix   = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-)
+var tabsBeforeNothing = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`)
 
 func parseYAML(text string) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
@@ -82,56 +78,4 @@ func (d *decoder) checkCharacters(text string) bool {
 		}
 	}
 	return len(d.problems) == 0
-}
-
-func (d *decoder) syntaxError(text string, err error) {
-	lines := strings.SplitAfter(text, "\n")
-	number := errorLine(lines, len(text), err)
-	indent := func(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t-"))] }
-	if strings.Contains(indent(lines[number-1]), "\t") && !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		for i, line := range lines {
-			if tab := strings.IndexByte(indent(line), '\t'); tab >= 0 {
-				d.failAt(i+1, tab+1, "the line is indented with a tab, which YAML forbids; use spaces")
-			}
-		}
-		return
-	}
-	cause := yamlErrorPrefix.ReplaceAllString(err.Error(), "")
-	d.failAt(number, len(indent(lines[number-1]))+1, explainSyntax(cause))
-}
-
-// errorLine finds the first line by which the text is wrong. The parser's own
-// number is often that of the enclosing block, and sometimes there is none.
-func errorLine(lines []string, size int, err error) int {
-	const worthSearching = 64 << 10
-	if size > worthSearching {
-		number := 1
-		if match := yamlErrorPrefix.FindStringSubmatch(err.Error()); match != nil {
-			number, _ = strconv.Atoi(match[1])
-		}
-		return min(max(number, 1), len(lines))
-	}
-	return 1 + sort.Search(len(lines)-1, func(i int) bool {
-		_, early := parseYAML(strings.Join(lines[:i+1], ""))
-		return early != nil && early.Error() == err.Error()
-	})
-}
-
-func explainSyntax(cause string) string {
-	fix := "check the indentation, and that every field is written \"name: value\""
-	switch {
-	case strings.Contains(cause, "max depth"):
-		return tooDeep
-	case strings.Contains(cause, "unknown anchor"):
-		cause, fix = "unknown anchor", "define it with &name before *name uses it, or quote a value that starts with *"
-	case strings.Contains(cause, "mapping values are not allowed"):
-		fix = "check the indentation, and quote a value that contains \": \""
-	case strings.Contains(cause, "expected ',' or"), strings.Contains(cause, "expected node content"):
-		fix = "look for a missing comma or closing bracket"
-	case strings.Contains(cause, "end of stream"), strings.Contains(cause, "document indicator"):
-		fix = "look for a missing closing quote"
-	case strings.Contains(cause, "cannot start any token"), strings.Contains(cause, "escape"):
-		fix = "put the value in single quotes"
-	}
-	return "invalid YAML: " + cause + "; " + fix
 }
