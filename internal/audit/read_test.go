@@ -1,0 +1,140 @@
+package audit
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	loopingYAML = "kind: Deployment\nmetadata: {name: w}\nspec: {template: {spec: {tolerations: [{operator: Exists}]}}}\n"
+	loopingBody = `"metadata": {"name": "w"}, "spec": {"template": {"spec": {"tolerations": [{"operator": "Exists"}]}}}`
+	loopingJSON = `{"kind": "Deployment", ` + loopingBody + `}`
+)
+
+func asItem(object, indent string) string {
+	return indent + "- " + strings.ReplaceAll(strings.TrimSpace(object), "\n", "\n  "+indent) + "\n"
+}
+
+// bulk is list items enough to make a document too large to parse whole. Their text looks like YAML.
+func bulk(indent string) string {
+	return strings.Repeat(asItem("kind: ConfigMap\ndata:\n  a: |\n    - items:\n\n    ---\n    "+strings.Repeat("x", maxObjectBytes/8), indent), 9)
+}
+
+func TestEveryFormOfInput(t *testing.T) {
+	powerShell, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(loopingYAML, "\n", "\r\n"))
+	for name, c := range map[string]struct{ text, source string }{
+		"Helm":             {"Pulled: chart\n---\n# Source: a\n---\n" + loopingYAML + "...\n", "f:5"},
+		"PowerShell":       {powerShell, "f:1"},
+		"kubectl's list":   {"apiVersion: v1\nitems:\n" + asItem(loopingYAML, "") + "kind: List\n", "f:3"},
+		"a long list":      {"apiVersion: v1\nitems:\n" + bulk("") + asItem(loopingYAML, "") + "kind: List\n---\nkind: Secret\n", "f:66"},
+		"a long, indented": {"kind: List\nitems: # all\n" + bulk("  ") + "# last\n" + asItem(loopingYAML, "  "), "f:67"},
+		"custom resources": {"{apiVersion: example.com/v1, kind: Job, spec: {template: a, replicas: b}, items: c}\n---\n" + loopingYAML, "f:3"},
+		"JSON":             {loopingJSON, "f"},
+		"JSON lines":       {`{"kind": "Service", "spec": {"template": 1}}` + "\n" + loopingJSON, "f"},
+		"a JSON array":     {"[" + loopingJSON + "]", "f"},
+		"a JSON list":      {`{"apiVersion": "v1", "items": [` + loopingJSON + `], "kind": "List"}`, "f"},
+		"the API's list":   {`{"kind": "DeploymentList", "apiVersion": "apps/v1", "items": [{` + loopingBody + `}]}`, "f"},
+	} {
+		if r := auditOf(t, c.text); len(r.Warnings) != 1 || r.Warnings[0].Source != c.source {
+			t.Errorf("%s: got %+v, want one warning at %s", name, r.Warnings, c.source)
+		}
+	}
+}
+
+func TestBadInput(t *testing.T) {
+	for name, c := range map[string]struct{ text, want string }{
+		"nothing":        {"", "no Kubernetes object"},
+		"syntax":         {loopingYAML + "---\na: b\n c: d\n", "<stdin>: invalid YAML: line 6"},
+		"a template":     {"kind: Pod\n{{- if .Values.a }}\n", "render it first"},
+		"wrong type":     {"---\n---\n" + workload("Pod", "{tolerationSeconds: soon}"), "<stdin>:3: Pod w: line 5: unexpected str `soon`"},
+		"in JSON":        {`[{"kind": "Pod", "spec": {"tolerations": [{"tolerationSeconds": "5"}]}}]`, "spec.tolerations.tolerationSeconds cannot be a JSON string"},
+		"missing ---":    {loopingYAML + loopingYAML, "already defined"},
+		"misspelt":       {workload("Deployment", "{operator: exists}"), `unknown operator "exists"`},
+		"bad time":       {"{kind: Node, spec: {taints: [{effect: NoExecute, timeAdded: today}]}}", `timeAdded "today"`},
+		"cut short":      {"apiVersion: v1\nitems:\n" + asItem(loopingYAML, ""), "cut short"},
+		"long, cut":      {"apiVersion: v1\nitems:\n" + bulk(""), "cut short"},
+		"JSON cut short": {`{"items": [` + loopingJSON, "cut short"},
+		"huge object":    {"a:\n" + bulk(""), "limit of 4 MiB"},
+		"huge line":      {strings.Repeat("x", maxObjectBytes+1), "limit of 4 MiB"},
+		"huge JSON":      {`{"a": "` + strings.Repeat("x", maxObjectBytes) + `"}`, "limit of 4 MiB"},
+	} {
+		if err := New().ReadPaths([]string{"-"}, strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %s", name, err, c.want)
+		}
+	}
+}
+
+// podList streams a list, as kubectl prints it, of pods of about 4 kB each.
+func podList(format string, pods int) io.Reader {
+	head, pod, between, tail := "items:\n", asItem("kind: Pod\nmetadata:\n  name: p%d\n  annotations: {a: %s}\nspec:\n  nodeName: n", ""), "", "kind: List\n"
+	if format == "json" {
+		head, pod, between, tail = `{"items": [`, `{"kind": "Pod", "metadata": {"name": "p%d", "annotations": {"a": "%s"}}, "spec": {"nodeName": "n"}}`, ",", "]}"
+	}
+	r, w := io.Pipe()
+	go func() {
+		padding, before := strings.Repeat("x", 4000), head
+		for i := range pods {
+			fmt.Fprintf(w, before+pod, i, padding)
+			before = between
+		}
+		fmt.Fprint(w, tail)
+		w.Close()
+	}()
+	return r
+}
+
+// heapAtEnd measures the live heap as the input ends, when a reader that held it all would hold the most.
+type heapAtEnd struct{ bytes uint64 }
+
+func (h *heapAtEnd) Read([]byte) (int, error) {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	h.bytes = stats.HeapAlloc
+	return 0, io.EOF
+}
+
+// BenchmarkPodList shows that what is held grows with the number of pods, and not with their size.
+func BenchmarkPodList(b *testing.B) {
+	for _, format := range []string{"json", "yaml"} {
+		for _, pods := range []int{15_000, 150_000} {
+			b.Run(fmt.Sprintf("%s/pods=%d", format, pods), func(b *testing.B) {
+				var heap heapAtEnd
+				for b.Loop() {
+					a := New()
+					if err := a.Read("f", io.MultiReader(podList(format, pods), &heap)); err != nil || a.counts.Pods != pods {
+						b.Fatal(a.counts, err)
+					}
+				}
+				b.ReportMetric(float64(heap.bytes)/float64(pods), "held-B/pod")
+			})
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(loopingYAML)
+	f.Add(loopingJSON)
+	f.Add("kind: List\nitems:\n- {kind: Node, metadata: {name: n}, spec: {taints: [{key: a, effect: NoExecute, timeAdded: 2026-01-02T11:59:00Z}]}}\n" +
+		"- {kind: Pod, spec: {nodeName: n, tolerations: [{key: a, tolerationSeconds: 9223372036}]}, status: {startTime: 2026-01-02T10:00:00Z}}")
+	f.Fuzz(func(t *testing.T, text string) {
+		a := New()
+		if a.Read("f", strings.NewReader(text)) != nil {
+			return
+		}
+		r := a.Report(noon)
+		for _, c := range r.Countdowns {
+			if c.Latest.Before(c.Earliest) {
+				t.Errorf("an empty window: %+v", c)
+			}
+		}
+		if err := r.WriteJSON(io.Discard); err != nil {
+			t.Error(err)
+		}
+	})
+}

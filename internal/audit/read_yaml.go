@@ -1,0 +1,199 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// yamlReader cuts a stream into documents, and a document that is too large to
+// parse whole into the items of its list. The parser cannot stream by itself.
+type yamlReader struct {
+	*Auditor
+	name           string
+	document, item chunk
+	// cutting is set once the document has proved too large.
+	cutting, inItems bool
+	// itemStart is the indentation and dash of the list's items.
+	itemStart []byte
+}
+
+// chunk is some lines of the file, from line first.
+type chunk struct {
+	text  []byte
+	first int
+}
+
+func (c *chunk) add(line []byte, number int) {
+	if len(c.text) == 0 {
+		c.first = number
+	}
+	c.text = append(append(c.text, line...), '\n')
+}
+
+func (a *Auditor) readYAML(name string, r io.Reader) error {
+	y := yamlReader{Auditor: a, name: name}
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxObjectBytes)
+	for number := 1; lines.Scan(); number++ {
+		if err := y.line(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")), number); err != nil {
+			return err
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return fmt.Errorf("%s: %w", name, errTooLarge)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return y.endDocument()
+}
+
+// startsWith reports whether line has that indicator, followed by a space or nothing.
+func startsWith(line, indicator []byte) bool {
+	rest, found := bytes.CutPrefix(line, indicator)
+	return found && (len(rest) == 0 || rest[0] == ' ' || rest[0] == '\t')
+}
+
+func (y *yamlReader) line(line []byte, number int) error {
+	switch {
+	case startsWith(line, []byte("...")), startsWith(line, []byte("%YAML")):
+		return y.endDocument()
+	case startsWith(line, []byte("---")):
+		if err := y.endDocument(); err != nil {
+			return err
+		}
+	}
+	if y.cutting {
+		return y.cut(line, number)
+	}
+	if y.document.add(line, number); len(y.document.text) <= maxObjectBytes {
+		return nil
+	}
+	held := y.document
+	y.document, y.cutting = chunk{}, true
+	for line := range bytes.Lines(held.text) {
+		if err := y.cut(line[:len(line)-1], held.first); err != nil {
+			return err
+		}
+		held.first++
+	}
+	return nil
+}
+
+var itemsField = regexp.MustCompile(`^items:\s*(#.*)?$`)
+
+// cut files a line under the current item, or under what surrounds the list.
+func (y *yamlReader) cut(line []byte, number int) error {
+	content := bytes.TrimLeft(line, " ")
+	if y.inItems && len(content) > 0 && content[0] != '#' {
+		if y.itemStart == nil && startsWith(content, []byte("-")) {
+			y.itemStart = bytes.Clone(line[:len(line)-len(content)+1])
+		}
+		next := y.itemStart != nil && startsWith(line, y.itemStart)
+		if next || len(content) == len(line) {
+			if err := y.endItem(); err != nil {
+				return err
+			}
+			y.inItems = next
+		}
+	}
+	into := &y.item
+	if !y.inItems {
+		into, y.inItems = &y.document, itemsField.Match(line)
+	}
+	if into.add(line, number); len(into.text) > maxObjectBytes {
+		return fmt.Errorf("%s:%d: %w", y.name, into.first, errTooLarge)
+	}
+	return nil
+}
+
+func (y *yamlReader) endItem() error {
+	defer func() { y.item.text = y.item.text[:0] }()
+	return y.parse(y.item)
+}
+
+func (y *yamlReader) endDocument() error {
+	defer func() { y.document.text, y.cutting, y.inItems, y.itemStart = y.document.text[:0], false, false, nil }()
+	if err := y.endItem(); err != nil {
+		return err
+	}
+	return y.parse(y.document)
+}
+
+// parse takes a chunk that holds an object, a list object, or a bare list of objects.
+func (y *yamlReader) parse(c chunk) error {
+	var document yaml.Node
+	if err := yaml.Unmarshal(c.text, &document); err != nil {
+		return fmt.Errorf("%s: invalid YAML: %w", y.name, c.reword(err))
+	}
+	if len(document.Content) == 0 {
+		return nil
+	}
+	root := document.Content[0]
+	var list typeMeta
+	objects, isObject := root.Content, false
+	if root.Kind == yaml.MappingNode {
+		objects = []*yaml.Node{root}
+		var items *yaml.Node
+		for i := 0; i < len(root.Content); i += 2 {
+			switch value := root.Content[i+1]; root.Content[i].Value {
+			case "apiVersion":
+				list.APIVersion = value.Value
+			case "kind":
+				list.Kind, isObject = value.Value, true
+			case "items":
+				items, isObject = value, true
+			case "spec", "<<":
+				isObject = true
+			}
+		}
+		if !isObject {
+			return nil // such as a chart's values, or what Helm says as it pulls one
+		}
+		if items != nil && strings.HasSuffix(list.Kind, "List") {
+			objects = items.Content
+		} else {
+			list = typeMeta{}
+		}
+	}
+	for _, n := range objects {
+		var o object
+		mismatch := c.reword(n.Decode(&o))
+		source := fmt.Sprintf("%s:%d", y.name, c.first+n.Line-1)
+		if err := y.take(&o, mismatch, list, source); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+	}
+	return nil
+}
+
+var (
+	lineNumber = regexp.MustCompile(`line \d+`)
+	goType     = regexp.MustCompile(`cannot unmarshal !!(\w+)(.*) into .*`)
+)
+
+// reword makes the parser's line numbers those of the file, and drops Go's types.
+func (c chunk) reword(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
+		text = goType.ReplaceAllString(mismatch.Errors[0], "unexpected $1$2; the API would refuse it")
+	}
+	text = lineNumber.ReplaceAllStringFunc(text, func(match string) string {
+		number, _ := strconv.Atoi(strings.TrimPrefix(match, "line "))
+		return fmt.Sprint("line ", c.first+number-1)
+	})
+	if bytes.Contains(c.text, []byte("{{")) {
+		text += "; if this is a template, render it first"
+	}
+	return errors.New(text)
+}
