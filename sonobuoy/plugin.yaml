@@ -10,7 +10,7 @@ spec:
   # Build it with the Dockerfile here, and push it where the cluster can pull it.
   image: evictcheck:latest
   imagePullPolicy: IfNotPresent
-  command: [/evictcheck, sonobuoy]
+  command: [/evictcheck, sonobuoy, --target=cluster]
   # Any flag of `evictcheck run` for the cluster target may follow.
   args: ["--profile=$(PROFILE)", "--focus=$(FOCUS)", "--skip=$(SKIP)"]
   env:

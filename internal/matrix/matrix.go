@@ -154,24 +154,9 @@ func (c Column) Gaps() []string {
 	if c.Report == nil {
 		return nil
 	}
-	type gap struct {
-		verdict oracle.Verdict
-		reason  string
-	}
-	var order []gap
-	names := map[gap][]string{}
-	for _, s := range c.Report.Scenarios {
-		if s.Verdict == oracle.Skipped || s.Verdict == oracle.Inconclusive {
-			g := gap{s.Verdict, s.Reason}
-			if names[g] == nil {
-				order = append(order, g)
-			}
-			names[g] = append(names[g], s.Name)
-		}
-	}
-	lines := make([]string, len(order))
-	for i, g := range order {
-		lines[i] = fmt.Sprintf("%s %s: %s", g.verdict, strings.Join(names[g], ", "), g.reason)
+	var lines []string
+	for _, gap := range c.Report.Gaps() {
+		lines = append(lines, fmt.Sprintf("%s %s: %s", gap.Verdict, strings.Join(gap.Scenarios, ", "), gap.Reason))
 	}
 	return lines
 }

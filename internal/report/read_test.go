@@ -135,7 +135,6 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	}
 }
 
-// Whatever Read accepts can be shown, judged again and saved again.
 func FuzzRead(f *testing.F) {
 	for _, r := range []*report.Report{judged("core", stale), judged("strict", skipped), reporttest.WithMarkup()} {
 		var compact bytes.Buffer
@@ -144,20 +143,23 @@ func FuzzRead(f *testing.F) {
 		}
 		f.Add(compact.Bytes())
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		saved, err := report.Read("r.json", bytes.NewReader(data))
-		if err != nil {
-			return
+	f.Fuzz(checkReadable)
+}
+
+// Whatever Read accepts can be shown, judged again and saved again.
+func checkReadable(t *testing.T, data []byte) {
+	saved, err := report.Read("r.json", bytes.NewReader(data))
+	if err != nil {
+		return
+	}
+	again := saved.Rejudge(oracle.ProfileStrict, oracle.Waivers{})
+	again.Compare("old", saved)
+	for _, r := range []*report.Report{saved, again} {
+		for name, write := range formats(r) {
+			checkPrintable(t, name, written(t, write))
 		}
-		again := saved.Rejudge(oracle.ProfileStrict, oracle.Waivers{})
-		again.Compare("old", saved)
-		for _, r := range []*report.Report{saved, again} {
-			for name, write := range formats(r) {
-				checkPrintable(t, name, written(t, write))
-			}
-		}
-		if _, err := report.Read("again.json", strings.NewReader(written(t, again.WriteJSON))); err != nil {
-			t.Error(err)
-		}
-	})
+	}
+	if _, err := report.Read("again.json", strings.NewReader(written(t, again.WriteJSON))); err != nil {
+		t.Error(err)
+	}
 }

@@ -155,3 +155,11 @@ func TestPolicyNamesAdjustments(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTextGivesASharedReasonOnce(t *testing.T) {
+	r := judged("core", doubted, reporttest.Doubted("b", "a step ran late"), reporttest.Doubted("c", "the watch broke"))
+	want := "INCONCLUSIVE  a, c\n      the watch broke\nINCONCLUSIVE  b\n      a step ran late\n\n"
+	if text := written(t, asText(r, report.TextOptions{})); !strings.HasPrefix(text, want) {
+		t.Errorf("got:\n%s", text)
+	}
+}

@@ -132,6 +132,29 @@ func (r *Report) Totals() Totals {
 	return t
 }
 
+// Gap is the scenarios that were skipped, or inconclusive, for one reason.
+type Gap struct {
+	Verdict   oracle.Verdict
+	Reason    string
+	Scenarios []string
+}
+
+// Gaps lists all the scenarios that say nothing about the subject.
+func (r *Report) Gaps() []Gap {
+	var gaps []Gap
+	for _, s := range r.Scenarios {
+		if s.judged() {
+			continue
+		}
+		i := slices.IndexFunc(gaps, func(g Gap) bool { return g.Verdict == s.Verdict && g.Reason == s.Reason })
+		if i < 0 {
+			i, gaps = len(gaps), append(gaps, Gap{Verdict: s.Verdict, Reason: s.Reason})
+		}
+		gaps[i].Scenarios = append(gaps[i].Scenarios, s.Name)
+	}
+	return gaps
+}
+
 // Slack is the range of lateness that the run's scenarios allowed.
 type Slack struct {
 	Min Seconds `json:"min"`

@@ -33,8 +33,15 @@ func (r *Report) WriteText(w io.Writer, o TextOptions) error {
 	for _, verdict := range []oracle.Verdict{oracle.Pass, oracle.Skipped, oracle.Waived, oracle.Inconclusive, oracle.Fail} {
 		before := out.Len()
 		for _, s := range r.Scenarios {
-			if s.Verdict == verdict && (o.Verbose || len(s.Story()) > 0) {
+			if s.Verdict == verdict && (o.Verbose || s.judged() && len(s.Story()) > 0) {
 				writeScenario(&out, s, o)
+			}
+		}
+		for _, gap := range r.Gaps() {
+			if gap.Verdict == verdict && !o.Verbose {
+				label := verdictLabels[verdict]
+				fmt.Fprintf(&out, "%s  %s\n", o.Paint(label.Color, label.Text), plain.Text(strings.Join(gap.Scenarios, ", ")))
+				writeIndented(&out, gap.Reason)
 			}
 		}
 		if out.Len() > before {

@@ -21,16 +21,35 @@ type update struct {
 	Errors    []string `json:"errors,omitempty"`
 }
 
-// finalUpdate counts as Sonobuoy does: Completed is shown as passed, and what
-// is neither completed nor a failure as remaining.
-func finalUpdate(r *report.Report) update {
-	totals := r.Totals()
-	u := update{Message: totals.String(), Total: len(r.Scenarios) - totals.Skipped, Completed: totals.Pass + totals.Waived}
-	for _, s := range r.Scenarios {
-		if s.Verdict == oracle.Fail || s.Verdict == oracle.Inconclusive {
-			u.Failures = append(u.Failures, plain.Text(s.Name))
-		}
+// tally counts as Sonobuoy does: it shows Completed as passed, and what is
+// neither completed nor a failure as remaining.
+type tally struct {
+	passed, skipped int
+	failures        []string
+}
+
+func (t *tally) count(scenario string, verdict oracle.Verdict) {
+	switch verdict {
+	case oracle.Pass, oracle.Waived:
+		t.passed++
+	case oracle.Skipped:
+		t.skipped++
+	case oracle.Fail, oracle.Inconclusive:
+		t.failures = append(t.failures, plain.Text(scenario))
 	}
+}
+
+func (t *tally) of(total int) update {
+	return update{Total: total - t.skipped, Completed: t.passed, Failures: t.failures}
+}
+
+func finalUpdate(r *report.Report) update {
+	var all tally
+	for _, s := range r.Scenarios {
+		all.count(s.Name, s.Verdict)
+	}
+	u := all.of(len(r.Scenarios))
+	u.Message = r.Totals().String()
 	return u
 }
 
@@ -49,7 +68,7 @@ func newRelay(url string) *relay {
 	go func() {
 		defer close(r.idle)
 		for u := range r.latest {
-			u.Message = plain.Text(u.Message)
+			u.Message = plain.Text(report.Redact(nil, u.Message))
 			body, err := json.Marshal(u)
 			if err != nil || url == "" {
 				continue

@@ -5,6 +5,7 @@ package sonobuoy
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/check"
 	"github.com/evictcheck/evictcheck/internal/report"
 )
 
@@ -32,6 +34,7 @@ const (
 type Plugin struct {
 	dir      string
 	progress *relay
+	soFar    tally
 }
 
 // FromEnvironment finds Sonobuoy's worker. Without a progress port, updates go nowhere.
@@ -54,12 +57,15 @@ func FromEnvironment() (*Plugin, error) {
 		}
 		url = "http://127.0.0.1:" + port + "/progress"
 	}
-	return &Plugin{dir, newRelay(url)}, nil
+	return &Plugin{dir: dir, progress: newRelay(url)}, nil
 }
 
-// Progress tells Sonobuoy how far the run is. It never blocks.
-func (p *Plugin) Progress(message string, done, total int) {
-	p.progress.send(update{Message: message, Completed: done, Total: total})
+// Hear tells Sonobuoy how far the run is. It takes one event at a time, and never blocks.
+func (p *Plugin) Hear(event check.Event) {
+	p.soFar.count(event.Scenario, event.Verdict)
+	u := p.soFar.of(event.Total)
+	u.Message = cmp.Or(event.Note, fmt.Sprintf("%d of %d judged", event.Done, event.Total))
+	p.progress.send(u)
 }
 
 // Finish hands over the report in every format.

@@ -12,8 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evictcheck/evictcheck/internal/check"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func start(t *testing.T, port string) *Plugin {
@@ -62,12 +64,12 @@ func TestProgressAndResults(t *testing.T) {
 	defer worker.Close()
 	p := start(t, worker.URL[strings.LastIndex(worker.URL, ":")+1:])
 
-	p.Progress("playing", 1, 5)
-	if got, want := <-posts, `POST /progress {"msg":"playing","total":5,"completed":1}`; got != want {
+	p.Hear(check.Event{Scenario: "a", Verdict: oracle.Pass, Done: 1, Total: 5})
+	if got, want := <-posts, `POST /progress {"msg":"1 of 5 judged","total":5,"completed":1}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for range 100 {
-		p.Progress("while the worker hangs", 2, 5)
+		p.Hear(check.Event{Note: "while the worker hangs", Total: 5})
 	}
 	close(release)
 	if err := p.Finish(reporttest.EveryVerdict()); err != nil {

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/sonobuoy"
+	"github.com/evictcheck/evictcheck/internal/version"
+)
+
+func newSonobuoyCommand(streams Streams) *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "sonobuoy [FILE|DIR ...]",
+		Short: "Run as a Sonobuoy plugin",
+		Long: `Sonobuoy is run, for the container of a Sonobuoy plugin. It also posts progress to
+SONOBUOY_PROGRESS_PORT, and leaves the reports and the done file in SONOBUOY_RESULTS_DIR.`,
+		RunE: func(command *cobra.Command, paths []string) error {
+			plugin, err := sonobuoy.FromEnvironment()
+			if err != nil {
+				return badInput(err)
+			}
+			// The report names a command that works outside Sonobuoy.
+			streams.commandLine = slices.Clone(streams.commandLine)
+			if i := slices.Index(streams.commandLine, command.Name()); i >= 0 {
+				streams.commandLine[i] = "run"
+			}
+			run := report.Run{Command: streams.commandLine, Started: time.Now(), ToolVersion: version.String()}
+			results, err := flags.play(command.Context(), paths, streams, plugin.Hear)
+			if results == nil {
+				run.Took = time.Since(run.Started)
+				return errors.Join(err, plugin.Abort(run, err))
+			}
+			outcome := flags.results.deliver(results, streams, err)
+			if err := plugin.Finish(results); err != nil {
+				return exitWith(results.ExitStatus(), errors.Join(outcome, err))
+			}
+			return outcome
+		},
+	}
+	flags.add(command)
+	return command
+}
