@@ -3,18 +3,14 @@ package fuzz
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"testing"
 
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
-
-const documentBreak = "---\n"
 
 // savedBatches returns what to play before anything is generated: each saved
 // scenario alone and then, if its file has several, all of those side by side.
@@ -73,37 +69,25 @@ func (c *config) save(name string, content []byte) (string, error) {
 	return path, os.WriteFile(path, content, 0o644)
 }
 
-// witness keeps a file of the scenarios in play. A panic in a goroutine that the
-// controller started with a bare go statement cannot be recovered, and leaves only this behind.
-type witness struct {
-	file   *os.File
-	buffer bytes.Buffer
-}
-
-// newWitness returns nil if there is nowhere to write, which is no reason to stop the test.
-func newWitness(t *testing.T, c *config) *witness {
-	file, err := os.CreateTemp("", "evictcheck-playing-*.yaml")
+// traceScenarios writes what is about to be played to the trace file. A panic in
+// a goroutine that the controller started with a bare go statement cannot be
+// recovered, and leaves only this behind.
+func (c *config) traceScenarios(scenarios []scenario.Scenario) error {
+	content, err := marshalAll(scenarios)
 	if err != nil {
-		t.Logf("keeping no file of the scenarios in play: %v", err)
-		return nil
+		return err
 	}
-	// What goes through t.Log is lost when the process dies.
-	fmt.Fprintf(os.Stderr, "evictcheck: if %s crashes, the scenarios in play are in %s; replay them one by one with %s=FILE\n", c.test, file.Name(), replayVariable)
-	return &witness{file: file}
+	return os.WriteFile(c.trace, content, 0o644)
 }
 
-func (w *witness) note(scenarios []scenario.Scenario) {
-	w.buffer.Reset()
+func marshalAll(scenarios []scenario.Scenario) ([]byte, error) {
+	var documents [][]byte
 	for _, s := range scenarios {
-		w.buffer.WriteString(documentBreak)
-		_ = json.NewEncoder(&w.buffer).Encode(s)
+		document, err := scenario.Marshal(s)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
 	}
-	// A failed write costs only the hint.
-	_, _ = w.file.WriteAt(w.buffer.Bytes(), 0)
-	_ = w.file.Truncate(int64(w.buffer.Len()))
-}
-
-func (w *witness) dismiss() {
-	_ = w.file.Close()
-	_ = os.Remove(w.file.Name())
+	return bytes.Join(documents, []byte("---\n")), nil
 }

@@ -13,11 +13,12 @@
 // scenario, saves it, and says how to replay it on a real API server. [Fuzz]
 // does the same under "go test -fuzz".
 //
-// Three environment variables override the options:
+// These environment variables override the options:
 //
 //	EVICTCHECK_SEED       the seed
 //	EVICTCHECK_SCENARIOS  how many scenarios to generate
 //	EVICTCHECK_REPLAY     a scenario file to play, in place of all others
+//	EVICTCHECK_TRACE      a file to hold each scenario while it plays, alone
 //
 // The first call replaces apimachinery's runtime.ErrorHandlers, whose rate
 // limiter cannot work in a bubble, with one that only logs.
@@ -25,7 +26,10 @@ package fuzz
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"os"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -61,10 +65,20 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 		t.Fatalf("fuzz.Check: %v", err)
 	}
 	s := c.newSearch(t)
-	if witness := newWitness(t, c); witness != nil {
-		defer witness.dismiss()
-		s.Playing = witness.note
+	if c.trace != "" {
+		s.Playing = func(scenarios []scenario.Scenario) {
+			if err := c.traceScenarios(scenarios); err != nil {
+				t.Fatalf("%s: %v", traceVariable, err)
+			}
+		}
+	} else if c.replay == "" {
+		// What goes through t.Log is lost when the process dies.
+		fmt.Fprintf(os.Stderr, "evictcheck: should %s crash, %s=%d %s=crash.yaml finds the scenario\n", t.Name(), seedVariable, c.seed, traceVariable)
 	}
+	// A run makes much garbage and keeps little, so the collector would run all the
+	// time. Memory that is never touched raises its threshold and costs nothing.
+	ballast := make([]byte, 48<<20)
+	defer runtime.KeepAlive(ballast)
 
 	start := time.Now()
 	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })

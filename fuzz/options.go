@@ -18,6 +18,7 @@ const (
 	seedVariable      = "EVICTCHECK_SEED"
 	scenariosVariable = "EVICTCHECK_SCENARIOS"
 	replayVariable    = "EVICTCHECK_REPLAY"
+	traceVariable     = "EVICTCHECK_TRACE"
 )
 
 // Option adjusts [Check] or [Fuzz].
@@ -67,7 +68,7 @@ type config struct {
 	seed                 uint64
 	scenarios, batchSize int
 	hangTimeout          time.Duration
-	dir, replay          string
+	dir, replay, trace   string
 	runFlags             []string
 	// native is true under Fuzz, where the go command says how to run an input again.
 	native bool
@@ -98,6 +99,9 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 	if c.replay != "" {
 		c.scenarios = 0
 	}
+	if c.trace != "" {
+		c.batchSize = 1
+	}
 	var err error
 	c.waivers, err = oracle.NewWaivers(c.profile, c.waive, c.require)
 	return c, errors.Join(append(problems, err)...)
@@ -114,6 +118,6 @@ func (c *config) readEnvironment() (problems []error) {
 	}
 	number(seedVariable, 64, func(n uint64) { c.seed = n })
 	number(scenariosVariable, 31, func(n uint64) { c.scenarios = int(n) })
-	c.replay = os.Getenv(replayVariable)
+	c.replay, c.trace = os.Getenv(replayVariable), os.Getenv(traceVariable)
 	return problems
 }

@@ -1,7 +1,6 @@
 package fuzz
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"regexp"
@@ -15,7 +14,6 @@ import (
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/search"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -93,15 +91,10 @@ func (c *config) evidence(x search.Counterexample) []string {
 	if len(scenarios) == 1 {
 		scenarios[0].Name = name
 	}
-	var documents [][]byte
-	for _, s := range scenarios {
-		document, err := scenario.Marshal(s)
-		if err != nil {
-			return []string{fmt.Sprintf("The scenario cannot be written: %v", err)}
-		}
-		documents = append(documents, document)
+	content, err := marshalAll(scenarios)
+	if err != nil {
+		return []string{fmt.Sprintf("The scenario cannot be written: %v", err)}
 	}
-	content := bytes.Join(documents, []byte(documentBreak))
 	path, err := c.save(name, content)
 
 	var paragraphs []string

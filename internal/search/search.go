@@ -19,7 +19,7 @@ import (
 
 const (
 	// BatchSize is how many scenarios share a start of the controller. More would save little.
-	BatchSize = 32
+	BatchSize = 250
 	// maxAttempts is how many failing scenarios are shrunk, for each requirement,
 	// in the hope of one that fails alone and with margins for real time.
 	maxAttempts = 5

@@ -55,8 +55,12 @@ func encode(obj message, kind schema.GroupVersionKind, f format) []byte {
 		// Every object has metadata, so there is a field to go after the comma.
 		return append([]byte(`{"kind":"`+kind.Kind+`","apiVersion":"`+apiVersion+`",`), must(json.Marshal(obj))[1:]...)
 	}
-	envelope := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: apiVersion, Kind: kind.Kind}, Raw: must(obj.Marshal())}
-	return appendMessage([]byte(protobufMagic), &envelope)
+	// The object is written straight into its envelope, whose field for it takes a tag and a length.
+	envelope, size := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: apiVersion, Kind: kind.Kind}}, obj.Size()
+	data := make([]byte, len(protobufMagic)+envelope.Size()+1+binary.MaxVarintLen64+size)
+	start := copy(data, protobufMagic)
+	written, err := envelope.NestedMarshalTo(data[start:], obj, uint64(size))
+	return must(data[:start+written], err)
 }
 
 // bytes expects the server to be locked.
@@ -73,18 +77,10 @@ func appendEvent(stream []byte, e event, r *resource, f format) []byte {
 		return fmt.Appendf(stream, `{"type":%q,"object":%s}`+"\n", e.kind, data)
 	}
 	frame := metav1.WatchEvent{Type: string(e.kind), Object: runtime.RawExtension{Raw: data}}
-	return appendMessage(binary.BigEndian.AppendUint32(stream, uint32(frame.Size())), &frame)
-}
-
-func appendMessage(data []byte, m interface {
-	Size() int
-	MarshalToSizedBuffer([]byte) (int, error)
-},
-) []byte {
-	start := len(data)
-	data = append(data, make([]byte, m.Size())...)
-	_, err := m.MarshalToSizedBuffer(data[start:])
-	return must(data, err)
+	size := frame.Size()
+	stream = append(binary.BigEndian.AppendUint32(stream, uint32(size)), make([]byte, size)...)
+	_, err := frame.MarshalToSizedBuffer(stream[len(stream)-size:])
+	return must(stream, err)
 }
 
 // decode reads an object of the named kind, and leaves its own kind unset.

@@ -15,7 +15,7 @@ import (
 
 // Requests take no time, so a client that retries without a pause would hold
 // the clock for ever, though it works on a real server. After busyRequests in a
-// row, each takes busyLatency until the client rests.
+// row in which no pod is written, each takes busyLatency until the client rests.
 const (
 	busyRequests = 2000
 	busyLatency  = 20 * time.Millisecond
@@ -36,6 +36,7 @@ type Connection struct {
 	cut         bool
 	watchers    map[*watcher]bool
 	lastRequest time.Time
+	podWrites   uint64
 	streak      int
 }
 
@@ -88,7 +89,7 @@ func (c *Connection) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (c *Connection) slowIfBusy() {
-	if time.Now().Equal(c.lastRequest) {
+	if time.Now().Equal(c.lastRequest) && c.podWrites == c.server.podWrites {
 		c.streak++
 	} else {
 		c.streak = 0
@@ -98,7 +99,7 @@ func (c *Connection) slowIfBusy() {
 		time.Sleep(busyLatency)
 		c.server.mu.Lock()
 	}
-	c.lastRequest = time.Now()
+	c.lastRequest, c.podWrites = time.Now(), c.server.podWrites
 }
 
 func (c *Connection) failure(req *http.Request, err error) *http.Response {

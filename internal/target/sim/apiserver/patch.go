@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,37 +17,29 @@ func (s *Server) patch(at address, kind types.PatchType, patch []byte, manager s
 	if err != nil {
 		return nil, err
 	}
-	base := old.obj
-	if pod, ok := base.(*corev1.Pod); ok && at.subresource == "status" && kind != types.JSONPatchType {
-		// The spec cannot change, and taking it through JSON is most of the cost.
-		base = &corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: pod.Status}
-	}
-	obj := at.resource.newObject()
-	patched, err := patchJSON(must(json.Marshal(base)), kind, patch, obj)
-	if err != nil {
-		return nil, err
-	}
-	if err := decode(patched, formatJSON, at.resource.kind.Kind, obj); err != nil {
-		return nil, err
-	}
-	if base != old.obj {
-		obj.(*corev1.Pod).Spec = old.obj.(*corev1.Pod).Spec
+	obj := patchQuickly(old.obj, kind, patch)
+	if obj == nil {
+		if obj, err = patchWhole(at.resource, old.obj, kind, patch); err != nil {
+			return nil, err
+		}
 	}
 	return s.replace(at, old, trackUpdate(at, old.obj, obj, manager))
 }
 
-func patchJSON(document []byte, kind types.PatchType, patch []byte, shape object) (patched []byte, err error) {
+func patchWhole(r *resource, old object, kind types.PatchType, patch []byte) (object, error) {
+	document, obj := must(json.Marshal(old)), r.newObject()
+	var err error
 	switch kind {
 	case types.StrategicMergePatchType:
-		patched, err = strategicpatch.StrategicMergePatch(document, patch, shape)
+		document, err = strategicpatch.StrategicMergePatch(document, patch, obj)
 	case types.MergePatchType:
-		patched, err = jsonpatch.MergePatch(document, patch)
+		document, err = jsonpatch.MergePatch(document, patch)
 	case types.JSONPatchType:
 		var operations jsonpatch.Patch
 		if operations, err = jsonpatch.DecodePatch(patch); err != nil {
 			break
 		}
-		if patched, err = operations.Apply(document); err != nil {
+		if document, err = operations.Apply(document); err != nil {
 			return nil, apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", err.Error(), 0, false)
 		}
 	default:
@@ -57,5 +48,5 @@ func patchJSON(document []byte, kind types.PatchType, patch []byte, shape object
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
-	return patched, nil
+	return obj, decode(document, formatJSON, r.kind.Kind, obj)
 }

@@ -46,10 +46,11 @@ type Server struct {
 	hooks     Hooks
 	lastWrite atomic.Int64
 
-	mu       sync.Mutex
-	revision uint64
-	tables   map[*resource]*table
-	refusing map[string]bool
+	mu        sync.Mutex
+	revision  uint64
+	podWrites uint64
+	tables    map[*resource]*table
+	refusing  map[string]bool
 }
 
 // New returns a server that holds nothing but the standard namespaces.

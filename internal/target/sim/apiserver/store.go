@@ -87,6 +87,9 @@ func (s *Server) put(r *resource, old *version, obj object) *version {
 		t.objects[obj.GetNamespace()] = map[string]*version{}
 	}
 	t.objects[obj.GetNamespace()][obj.GetName()] = v
+	if r == pods {
+		s.podWrites++
+	}
 	if pod, ok := obj.(*corev1.Pod); ok && s.hooks.PodWritten != nil {
 		var before *corev1.Pod
 		if old != nil {
@@ -132,6 +135,8 @@ func (s *Server) resourceVersion() string { return strconv.FormatUint(s.revision
 type marshaler interface {
 	Size() int
 	Marshal() ([]byte, error)
+	MarshalTo([]byte) (int, error)
+	MarshalToSizedBuffer([]byte) (int, error)
 }
 
 // sameEncoding compares as etcd would: fractions of a second, and nil against empty, do not count.
