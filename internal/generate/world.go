@@ -31,7 +31,7 @@ type world struct {
 	// exposed is true once any pod has been on a node with a NoExecute taint.
 	exposed bool
 	// openEnded is true once a pod may outlast the deadlines noted: it was given
-	// more time when all but due, or its taint has a timeAdded that is yet to come.
+	// more time when all but due, its timeAdded is yet to come, or the subject restarted.
 	openEnded bool
 }
 
@@ -95,7 +95,7 @@ func (w *world) apply(step scenario.Step) {
 	case scenario.DeleteNode:
 		w.node(a.Node).deleted = true
 	case scenario.RestartController:
-		w.recoveries = append(w.recoveries, w.now+a.Down)
+		w.recoveries, w.openEnded = append(w.recoveries, w.now+a.Down), true
 		for _, p := range w.pods {
 			w.reckon(p, w.now+a.Down)
 		}

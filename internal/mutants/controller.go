@@ -1,0 +1,201 @@
+package mutants
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// controller keeps all its state on one goroutine, which the informers send work to.
+type controller struct {
+	seams
+	client *typedcorev1.CoreV1Client
+	nodes  map[string][]taint
+	// pods has each pod that exists or still has a deadline.
+	pods map[types.UID]*pod
+	// named has the latest pod of each name, even one that is gone.
+	named map[cache.ObjectName]*pod
+}
+
+type taint struct {
+	corev1.Taint
+	node string
+	seen time.Time
+	// listed means that it was there when the controller started.
+	listed bool
+}
+
+func (t taint) same(other taint) bool {
+	return t.MatchTaint(&other.Taint) && t.Value == other.Value && t.TimeAdded.Equal(other.TimeAdded)
+}
+
+func (t taint) start() time.Time {
+	if t.TimeAdded != nil && t.TimeAdded.Time.Before(t.seen) {
+		return t.TimeAdded.Time
+	}
+	return t.seen
+}
+
+type pod struct {
+	*corev1.Pod
+	bound, deadline time.Time
+	gone            time.Time
+	// settled means that the controller has evicted it, or has given up.
+	settled      bool
+	failures     int
+	failingSince time.Time
+	nextTry      time.Time
+	// overlooked and inherited are for faults that need a memory.
+	overlooked bool
+	inherited  *time.Time
+}
+
+func run(ctx context.Context, config *rest.Config, s seams) error {
+	config = rest.CopyConfig(config)
+	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+	client, err := typedcorev1.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	c := &controller{seams: s, client: client, nodes: map[string][]taint{}, pods: map[types.UID]*pod{}, named: map[cache.ObjectName]*pod{}}
+
+	var informers sync.WaitGroup
+	defer informers.Wait()
+	work := make(chan func())
+	informers.Go(func() { inform(ctx, client, "nodes", &corev1.Node{}, work, c.nodeChanged) })
+	informers.Go(func() { inform(ctx, client, "pods", &corev1.Pod{}, work, c.podChanged) })
+
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case do := <-work:
+			do()
+		case <-alarm.C:
+		}
+		alarm.Reset(min(time.Until(c.evictDue(ctx)), 24*time.Hour))
+	}
+}
+
+type sighting struct{ listed, deleted bool }
+
+func inform[T runtime.Object](ctx context.Context, client *typedcorev1.CoreV1Client, resource string, kind T, work chan<- func(), handle func(T, sighting)) {
+	send := func(object any, how sighting) {
+		if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
+			object = missed.Obj
+		}
+		select {
+		case work <- func() { handle(object.(T), how) }:
+		case <-ctx.Done():
+		}
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), resource, metav1.NamespaceAll, fields.Everything()),
+		ObjectType:    kind,
+		Handler: cache.ResourceEventHandlerDetailedFuncs{
+			AddFunc:    func(object any, listed bool) { send(object, sighting{listed: listed}) },
+			UpdateFunc: func(_, object any) { send(object, sighting{}) },
+			DeleteFunc: func(object any) { send(object, sighting{deleted: true}) },
+		},
+	})
+	informer.RunWithContext(ctx)
+}
+
+func (c *controller) nodeChanged(node *corev1.Node, how sighting) {
+	var current []taint
+	for _, t := range node.Spec.Taints {
+		if c.evicts(t) {
+			current = append(current, taint{Taint: t, node: node.Name, seen: time.Now(), listed: how.listed})
+		}
+	}
+	c.nodes[node.Name] = c.remember(c.nodes[node.Name], current)
+	if how.deleted {
+		delete(c.nodes, node.Name)
+	}
+	for _, p := range c.pods {
+		if p.Spec.NodeName == node.Name && p.gone.IsZero() {
+			c.reconsider(p, nodeUpdated)
+		}
+	}
+}
+
+func (c *controller) podChanged(object *corev1.Pod, how sighting) {
+	p, what := c.pods[object.UID], podUpdated
+	switch {
+	case p == nil:
+		p, what = &pod{Pod: object, deadline: never}, podAdded
+		if how.listed {
+			what = podListed
+		}
+		name := cache.MetaObjectToName(object)
+		if predecessor := c.named[name]; predecessor != nil {
+			c.succeed(p, predecessor)
+		}
+		c.pods[object.UID], c.named[name] = p, p
+	case how.deleted:
+		what = podDeleted
+	case p.Spec.NodeName != object.Spec.NodeName:
+		what = podBound
+	}
+	if p.Pod = object; p.bound.IsZero() && object.Spec.NodeName != "" {
+		p.bound = bindingTime(object)
+	}
+	if how.deleted {
+		p.gone = time.Now()
+	}
+	c.reconsider(p, what)
+}
+
+func bindingTime(p *corev1.Pod) time.Time {
+	for _, condition := range p.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return p.CreationTimestamp.Time
+}
+
+func (c *controller) reconsider(p *pod, what event) {
+	r := revision{event: what, pod: p, held: p.deadline, fresh: never}
+	if taints := c.taintsOn(c.nodes, p.Spec.NodeName); len(taints) > 0 && p.gone.IsZero() {
+		deadlines := make([]time.Time, len(taints))
+		for i, t := range taints {
+			deadlines[i] = c.deadline(t, p)
+		}
+		r.fresh, r.tainted = c.combine(deadlines), true
+	}
+	p.deadline = c.revise(r)
+	if !p.gone.IsZero() && p.deadline.Equal(never) {
+		// Its last deadline stays readable through c.named.
+		p.deadline = r.held
+		delete(c.pods, p.UID)
+	}
+}
+
+func (c *controller) deadline(t taint, p *pod) time.Time {
+	var matching []corev1.Toleration
+	for _, toleration := range p.Spec.Tolerations {
+		if c.matches(toleration, t.Taint) {
+			matching = append(matching, toleration)
+		}
+	}
+	if len(matching) == 0 {
+		return atOnce
+	}
+	seconds := c.grace(matching)
+	if seconds == nil {
+		return never
+	}
+	return c.start(t, p).Add(c.duration(*seconds))
+}

@@ -1,0 +1,51 @@
+// Package mutants holds wrong eviction controllers, to prove that the harness
+// catches them and blames the right requirement.
+//
+// There is one small controller, [Correct], whose decisions are seams. Each
+// [Mutant] is that controller with one fault. None of it is shared with the
+// reference controller, which has no fault switches.
+package mutants
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// Mutant is a controller with one fault.
+type Mutant struct {
+	Name string
+	// Blame lists the requirements that the fault is about. The harness must report each.
+	Blame []oracle.Requirement
+	// Also lists the others that it breaks on the way. A pod evicted for a NoSchedule
+	// taint, say, may be one whose infinite toleration should have kept it.
+	Also []oracle.Requirement
+
+	fault func(*seams)
+}
+
+// All returns every mutant.
+func All() []Mutant {
+	return slices.Concat(matchingMutants, deadlineMutants, trackingMutants, evictionMutants)
+}
+
+// Run runs the mutant until ctx ends.
+func (m Mutant) Run(ctx context.Context, config *rest.Config) error {
+	s := soundSeams()
+	m.fault(&s)
+	return run(ctx, config, s)
+}
+
+// Correct runs the controller with no fault until ctx ends.
+func Correct(ctx context.Context, config *rest.Config) error { return run(ctx, config, soundSeams()) }
+
+type blame = []oracle.Requirement
+
+// What a wrong deadline can break, depending on the pod that it hits.
+var (
+	tooSoon = blame{oracle.TolerationSeconds, oracle.InfiniteToleration, oracle.Cancellation}
+	tooLate = blame{oracle.Untolerated, oracle.TolerationSeconds}
+)
