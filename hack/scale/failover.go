@@ -1,0 +1,194 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/evictcheck/evictcheck/internal/process"
+)
+
+const (
+	failoverNodes, failoverPodsPerNode = 50, 20
+
+	leaseDuration = 2 * time.Second
+	// reign is how long each leader lives. It exceeds failoverSlack, so that each must clear the backlog it finds.
+	reign         = 2 * time.Second
+	failoverSlack = 1500 * time.Millisecond
+	// takeoverLimit keeps a subject from excusing its lateness by making the outage long.
+	takeoverLimit = 2 * leaseDuration
+)
+
+// failover kills the leader of two replicas again and again, and the API server once, while countdowns run out.
+func failover(ctx context.Context, args []string) error {
+	var s setup
+	flags := flag.NewFlagSet("failover", flag.ContinueOnError)
+	kills := flags.Int("kills", 20, "how often to kill the leader")
+	if err := s.parse(flags, args); err != nil {
+		return err
+	}
+	if *kills < 1 {
+		return errors.New("-kills must be 1 or more")
+	}
+	c, err := startCluster(ctx, s.version)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+
+	// Deadlines fall evenly over about as long as the killing takes.
+	const pods = failoverNodes * failoverPodsPerNode
+	length := time.Duration(*kills)*(reign+leaseDuration*5/4) + 10*time.Second
+	evenly := func(pod int) int64 { return 2 + int64(pod)*int64(length.Seconds())/pods }
+	if err := c.populate(ctx, failoverNodes, failoverPodsPerNode, evenly); err != nil {
+		return err
+	}
+	pair := &replicas{supervisor: c.supervisor, command: process.Command{
+		Name: "reference", Path: s.evictcheck,
+		Args: append(s.controllerArgs(c), "--leader-elect", "--leader-elect-lease-duration="+leaseDuration.String()),
+	}}
+	if err := errors.Join(pair.start(0), pair.start(1)); err != nil {
+		return err
+	}
+	if _, err := pair.awaitLeader(ctx); err != nil {
+		return err
+	}
+
+	// Every other node's taint comes with timeAdded. The rest depend on the controller's stamp.
+	nodes := nodeRange(0, failoverNodes)
+	for i := range nodes {
+		taint := noExecute(drainKey)
+		if i%2 == 0 {
+			taint.TimeAdded = new(metav1.Now())
+		}
+		if err := c.setTaints(ctx, nodes[i:i+1], taint); err != nil {
+			return err
+		}
+	}
+	outages, slowest, err := c.disturb(ctx, pair, *kills)
+	if err != nil {
+		return err
+	}
+	if err := c.awaitEvictions(ctx, nodes, length); err != nil {
+		return err
+	}
+
+	var verdicts judgement
+	c.record.judge(&verdicts, trial{nodes: nodes, slack: failoverSlack, outages: outages})
+	fmt.Printf("Kubernetes %s, %d countdowns, %d kills of the leader, 1 restart of the API server, a lease of %s\n",
+		c.Info().KubernetesVersion, pods, *kills, leaseDuration)
+	return printGoals(append(slipGoals(c.record.evictions(nodes), outages), verdicts.goal("reference"),
+		goalf(slowest <= takeoverLimit, "the slowest takeover took %.2f s, at most %s", slowest.Seconds(), takeoverLimit)))
+}
+
+// disturb returns the spans with no leader, and the longest wait for one while the API server was up.
+func (c *cluster) disturb(ctx context.Context, pair *replicas, kills int) (outages []span, slowest time.Duration, err error) {
+	for round := range kills + 1 {
+		if err := sleep(ctx, reign); err != nil {
+			return nil, 0, err
+		}
+		leader, err := pair.awaitLeader(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		began := time.Now()
+		if round == kills/2 {
+			progress("restarting the API server")
+			err = c.RestartAPIServer(ctx)
+		} else {
+			progress("killing replica %d", leader)
+			pair.children[leader].Kill()
+			err = pair.start(leader)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		possible := time.Now()
+		if _, err := pair.awaitLeader(ctx); err != nil {
+			return nil, 0, err
+		}
+		outages, slowest = append(outages, span{began, time.Now()}), max(slowest, time.Since(possible))
+	}
+	return outages, slowest, nil
+}
+
+// slipGoals is stricter than the oracle, which lets a restart begin an unstamped taint's countdown again.
+func slipGoals(evictions []eviction, outages []span) []goal {
+	var earliest, worst, worstBeyond, longest time.Duration
+	interrupted := 0
+	for _, e := range evictions {
+		free := e.due
+		for _, outage := range outages {
+			longest = max(longest, outage.to.Sub(outage.from))
+			if outage.from.Before(e.due.Add(failoverSlack)) && outage.from.Before(e.at) && outage.to.After(free) {
+				free = outage.to
+			}
+		}
+		if free.After(e.due) {
+			interrupted++
+		}
+		earliest, worst, worstBeyond = min(earliest, e.lateness()), max(worst, e.lateness()), max(worstBeyond, e.at.Sub(free))
+	}
+	return []goal{
+		goalf(interrupted > 0, "%d of %d deadlines met an outage; the longest outage took %.2f s", interrupted, len(evictions), longest.Seconds()),
+		goalf(earliest > -time.Second, "the earliest eviction was %.2f s early, under the 1 s that a timestamp drops", -earliest.Seconds()),
+		goalf(worstBeyond <= failoverSlack, "the latest was %.2f s late; none came more than %.2f s after its deadline or outage, at most %s",
+			worst.Seconds(), worstBeyond.Seconds(), failoverSlack),
+	}
+}
+
+type replicas struct {
+	supervisor *process.Supervisor
+	command    process.Command
+	children   [2]*process.Child
+}
+
+func (r *replicas) start(i int) (err error) {
+	r.children[i], err = r.supervisor.Start(r.command)
+	return err
+}
+
+// awaitLeader returns the replica whose metrics say that it leads.
+func (r *replicas) awaitLeader(ctx context.Context) (leader int, err error) {
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		leader = slices.IndexFunc(r.children[:], func(child *process.Child) bool {
+			return strings.Contains(statusPage(ctx, child.Log().String(), "/metrics"), "\nevictcheck_leader 1\n")
+		})
+		return leader >= 0, nil
+	})
+	if err != nil {
+		err = r.children[0].Log().Explain(fmt.Errorf("waiting for a leader: %w", err))
+	}
+	return leader, err
+}
+
+var statusAddress = regexp.MustCompile(`"server":"status server","address":"(127\.0\.0\.1:\d+)"`)
+
+// statusPage fetches a page from the controller that wrote the log. It returns "" until that works.
+func statusPage(ctx context.Context, log, path string) string {
+	address := statusAddress.FindStringSubmatch(log)
+	if address == nil {
+		return ""
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address[1]+path, nil)
+	if err != nil {
+		return ""
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return ""
+	}
+	defer reply.Body.Close()
+	page, _ := io.ReadAll(reply.Body)
+	return string(page)
+}

@@ -1,0 +1,66 @@
+// Scale measures and stresses "evictcheck controller" on a real control plane.
+//
+//	scale bench    -evictcheck PATH   beside kube-controller-manager
+//	scale failover -evictcheck PATH   two replicas, killed again and again
+//	scale deployed PROGRAM [ARG ...]  runs PROGRAM with only the shipped RBAC
+//
+// It exits 1 if a goal is missed. bench reads /proc, so it needs Linux.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:])
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "scale:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	if len(args) > 0 {
+		switch args[0] {
+		case "bench":
+			return bench(ctx, args[1:])
+		case "failover":
+			return failover(ctx, args[1:])
+		case "deployed":
+			return deployed(ctx, args[1:])
+		}
+	}
+	return errors.New("usage: scale bench|failover -evictcheck PATH, or scale deployed PROGRAM [ARG ...]")
+}
+
+func progress(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "%s %s\n", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+}
+
+// goal is a claim that a run makes or misses.
+type goal struct {
+	met  bool
+	text string
+}
+
+func goalf(met bool, format string, args ...any) goal { return goal{met, fmt.Sprintf(format, args...)} }
+
+func printGoals(goals []goal) error {
+	var err error
+	for _, g := range goals {
+		mark := "met   "
+		if !g.met {
+			mark, err = "MISSED", errors.New("a goal was missed")
+		}
+		fmt.Println(mark, g.text)
+	}
+	return err
+}
