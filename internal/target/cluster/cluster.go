@@ -1,0 +1,181 @@
+// Package cluster is the target for a cluster that the harness did not start,
+// and that may have real workloads on it.
+//
+// It adds namespaces and simulated Nodes of its own, and changes nothing else.
+// The subject is whatever evicts pods there.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/evictcheck/evictcheck/internal/kubelet"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/target/refusal"
+	"github.com/evictcheck/evictcheck/internal/target/sandbox"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+const (
+	closeTimeout = 3 * time.Minute
+	// evictorRate is kube-controller-manager's default limit, in requests a second.
+	evictorRate = 20
+)
+
+// Target is a run on a user's cluster.
+type Target struct {
+	*connection
+	options Options
+	info    target.Info
+	limits  limits
+	// followers are the cluster's DaemonSets that make a pod for every simulated Node.
+	followers []string
+
+	presence  *presence
+	fleet     *kubelet.Fleet
+	sandboxes *sandbox.Factory
+	queue     *taintQueue
+	subject   *commands
+
+	mu sync.Mutex
+	// nodes counts those in open sandboxes.
+	nodes int
+}
+
+var _ target.Target = (*Target)(nil)
+
+// limits holds the reason, if there is one, why each kind of step cannot be done here.
+type limits struct{ nodeFailure, apiFault, deployments, daemonSets string }
+
+// Start checks the cluster and makes it ready for sandboxes. ctx bounds only
+// the start. If it fails, it leaves nothing behind.
+func Start(ctx context.Context, options Options) (*Target, error) {
+	t, err := inspect(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.start(ctx); err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return nil, errors.Join(err, t.Close(ctx))
+	}
+	return t, nil
+}
+
+func (t *Target) start(ctx context.Context) (err error) {
+	o, runID := t.options, t.info.RunID
+	if len(t.followers) > 0 {
+		t.say("These DaemonSets will have a Pending pod for each simulated Node: %s", strings.Join(t.followers, ", "))
+	}
+	if t.info.ClockOffset, t.info.ClockError, err = measureClock(ctx, t.serverTime); err != nil {
+		return fmt.Errorf("reading the cluster's clock: %w", err)
+	}
+	restarts := o.StopCommand != "" && o.needs(is[scenario.RestartController])
+	if t.presence, err = announce(ctx, t.direct, t.runLease(restarts)); err != nil {
+		return err
+	}
+	others, err := t.presence.company(ctx)
+	if err != nil {
+		return err
+	}
+	// At least half of the evictor's rate is left for real work, or for a run that starts later.
+	t.info.RequestRate = evictorRate / float64(max(2, others+1))
+	if restarts {
+		t.subject = &commands{stop: o.StopCommand, start: o.StartCommand}
+	}
+
+	if t.limits.apiFault == "" && o.needs(is[scenario.APIFault]) {
+		if _, err := refusal.InstallPolicy(ctx, t.client, runID, o.Labels); err != nil {
+			t.limits.apiFault = err.Error()
+		}
+	}
+	fleet := kubelet.Options{RunID: runID, GracePeriod: min(o.NodeGracePeriod, kubelet.DefaultGracePeriod)}
+	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {
+		return err
+	}
+	t.sandboxes = sandbox.NewFactory(sandbox.Options{
+		Client: t.client, RunID: runID, Fleet: t.fleet, Labels: o.Labels, ReservedTaints: reservedTaints(),
+		ShapeNamespace: shapeNamespace, ShapeNode: shapeNode, ShapePod: t.shapePod,
+	})
+	if t.limits.nodeFailure == "" && o.needs(failsNode) {
+		if t.queue, err = watchTaintQueue(ctx, t.client); err != nil {
+			return err
+		}
+	}
+	return t.rehearse(ctx)
+}
+
+// Info implements [target.Target].
+func (t *Target) Info() target.Info { return t.info }
+
+// Client implements [target.Target].
+func (t *Target) Client() kubernetes.Interface { return t.client }
+
+// Subject implements [target.Target].
+func (t *Target) Subject() target.Subject {
+	if t.subject == nil {
+		return nil
+	}
+	return t.subject
+}
+
+// Unsupported implements [target.Target].
+func (t *Target) Unsupported(action scenario.Action) string {
+	const noLoops = "it may make the cluster create and destroy pods at full speed; allow that with --allow-loops"
+	switch a := action.(type) {
+	case scenario.RestartController:
+		if t.options.StopCommand == "" {
+			return "restarting this cluster's controller manager needs --stop-cmd and --start-cmd"
+		}
+	case scenario.APIFault:
+		return t.limits.apiFault
+	case scenario.SetNodeReady:
+		return t.limits.nodeFailure
+	case scenario.ShutdownNode, scenario.BootNode:
+		if !t.options.AllowLoops {
+			return noLoops
+		}
+		return t.limits.nodeFailure
+	case scenario.CreateDeployment:
+		if a.SetNodeName && !t.options.AllowLoops {
+			return noLoops
+		}
+		return t.limits.deployments
+	case scenario.CreateDaemonSet:
+		return t.limits.daemonSets
+	}
+	return ""
+}
+
+// Close implements [target.Target]. It cleans up even if ctx has ended, and
+// returns once the cluster has removed all that the run made.
+func (t *Target) Close(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	var restarted error
+	if t.subject != nil {
+		restarted = t.subject.close(ctx)
+	}
+	if t.queue != nil {
+		t.queue.stop()
+	}
+	if t.fleet != nil {
+		t.fleet.Stop()
+	}
+	if t.presence == nil {
+		return restarted
+	}
+	t.presence.stop()
+	t.say("Removing run %s from the cluster", t.info.RunID)
+	if err := t.remove(ctx, t.info.RunID); err != nil {
+		return errors.Join(restarted, fmt.Errorf("%w; evictcheck cleanup removes what is left", err))
+	}
+	return restarted
+}

@@ -1,0 +1,88 @@
+# What `evictcheck run --target cluster` and `evictcheck cleanup` need.
+# The bindings name a service account; change them to run as someone else.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: evictcheck
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: evictcheck
+  namespace: evictcheck
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evictcheck
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [create, list, patch, delete]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [create, get, list, watch, update, patch, delete]
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, get, list, watch, update, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [create]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [create, list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: evictcheck
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evictcheck}
+subjects:
+  - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
+---
+# The simulated Nodes' heartbeats, and the Lease that shows a run to be alive.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: evictcheck
+  namespace: kube-node-lease
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, get, list, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: evictcheck
+  namespace: kube-node-lease
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evictcheck}
+subjects:
+  - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
+---
+# Optional. Without it, scenarios with an apiFault step are skipped.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evictcheck-api-faults
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [create, list, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: evictcheck-api-faults
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evictcheck-api-faults}
+subjects:
+  - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
