@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -40,6 +41,15 @@ type typeMeta struct {
 // audited tells the built-in kinds from custom resources of the same name, whose groups have a dot.
 func (t typeMeta) audited() bool {
 	return !strings.Contains(t.APIVersion, ".") && slices.ContainsFunc(resources, func(r resource) bool { return r.kind == t.Kind })
+}
+
+// misspelt reports whether a built-in kind is written as no API server knows it, and would be passed over.
+func (t typeMeta) misspelt() bool {
+	if t.APIVersion == "" || strings.Contains(t.APIVersion, ".") {
+		return false
+	}
+	return strings.ContainsFunc(t.Kind, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) }) ||
+		slices.ContainsFunc(resources, func(r resource) bool { return r.kind != t.Kind && strings.EqualFold(r.kind, t.Kind) })
 }
 
 // ofItems is the type of a list's items that name none, as the API server sends them.

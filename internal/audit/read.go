@@ -51,6 +51,9 @@ func (a *Auditor) take(o *object, mismatch error, list typeMeta, source string) 
 	if o.Kind == "" {
 		return errors.Join(errNoKind, mismatch)
 	}
+	if o.misspelt() {
+		return fmt.Errorf("%q is not a kind of %s; check its spelling and its capitals", o.Kind, o.APIVersion)
+	}
 	err := mismatch
 	if err == nil || !o.audited() {
 		err = a.add(o, source)

@@ -30,6 +30,7 @@ func TestEveryFormOfInput(t *testing.T) {
 	for name, c := range map[string]struct{ text, source string }{
 		"Helm":             {"Pulled: chart\n---\n# Source: a\n---\n" + loopingYAML + "...\n", "f:5"},
 		"PowerShell":       {powerShell, "f:1"},
+		"carriage returns": {strings.ReplaceAll("kind: Secret\n---\n"+loopingYAML, "\n", "\r"), "f:3"},
 		"kubectl's list":   {"apiVersion: v1\nitems:\n" + asItem(loopingYAML, "") + "kind: List\n", "f:3"},
 		"a long list":      {"apiVersion: v1\nitems:\n" + bulk("") + asItem(loopingYAML, "") + "kind: List\n---\nkind: Secret\n", "f:66"},
 		"a long, indented": {"kind: List\nitems: # all\n" + bulk("  ") + "# last\n" + asItem(loopingYAML, "  "), "f:67"},
@@ -55,6 +56,8 @@ func TestBadInput(t *testing.T) {
 		"in JSON":        {`[{"kind": "Pod", "spec": {"tolerations": [{"tolerationSeconds": "5"}]}}]`, "spec.tolerations.tolerationSeconds cannot be a JSON string"},
 		"missing ---":    {loopingYAML + loopingYAML, "already defined"},
 		"misspelt":       {workload("Deployment", "{operator: exists}"), `unknown operator "exists"`},
+		"misspelt kind":  {"apiVersion: apps/v1\nkind: Daemonset", "its capitals"},
+		"tabs":           {"spec:\n\ta: b", "not tabs"},
 		"bad time":       {"{kind: Node, spec: {taints: [{effect: NoExecute, timeAdded: today}]}}", `timeAdded "today"`},
 		"cut short":      {"apiVersion: v1\nitems:\n" + asItem(loopingYAML, ""), "cut short"},
 		"long, cut":      {"apiVersion: v1\nitems:\n" + bulk(""), "cut short"},

@@ -42,6 +42,7 @@ func (a *Auditor) readYAML(name string, r io.Reader) error {
 	y := yamlReader{Auditor: a, name: name}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxObjectBytes)
+	lines.Split(scanLines)
 	for number := 1; lines.Scan(); number++ {
 		if err := y.line(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")), number); err != nil {
 			return err
@@ -53,6 +54,14 @@ func (a *Auditor) readYAML(name string, r io.Reader) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return y.endDocument()
+}
+
+// scanLines also ends a line at a lone carriage return, as YAML does.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 // startsWith reports whether line has that indicator, followed by a space or nothing.
@@ -185,15 +194,24 @@ func (c chunk) reword(err error) error {
 		return nil
 	}
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
+	mismatch, mismatched := errors.AsType[*yaml.TypeError](err)
+	if mismatched {
 		text = goType.ReplaceAllString(mismatch.Errors[0], "unexpected $1$2; the API would refuse it")
 	}
 	text = lineNumber.ReplaceAllStringFunc(text, func(match string) string {
 		number, _ := strconv.Atoi(strings.TrimPrefix(match, "line "))
 		return fmt.Sprint("line ", c.first+number-1)
 	})
-	if bytes.Contains(c.text, []byte("{{")) {
+	switch has := func(part string) bool { return bytes.Contains(c.text, []byte(part)) }; {
+	case mismatched:
+	case has("{{"):
 		text += "; if this is a template, render it first"
+	case has("\n\t"):
+		text += "; indent with spaces, not tabs"
+	case has("\u00A0"):
+		text += "; replace no-break spaces with plain ones"
+	case bytes.HasPrefix(c.text, []byte("```")), has("\n```"):
+		text += "; remove the Markdown fence"
 	}
 	return errors.New(text)
 }
