@@ -1,0 +1,143 @@
+package fuzz_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/fuzz"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/reference"
+)
+
+func check(controller fuzz.Controller, options ...fuzz.Option) func(*testing.T) {
+	return func(t *testing.T) { fuzz.Check(t, controller, options...) }
+}
+
+func onNoSchedule(act func(context.Context, kubernetes.Interface)) fuzz.Controller {
+	return onTaint(corev1.TaintEffectNoSchedule, func(ctx context.Context, client kubernetes.Interface, _ *corev1.Node) { act(ctx, client) })
+}
+
+func drain(ctx context.Context, client kubernetes.Interface, node *corev1.Node) {
+	pods, _ := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
+	for _, pod := range pods.Items {
+		_ = client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})
+	}
+}
+
+var cases = map[string]func(*testing.T){
+	"drains": check(onTaint(corev1.TaintEffectNoSchedule, drain), fuzz.Require(oracle.Retry), fuzz.RunFlags("--controller-cmd", "./evictor -v")),
+	"idle":   check(func(ctx context.Context, _ *rest.Config) error { <-ctx.Done(); return nil }),
+	"error":  check(func(context.Context, *rest.Config) error { return errors.New("no flags") }),
+	"return": check(func(context.Context, *rest.Config) error { return nil }),
+	"panic":  check(onNoSchedule(func(context.Context, kubernetes.Interface) { panic("boom") })),
+	"worker": check(onNoSchedule(func(ctx context.Context, _ kubernetes.Interface) {
+		go wait.UntilWithContext(ctx, func(context.Context) { panic("boom") }, time.Second)
+	})),
+	"goroutine": check(onNoSchedule(func(context.Context, kubernetes.Interface) { go panic("boom") })),
+	"leak":      check(onNoSchedule(func(context.Context, kubernetes.Interface) { go func() { select {} }() })),
+	"stays": check(func(ctx context.Context, cfg *rest.Config) error {
+		_ = reference.Run(ctx, cfg)
+		select {}
+	}),
+	"hang": check(func(context.Context, *rest.Config) error {
+		var mu sync.Mutex
+		for {
+			mu.Lock()
+		}
+	}, fuzz.HangTimeout(500*time.Millisecond)),
+	"secrets": check(onNoSchedule(func(ctx context.Context, client kubernetes.Interface) {
+		_, _ = client.CoreV1().Secrets("default").Get(ctx, "token", metav1.GetOptions{})
+	})),
+	"options":   check(nil, fuzz.Profile("lax"), fuzz.HangTimeout(0)),
+	"reference": check(reference.Run),
+}
+
+func TestFindingIsShrunkSavedAndReplayed(t *testing.T) {
+	c := newChild(t, "drains")
+	output := c.fails()
+	path, content := c.saved("no-collateral-*.yaml")
+	if strings.Count(content, "- at:") != 2 || !strings.Contains(content, "effect: NoSchedule") {
+		t.Errorf("want a pod and a NoSchedule taint, got:\n%s", content)
+	}
+	wantIn(t, output, "FAIL [no-collateral]", "was evicted at", "apiVersion: evictcheck/v1",
+		"evictcheck run --controller-cmd './evictor -v' --profile core --require retry ", filepath.Base(path))
+
+	// The printed command runs as it stands, with this binary in the place of "go test -run".
+	command := regexp.MustCompile(`(EVICTCHECK_REPLAY=\S*no-collateral\S*) go test -run (.*)`).FindStringSubmatch(output)
+	if command == nil {
+		t.Fatalf("no replay command in:\n%s", output)
+	}
+	replayed, _ := c.command("sh", "-c", command[1]+` "$0" -test.run `+command[2], testBinary(t)).CombinedOutput()
+	wantIn(t, string(replayed), "1 fail in", "FAIL [no-collateral]")
+
+	wantIn(t, c.fails("EVICTCHECK_SCENARIOS=1"), "FAIL [no-collateral]")
+}
+
+func TestFailuresAreReadable(t *testing.T) {
+	const shrunk = "effect: NoSchedule"
+	for name, wants := range map[string][]string{
+		"idle":    {"FAIL [untolerated]"},
+		"error":   {"the controller returned an error: no flags", "It takes no scenario"},
+		"return":  {"it must run until the context is done"},
+		"panic":   {"the controller panicked: boom", "failure_test.go", shrunk},
+		"worker":  {"the controller panicked: boom", "failure_test.go", shrunk},
+		"leak":    {"the controller leaks goroutines", "select (no cases)", shrunk},
+		"stays":   {"the controller does not return", "It takes no scenario"},
+		"hang":    {"the controller hangs", "sync.Mutex.Lock", "failure_test.go"},
+		"secrets": {"cannot serve GET /api/v1/namespaces/default/secrets/token", shrunk},
+		"options": {"the controller is nil", `unknown profile "lax"`, "the hang timeout is 0s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newChild(t, name)
+			wantIn(t, c.fails(), append(wants, "--- FAIL: TestCase")...)
+			if wants[len(wants)-1] != shrunk {
+				return
+			}
+			if _, content := c.saved("fault-*.yaml"); strings.Count(content, "- at:") != 1 {
+				t.Errorf("want one step, got:\n%s", content)
+			}
+		})
+	}
+}
+
+func TestTraceKeepsTheScenarioThatKilledTheProcess(t *testing.T) {
+	c := newChild(t, "goroutine")
+	wantIn(t, c.fails(), "panic: boom", "EVICTCHECK_SEED=1 EVICTCHECK_TRACE=crash.yaml")
+	c.fails("EVICTCHECK_TRACE=crash.yaml")
+	wantIn(t, c.fails("EVICTCHECK_REPLAY=crash.yaml"), "panic: boom")
+}
+
+func TestBadEnvironmentFails(t *testing.T) {
+	c := newChild(t, "reference")
+	for name, steps := range map[string]string{
+		"skipped.yaml": "[{at: 0s, createPod: {name: a}}, {at: 1s, setNodeReady: {ready: false}}]",
+		"bad.yaml":     "[{at: 0s, createPods: {name: a}}]",
+	} {
+		content := "apiVersion: evictcheck/v1\nname: a\nuntil: 5s\nsteps: " + steps
+		if err := os.WriteFile(filepath.Join(c.dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for env, want := range map[string]string{
+		"EVICTCHECK_REPLAY=skipped.yaml": "no requirement was exercised",
+		"EVICTCHECK_REPLAY=bad.yaml":     "bad.yaml:4:",
+		"EVICTCHECK_REPLAY=absent.yaml":  "absent.yaml: no such file",
+		"EVICTCHECK_SEED=-1":             `EVICTCHECK_SEED is "-1"`,
+		"EVICTCHECK_SCENARIOS=0":         "it must be at least 1",
+	} {
+		wantIn(t, c.fails(env), want)
+	}
+}
