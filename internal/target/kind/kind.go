@@ -1,0 +1,218 @@
+// Package kind is the target with real kubelets: a kind cluster, whose workers
+// are lent to one scenario at a time.
+//
+// Only engine.go, containers.go and guard.go reach into containers. The rest
+// talks to the API server, and is tested against envtest.
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/evictcheck/evictcheck/internal/process"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/target/refusal"
+	"github.com/evictcheck/evictcheck/internal/target/sandbox"
+	"github.com/evictcheck/evictcheck/internal/target/subject"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+const (
+	kubernetesName           = "kubernetes"
+	disruptionConditionMinor = 26
+	// usualRate is kube-controller-manager's limit, in requests a second.
+	usualRate = 20
+)
+
+// Target is a kind cluster and its subject.
+type Target struct {
+	options    Options
+	info       target.Info
+	supervisor *process.Supervisor
+	cluster    *kindCluster
+	client     kubernetes.Interface
+	workers    *pool
+	refusal    *refusal.Rule
+	subject    target.Subject
+	guard      *http.Server
+	// noShutdown is the reason, if there is one, why shutdowns cannot be judged.
+	noShutdown string
+	// undo puts back, last first, what the run changed in a cluster that may outlive it.
+	undo []func(context.Context) error
+}
+
+var _ target.Target = (*Target)(nil)
+
+// Start creates or reuses a cluster and starts the subject. ctx bounds only the start.
+func Start(ctx context.Context, options Options) (*Target, error) {
+	config, err := options.clusterConfig()
+	if err != nil {
+		return nil, err
+	}
+	provider, err := findEngine(ctx, options.progress())
+	if err != nil {
+		return nil, err
+	}
+	t := &Target{options: options, info: target.Info{Name: "kind", RunID: sandbox.NewRunID()}}
+	if t.supervisor, err = process.NewSupervisor(); err != nil {
+		return nil, err
+	}
+	t.cluster = newCluster(provider, options, t.info.RunID, t.supervisor.Dir())
+	if err = t.cluster.open(config); err == nil && ctx.Err() == nil {
+		err = t.start(ctx)
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if err != nil {
+		t.ExportLogs()
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close(context.WithoutCancel(ctx)))
+	}
+	return t, nil
+}
+
+func (t *Target) start(ctx context.Context) error {
+	config, err := clientcmd.BuildConfigFromFlags("", t.cluster.kubeconfig)
+	if err != nil {
+		return err
+	}
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	if t.client, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	// This comes before any change, since it refuses a cluster that was not made for evictcheck.
+	workers, err := findWorkers(ctx, t.client)
+	if err != nil {
+		return err
+	}
+	nodes, err := t.cluster.containers()
+	if err != nil {
+		return err
+	}
+	manager := staticManager{nodes.controlPlane}
+	if err := manager.Start(ctx); err != nil { // A killed run may have left it stopped.
+		return err
+	}
+	flags, err := manager.flags(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.attach(ctx, workers, nodes, flags); err != nil {
+		return err
+	}
+	if err := t.prepareShutdowns(ctx, nodes, workers[0]); err != nil {
+		return err
+	}
+
+	s := t.options.Subject
+	if t.options.builtIn() {
+		t.subject, t.undo = manager, append(t.undo, manager.Start)
+		return nil
+	}
+	config.QPS, config.Burst = usualRate, usualRate*3/2
+	own := subject.Shell(t.supervisor, s.Command, t.cluster.kubeconfig)
+	if s.Run != nil {
+		own = subject.Function(s.Name, s.Run, config)
+	}
+	t.subject, t.undo = own, append(t.undo, func(context.Context) error {
+		own.Close()
+		return nil
+	})
+	return own.Start(ctx)
+}
+
+// attach is the part of the start that needs only the API server.
+func (t *Target) attach(ctx context.Context, workers []string, machines machines, flags managerFlags) error {
+	served, err := t.client.Discovery().ServerVersion()
+	if err != nil {
+		return fmt.Errorf("asking the API server for its version: %w", err)
+	}
+	release, err := version.ParseGeneric(served.GitVersion)
+	if err != nil {
+		return err
+	}
+	if err := flags.suit(t.options.builtIn(), release.Minor()); err != nil {
+		return err
+	}
+	info := &t.info
+	info.KubernetesVersion, info.DisruptionCondition = served.GitVersion, release.Minor() >= disruptionConditionMinor
+	info.Components = t.options.components()
+	info.MaxNodes = len(workers)
+	flags.describe(info)
+
+	t.workers = newPool(t.client, info.RunID, workers, machines, sandbox.NewFactory(sandbox.Options{Client: t.client, RunID: info.RunID, ShapePod: shapePod}))
+	t.undo = append(t.undo, t.workers.close)
+	if err := t.workers.clear(ctx); err != nil {
+		return err
+	}
+	if release.Minor() >= refusal.PolicyMinor {
+		if t.refusal, err = refusal.InstallPolicy(ctx, t.client, info.RunID, nil); err != nil {
+			return err
+		}
+		t.undo = append(t.undo, t.refusal.Remove)
+	}
+	return nil
+}
+
+// shapePod spares pods the pod network, which is how a worker is made NotReady.
+func shapePod(_ *metav1.ObjectMeta, spec *corev1.PodSpec) {
+	if spec != nil {
+		spec.HostNetwork = true
+	}
+}
+
+// Info implements [target.Target].
+func (t *Target) Info() target.Info { return t.info }
+
+// Client implements [target.Target].
+func (t *Target) Client() kubernetes.Interface { return t.client }
+
+// Subject implements [target.Target].
+func (t *Target) Subject() target.Subject { return t.subject }
+
+// Open implements [target.Target]. It fails, and does not wait, if too few workers are free.
+func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
+	return t.workers.open(ctx, nodes)
+}
+
+// Unsupported implements [target.Target].
+func (t *Target) Unsupported(action scenario.Action) string {
+	switch action.(type) {
+	case scenario.FinishPod:
+		return "a real kubelet restarts a container that ends"
+	case scenario.APIFault:
+		if t.refusal == nil {
+			return fmt.Sprintf("refusing deletes on kind needs Kubernetes 1.%d", refusal.PolicyMinor)
+		}
+	case scenario.ShutdownNode, scenario.BootNode:
+		return t.noShutdown
+	}
+	return ""
+}
+
+// ExportLogs saves the logs of every node, and tells Options.Progress where. Call it before Close.
+func (t *Target) ExportLogs() { t.cluster.exportLogs() }
+
+// Close implements [target.Target]. It deletes a cluster that this run created, unless Options.Keep is set.
+func (t *Target) Close(ctx context.Context) error {
+	var errs []error
+	for ; len(t.undo) > 0; t.undo = t.undo[:len(t.undo)-1] {
+		if err := t.undo[len(t.undo)-1](ctx); t.cluster.stays() {
+			errs = append(errs, err)
+		}
+	}
+	if t.guard != nil {
+		_ = t.guard.Close() // Its listener is closed either way.
+	}
+	return errors.Join(append(errs, t.cluster.close(), t.supervisor.Close())...)
+}

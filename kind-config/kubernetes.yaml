@@ -1,0 +1,32 @@
+# Kubernetes' own taint eviction as the subject.
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+nodes:
+  - role: control-plane
+  # One worker is the canary's. With more, more scenarios run at once.
+  - role: worker
+    labels: {evictcheck.io/worker: "true"}
+  - role: worker
+    labels: {evictcheck.io/worker: "true"}
+  - role: worker
+    labels: {evictcheck.io/worker: "true"}
+  - role: worker
+    labels: {evictcheck.io/worker: "true"}
+kubeadmConfigPatches:
+  - |
+    kind: ClusterConfiguration
+    controllerManager:
+      extraArgs:
+        # Failed nodes are tainted at once, however many there are.
+        node-monitor-period: 1s
+        node-monitor-grace-period: 20s
+        node-eviction-rate: "100"
+        unhealthy-zone-threshold: "1"
+        # A restart need not wait for the old lease to run out.
+        leader-elect: "false"
+    scheduler:
+      extraArgs:
+        leader-elect: "false"
+  - |
+    kind: KubeletConfiguration
+    nodeStatusUpdateFrequency: 2s
