@@ -21,7 +21,7 @@ type Options struct {
 	RealTime bool
 	// Restarts lets a scenario restart the subject, which takes a wave of its own.
 	Restarts bool
-	// Shutdowns makes about one scenario in a hundred shut a node down under a
+	// Shutdowns makes about one scenario in 300 shut a node down under a
 	// Deployment. The target needs a scheduler and a controller manager.
 	Shutdowns bool
 	// Comparisons adds the operators Gt and Lt, which are behind a feature gate.
@@ -33,7 +33,7 @@ type Options struct {
 func Scenarios(options Options) *rapid.Generator[scenario.Scenario] {
 	return rapid.Custom(func(t *rapid.T) scenario.Scenario {
 		d := dice{t}
-		if options.Shutdowns && d.chance(1) {
+		if options.Shutdowns && d.below(300) == 299 {
 			return shutdownScenario(d)
 		}
 		return newAuthor(d, options).write()

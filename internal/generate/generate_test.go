@@ -28,7 +28,7 @@ func yaml(t testing.TB, s scenario.Scenario) string {
 }
 
 func TestScenariosAreValidAndLongEnough(t *testing.T) {
-	for _, options := range []Options{virtualTime, realTime} {
+	for _, options := range []Options{virtualTime, realTime, {Comparisons: true}} {
 		for _, s := range Batch(options, 1, 0, 3000) {
 			if err := s.Validate(); err != nil {
 				t.Fatalf("%+v: %v\n%+v", options, err, s)
@@ -87,7 +87,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 		"comparisons": {Options{Comparisons: true}, compares},
 	} {
 		appears := func(options Options) bool {
-			return slices.ContainsFunc(Batch(options, 4, 0, 1000), func(s scenario.Scenario) bool { return slices.ContainsFunc(s.Steps, c.gated) })
+			return slices.ContainsFunc(Batch(options, 4, 0, 2000), func(s scenario.Scenario) bool { return slices.ContainsFunc(s.Steps, c.gated) })
 		}
 		if on, off := appears(c.options), appears(Options{}); !on || off {
 			t.Errorf("%s appear with their option: %t; without it: %t", name, on, off)

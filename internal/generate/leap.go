@@ -36,6 +36,7 @@ func (sh *Shrinker) Leap(limit int) []scenario.Scenario {
 			}
 		}
 	}
+	fill(sh.usable(start.renamed(), start, 1), limit)
 	fill(ends, limit/3)
 	fill(along, 2*limit/3)
 	fill(sh.usable(edits(start.draft), start, limit), limit)
@@ -47,7 +48,7 @@ func (sh *Shrinker) Leap(limit int) []scenario.Scenario {
 func (sh *Shrinker) descend(from *candidate, random *rand.Rand) []*candidate {
 	path := []*candidate{from}
 	// Numbers come last: most of them go with the steps that hold them.
-	for _, edit := range []func(draft) []draft{draft.fewerSteps, draft.plainerParts, draft.fewerSteps, draft.plainerNumbers} {
+	for _, edit := range []func(draft) []draft{draft.fewerSteps, draft.plainerParts, draft.fewerSteps, draft.plainerParts, draft.plainerNumbers} {
 		for {
 			at := path[len(path)-1]
 			drafts := edit(at.draft)

@@ -173,10 +173,14 @@ func (a *author) restart() scenario.Action {
 	if !a.Restarts || a.disturbed() {
 		return nil
 	}
-	if a.RealTime {
-		return scenario.RestartController{Down: Margin}
+	if !a.RealTime {
+		return scenario.RestartController{Down: oneOf(a.dice, time.Second, Margin, a.style.unit, 3*a.style.unit)}
 	}
-	return scenario.RestartController{Down: oneOf(a.dice, time.Second, Margin, a.style.unit, 3*a.style.unit)}
+	// Only scenarios that restart alike can share a wave.
+	if slices.ContainsFunc(a.steps, is[scenario.RestartController]) {
+		return nil
+	}
+	return scenario.RestartController{Down: Margin}
 }
 
 func (a *author) refuseDeletes() scenario.Action {

@@ -22,11 +22,14 @@ const (
 
 // OutcomeOf looks in a history for a finding under requirement that the waivers do not allow.
 func OutcomeOf(h oracle.History, waivers oracle.Waivers, requirement oracle.Requirement) Outcome {
+	return OutcomeWhere(h, waivers, func(_ oracle.Result, f oracle.Finding) bool { return f.Requirement == requirement })
+}
+
+// OutcomeWhere is [OutcomeOf] for any finding that is wanted.
+func OutcomeWhere(h oracle.History, waivers oracle.Waivers, wanted func(oracle.Result, oracle.Finding) bool) Outcome {
 	shows := func() bool {
 		result := oracle.Judge(h, waivers)
-		return result.Verdict == oracle.Fail && slices.ContainsFunc(result.Findings, func(f oracle.Finding) bool {
-			return !f.Waived && f.Requirement == requirement
-		})
+		return slices.ContainsFunc(result.Findings, func(f oracle.Finding) bool { return !f.Waived && wanted(result, f) })
 	}
 	if !shows() {
 		return Lost

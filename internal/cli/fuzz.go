@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictcheck/evictcheck/internal/hunt"
+	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/target/envtest"
+)
+
+const (
+	// fuzzRate is the limit given to a subject that the harness configures, so that it does not set the pace.
+	fuzzRate = 1000
+	// fuzzGracePeriod spares a wave's hundreds of nodes their heartbeats. No generated node falls silent.
+	fuzzGracePeriod = 10 * time.Minute
+)
+
+var comparisonsGate = regexp.MustCompile(`(^|,)\s*TaintTolerationComparisonOperators\s*=\s*(?i:true|t|1)\s*(,|$)`)
+
+type fuzzFlags struct {
+	command *cobra.Command
+
+	seed     uint64
+	duration time.Duration
+	out      string
+	wave     int
+	qps      float64
+	output   string
+	target   string
+
+	waivers waiverFlags
+	envtest envtestFlags
+	timing  timingFlags
+}
+
+func newFuzzCommand(streams Streams) *cobra.Command {
+	var f fuzzFlags
+	command := &cobra.Command{
+		Use:   "fuzz",
+		Short: "Play generated scenarios, and shrink each failure to a file",
+		Long: `Fuzz plays waves of generated scenarios against a subject on envtest, in real
+time. It groups what fails by cause, confirms each cause in a second run, shrinks
+it, and saves it as a scenario that 'evictcheck run' replays. If the subject
+crashes, it finds the scenario that did it.`,
+		Example: `  evictcheck fuzz --profile strict
+  evictcheck fuzz --controller-cmd ./my-controller --duration 10m --out findings`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context(), streams) },
+	}
+	f.add(command)
+	return command
+}
+
+func (f *fuzzFlags) add(command *cobra.Command) {
+	f.command = command
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.Uint64Var(&f.seed, "seed", 0, "generate the scenarios that `N` stands for (default: random, and printed)")
+	flags.DurationVar(&f.duration, "duration", 2*time.Minute, "how long to go on starting waves; the last wave and shrinking come on top")
+	flags.StringVar(&f.out, "out", "evictcheck-findings", "save counterexamples in `DIR`")
+	f.waivers.add(command)
+	f.envtest.add(command)
+	flags.Float64Var(&f.qps, "subject-qps", 0,
+		fmt.Sprintf("the subject may send `N` requests a second (default %d; for --controller-cmd 20, its likely limit)", fuzzRate))
+	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: from 100 to %d, by --subject-qps)", hunt.MaxWaveSize))
+	f.timing.add(command)
+	addOutputFlag(command, &f.output)
+
+	// These are here to be refused with a reason.
+	flags.StringVar(&f.target, "target", "envtest", "")
+	flags.String("kubeconfig", "", "")
+	flags.String("context", "", "")
+	for _, name := range []string{"target", "kubeconfig", "context"} {
+		flags.Lookup(name).Hidden = true
+	}
+}
+
+func (f *fuzzFlags) validate() error {
+	var problems []error
+	refuse := func(bad bool, format string, args ...any) {
+		if bad {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	flags := f.command.Flags()
+	refuse(f.target != "envtest" || flags.Changed("kubeconfig") || flags.Changed("context"),
+		"fuzz runs only on envtest, because it makes hundreds of nodes and restarts the subject; "+
+			"to try what it finds elsewhere, pass the saved files to 'evictcheck run'")
+	refuse(f.duration < 0, "--duration is %s; it cannot be negative", f.duration)
+	refuse(flags.Changed("wave") && (f.wave < 1 || f.wave > hunt.MaxWaveSize), "--wave is %d; it must be from 1 to %d", f.wave, hunt.MaxWaveSize)
+	refuse(flags.Changed("subject-qps") && (math.IsNaN(f.qps) || f.qps < 1 || f.qps > 1e6), "--subject-qps is %g; it must be from 1 to 1000000", f.qps)
+	if f.out == "" {
+		problems = append(problems, errors.New("--out is empty"))
+	} else if err := hunt.CheckDir(f.out); err != nil {
+		problems = append(problems, fmt.Errorf("--out: %w", err))
+	}
+	return badInput(errors.Join(problems...))
+}
+
+func (f *fuzzFlags) tune(options envtest.Options) envtest.Options {
+	options.NodeGracePeriod, options.RequestRate = fuzzGracePeriod, f.qps
+	if f.qps == 0 && options.Subject.Command == "" {
+		options.RequestRate = fuzzRate
+	}
+	return options
+}
+
+func (f *fuzzFlags) run(ctx context.Context, streams Streams) error {
+	waivers, waiversErr := f.waivers.waivers()
+	options, targetErr := f.envtest.options()
+	if err := errors.Join(f.validate(), waiversErr, targetErr, f.timing.validate()); err != nil {
+		return err
+	}
+	if !f.command.Flags().Changed("seed") {
+		f.seed = uint64(rand.Uint32())
+	}
+
+	progress := startProgress(streams.Err)
+	fmt.Fprintf(progress, "fuzzing with --seed %d\n", f.seed)
+	t, err := f.envtest.start(ctx, f.tune(options), progress)
+	if err != nil {
+		progress.close()
+		return err
+	}
+	result, err := hunt.Run(ctx, t, hunt.Options{
+		Seed: f.seed, Duration: f.duration, WaveSize: f.wave, Waivers: waivers, Dir: f.out,
+		Comparisons: comparisonsGate.MatchString(options.FeatureGates),
+		Slack:       f.timing.slack, StartupTimeout: f.timing.startupTimeout, Progress: progress.note,
+	})
+	err = errors.Join(err, launch.Close(t))
+	progress.close()
+	if result.Scenarios == 0 && len(result.Counterexamples) == 0 && err != nil {
+		return err
+	}
+	return f.deliver(result, streams, err)
+}
+
+func (f *fuzzFlags) deliver(result hunt.Result, streams Streams, trouble error) error {
+	for i := range result.Counterexamples {
+		c := &result.Counterexamples[i]
+		c.Message = report.Redact(streams.commandLine, c.Message)
+		if c.File != "" {
+			c.Replay = report.Redact(streams.commandLine, report.ShellQuote(f.replay(c.File)))
+		}
+	}
+	status, unjudged := result.Status()
+	if trouble == nil {
+		trouble = unjudged
+	}
+	if f.output != outputJSON {
+		return exitWith(status, errors.Join(trouble, result.WriteText(streams.Out)))
+	}
+	encoder := json.NewEncoder(streams.Out)
+	encoder.SetIndent("", "  ")
+	return exitWith(status, errors.Join(trouble, encoder.Encode(result)))
+}
+
+// replay returns the run command that plays a file against the same subject, under the same waivers.
+func (f *fuzzFlags) replay(file string) []string {
+	words := []string{"evictcheck", "run"}
+	for _, name := range []string{
+		"controller", "controller-cmd", "replaces", "extender-url", "kubernetes-version", "assets", "controller-manager",
+		"feature-gates", "profile", "waive", "require", "slack", "startup-timeout",
+	} {
+		flag := f.command.Flags().Lookup(name)
+		if list, ok := flag.Value.(interface{ GetSlice() []string }); ok && flag.Changed {
+			words = append(words, "--"+name, strings.Join(list.GetSlice(), ","))
+		} else if flag.Changed {
+			words = append(words, "--"+name, flag.Value.String())
+		}
+	}
+	if strings.HasPrefix(file, "-") {
+		file = "./" + file
+	}
+	return append(words, file)
+}

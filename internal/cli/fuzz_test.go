@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictcheck/evictcheck/internal/hunt"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+func TestFuzzRefusesBadInputBeforeItStartsAnything(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for want, args := range map[string][]string{
+		"runs only on envtest":      {"--target", "cluster"},
+		"pass the saved files":      {"--kubeconfig", file},
+		"restarts the subject":      {"--context", "production"},
+		"--duration is -1s":         {"--duration", "-1s"},
+		"--wave is 0":               {"--wave", "0"},
+		"--wave is 601":             {"--wave", "601"},
+		"--subject-qps is NaN":      {"--subject-qps", "NaN"},
+		"--out is empty":            {"--out", ""},
+		"not a directory":           {"--out", filepath.Join(file, "findings")},
+		"only extended ones can be": {"--waive", "untolerated"},
+	} {
+		var log strings.Builder
+		command := newFuzzCommand(Streams{Out: &log, Err: &log})
+		command.SilenceErrors, command.SilenceUsage = true, true
+		command.SetArgs(args)
+		if err := command.Execute(); statusOf(err) != exitBadInput || !strings.Contains(err.Error(), want) || log.Len() > 0 {
+			t.Errorf("%q: got %v and %q, want %q", args, err, &log, want)
+		}
+	}
+}
+
+func TestFuzzPrintsACommandThatReplaysAgainstTheSameSubject(t *testing.T) {
+	var f fuzzFlags
+	command := &cobra.Command{}
+	f.add(command)
+	err := command.ParseFlags([]string{
+		"--seed=7", "-o", "json", "--controller-cmd", "./evictor --name 'a b'", "--profile=strict", "--waive=retry", "--waive=overflow",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	found := hunt.Result{Counterexamples: []hunt.Counterexample{
+		{Cause: hunt.Cause{Requirement: oracle.Cancellation}, Confirmed: true, File: "-out/a.yaml"},
+	}}
+	if err := f.deliver(found, Streams{Out: &out}, nil); statusOf(err) != exitFailed {
+		t.Errorf("got %v", err)
+	}
+	var printed hunt.Result
+	if err := json.Unmarshal([]byte(out.String()), &printed); err != nil {
+		t.Fatal(err)
+	}
+	const want = `evictcheck run --controller-cmd './evictor --name '\''a b'\''' --profile strict --waive retry,overflow ./-out/a.yaml`
+	if got := printed.Counterexamples[0].Replay; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if err := newRunCommand(Streams{}).ParseFlags(f.replay("a.yaml")[2:]); err != nil {
+		t.Errorf("run does not take it: %v", err)
+	}
+}
