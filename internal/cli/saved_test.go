@@ -79,7 +79,7 @@ func TestMatrixRunsAReleaseBesideTheReference(t *testing.T) {
 	const huge = `apiVersion: evictcheck/v1
 name: huge
 steps:
-  - {at: 0s, createPod: {name: db, tolerations: [{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 9223372036854775807}]}}
+  - {at: 0s, createPod: {name: db, tolerations: [{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 18446744074}]}}
   - {at: 1s, taint: {key: drain, effect: NoExecute}}
 until: 6s
 `

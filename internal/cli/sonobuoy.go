@@ -32,6 +32,9 @@ SONOBUOY_PROGRESS_PORT, and leaves the reports and the done file in SONOBUOY_RES
 			run := report.Run{Command: streams.commandLine, Started: time.Now(), ToolVersion: version.String()}
 			results, err := flags.play(command.Context(), paths, streams, plugin.Hear)
 			if results == nil {
+				if err == nil {
+					err = badInput(errors.New("--dry-run gives Sonobuoy no results; use it with evictcheck run"))
+				}
 				run.Took = time.Since(run.Started)
 				return errors.Join(err, plugin.Abort(run, err))
 			}

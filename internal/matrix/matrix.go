@@ -124,7 +124,7 @@ func (c Column) plainest(id oracle.Requirement, waived bool) example {
 			if f.Requirement != id && !slices.Contains(f.Requirements, id) {
 				continue
 			}
-			cost := []int{unless(f.Waived == waived), len(f.Requirements), unless(slices.Contains(s.History.About, id)), unless(len(s.Links) > 0), len(s.History.Steps)}
+			cost := []int{unless(f.Waived == waived), len(f.Requirements), unless(slices.Contains(s.History.About, id)), len(s.History.Workloads), unless(len(s.Links) > 0), len(s.History.Steps)}
 			if least == nil || slices.Compare(cost, least) < 0 {
 				best, least = example{id, c.Title, s.Name, report.Sentence(f), waived}, cost
 			}
@@ -167,11 +167,20 @@ func (c Column) Outcome() string {
 		return "no result"
 	}
 	kept, all := map[string]int{}, map[string]int{}
+	untested := 0
 	for _, s := range c.Report.Standings() {
+		if s.Status == report.NotTested {
+			untested++
+			continue
+		}
 		all[s.Level]++
 		if s.Status == report.Kept {
 			kept[s.Level]++
 		}
 	}
-	return fmt.Sprintf("keeps %d of %d core and %d of %d extended requirements", kept["core"], all["core"], kept["extended"], all["extended"])
+	outcome := fmt.Sprintf("keeps %d of %d core and %d of %d extended requirements", kept["core"], all["core"], kept["extended"], all["extended"])
+	if untested > 0 {
+		outcome += fmt.Sprintf("; %d not tested", untested)
+	}
+	return outcome
 }
