@@ -4,7 +4,6 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -50,20 +49,25 @@ func Run(ctx context.Context, t target.Target, scenarios []scenario.Scenario, op
 
 	played, err := r.Play(ctx, scenarios)
 	entries := make([]report.Entry, len(played))
+	judged := false
 	var unsure []int
 	var again []scenario.Scenario
 	for i := range played {
 		entries[i] = entryOf(played[i], 1)
-		if verdictOn(&played[i], options.Waivers) == oracle.Inconclusive {
+		switch verdictOn(&played[i], options.Waivers) {
+		case oracle.Inconclusive:
 			unsure, again = append(unsure, i), append(again, scenarios[i])
+		case oracle.Skipped:
+		default:
+			judged = true
 		}
 	}
-	if err != nil && len(unsure) == len(scenarios) {
+	if err != nil && !judged {
 		return nil, err
 	}
 	if err == nil && len(again) > 0 {
 		progress.lastTry = true
-		progress.hear(runner.Event{Note: fmt.Sprintf("trying again the %d that were inconclusive", len(again))})
+		progress.hear(runner.Event{Note: "trying again what was inconclusive"})
 		played, err = r.Play(ctx, again)
 		for i, at := range unsure {
 			entries[at] = entryOf(played[i], 2)

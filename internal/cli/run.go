@@ -23,7 +23,7 @@ type runFlags struct {
 	selection selectionFlags
 	waivers   waiverFlags
 	timing    timingFlags
-	envtest   envtestFlags
+	target    targetFlags
 	results   resultFlags
 }
 
@@ -37,7 +37,8 @@ argument it plays the built-in catalog; - is standard input.`,
 		Example: `  evictcheck run
   evictcheck run --controller reference --profile strict
   evictcheck run --controller-cmd './my-controller --verbose' drain.yaml
-  evictcheck run --controller-manager _output/bin/kube-controller-manager --require toleration-update`,
+  evictcheck run --controller-manager _output/bin/kube-controller-manager --require toleration-update
+  evictcheck run --context staging --report-dir reports`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			return flags.run(command.Context(), paths, streams)
 		},
@@ -50,7 +51,7 @@ func (f *runFlags) add(command *cobra.Command) {
 	command.Flags().SortFlags = false
 	f.selection.add(command)
 	f.waivers.add(command)
-	f.envtest.add(command)
+	f.target.add(command)
 	f.timing.add(command)
 	f.results.add(command)
 }
@@ -63,13 +64,16 @@ func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) err
 	return f.results.deliver(results, streams, err)
 }
 
-// play checks all input, and only then starts the target. It may return both a report and an error.
+// play checks all input, and only then starts the target. It may return both a report and an error, or after a dry run neither.
 func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, also func(check.Event)) (*report.Report, error) {
 	waivers, waiversErr := f.waivers.waivers()
-	options, targetErr := f.envtest.options()
+	start, targetErr := f.target.prepare(f.results.dir)
 	scenarios, scenariosErr := f.selection.load(paths, streams)
 	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), f.results.prepare(), scenariosErr); err != nil {
 		return nil, err
+	}
+	if f.target.cluster.dryRun {
+		return nil, f.target.dryRun(ctx, scenarios, f.results.output, streams)
 	}
 
 	progress := startProgress(streams.Err)
@@ -78,7 +82,7 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	if longest.Until >= longScenario {
 		fmt.Fprintf(progress, "%s runs for %s of real time\n", longest.Name, longest.Until)
 	}
-	t, err := f.envtest.start(ctx, options, progress)
+	t, err := start(ctx, scenarios, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -90,5 +94,5 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 			also(event)
 		},
 	})
-	return results, errors.Join(err, launch.Close(t))
+	return results, errors.Join(err, launch.CloseAfter(ctx, t, results))
 }

@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/assets"
+	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/internal/target/kind"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -40,6 +43,22 @@ func Envtest(ctx context.Context, binaries assets.Options, options envtest.Optio
 	}
 	fmt.Fprintf(binaries.Progress, "starting Kubernetes %s on loopback\n", options.Assets.Version)
 	return envtest.Start(ctx, options)
+}
+
+// KindImage names kind's node image for a Kubernetes version, or none for none.
+func KindImage(version string) string {
+	if version == "" {
+		return ""
+	}
+	return "kindest/node:v" + strings.TrimPrefix(version, "v")
+}
+
+// CloseAfter closes a target after a run. If that went wrong and was not interrupted, a kind cluster's logs are saved first.
+func CloseAfter(ctx context.Context, t target.Target, results *report.Report) error {
+	if nodes, ok := t.(*kind.Target); ok && ctx.Err() == nil && (results == nil || results.ExitStatus() != report.ExitOK) {
+		nodes.ExportLogs()
+	}
+	return Close(t)
 }
 
 // Close closes a target, also when the run's context has ended.

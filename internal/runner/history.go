@@ -44,7 +44,7 @@ func (p *player) history(end time.Time, outages []outage) oracle.History {
 		outages = append([]outage{*p.canary.ignored}, outages...)
 	}
 	for _, o := range outages {
-		if o.ignored || (o.ready.After(p.start) && o.killed.Before(end)) {
+		if o.ignored || (o.ready.After(p.start) && !o.killed.After(end)) {
 			h.Outages = append(h.Outages, oracle.Outage{
 				Killed: o.killed.Sub(p.start), Started: o.started.Sub(p.start), Ready: o.ready.Sub(p.start), CanaryIgnored: o.ignored,
 			})

@@ -117,7 +117,9 @@ func (r *Runner) playWave(ctx context.Context, members []*Played) {
 	timetable := pace(scenarios, r.info)
 	w := &wave{Runner: r, restarter: newRestarter(r), backlog: timetable.backlog}
 	players := w.prepare(ctx, members)
-	r.tell(Event{Note: fmt.Sprintf("playing %d of the scenarios side by side, for about %s", len(members), timetable.length.Round(time.Second))})
+	if ctx.Err() == nil {
+		r.tell(Event{Note: fmt.Sprintf("playing a wave of %d, for about %s", len(members), timetable.length.Round(time.Second))})
+	}
 
 	var playing, restarting sync.WaitGroup
 	done := make(chan struct{})

@@ -183,7 +183,8 @@ func (p *life) abandonIfRefused(held *heldDeadlines, v *view) {
 
 // anythingGoes reports whether something other than the subject may rightly delete the pod.
 func (p *life) anythingGoes(v *view) bool {
-	return v.node.deleted || (p.daemonSet && (v.pod.phase == corev1.PodFailed || v.pod.node == ""))
+	neverBound := p.Versions[len(p.Versions)-1].Node == ""
+	return v.node.deleted || (p.daemonSet && (v.pod.phase == corev1.PodFailed || neverBound))
 }
 
 // maxWindows keeps the cost of a long scenario in step with its length.

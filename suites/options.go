@@ -1,0 +1,69 @@
+package suites
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/assets"
+	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/target/cluster"
+	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/internal/target/kind"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// Options says what to judge, and how. The zero value judges Kubernetes' own
+// controller on envtest, by the built-in catalog, under the core profile.
+type Options struct {
+	// Config is a live cluster to validate. It rules out Kind, KubernetesVersion and any other subject.
+	Config *rest.Config
+	// Labels go on every object made in that cluster, for its policies.
+	Labels map[string]string
+	// Kind runs the scenarios on a new kind cluster, which needs a container engine.
+	Kind bool
+	// KubernetesVersion is the release to start, such as "1.34.3".
+	KubernetesVersion string
+
+	// Reference makes the reference controller and its shutdown guard the subject.
+	Reference bool
+	// Controller makes a function the subject. It should work until its context ends.
+	Controller func(ctx context.Context, config *rest.Config) error
+
+	// Profile is [oracle.ProfileCore], the default, or [oracle.ProfileStrict]. Waive and Require adjust it.
+	Profile        string
+	Waive, Require []oracle.Requirement
+
+	// Paths are scenario files and folders to play in place of the built-in catalog.
+	Paths []string
+	// ReportDir, if set, receives the report as JSON, JUnit and HTML.
+	ReportDir string
+}
+
+func (o Options) start(ctx context.Context, scenarios []scenario.Scenario, progress io.Writer) (target.Target, error) {
+	var own envtest.Options
+	switch {
+	case o.Config != nil && (o.Kind || o.KubernetesVersion != "" || o.Reference || o.Controller != nil):
+		return nil, errors.New("a live cluster is judged as it is: with Config, leave out Kind, KubernetesVersion, Reference and Controller")
+	case o.Config != nil:
+		return cluster.Start(ctx, cluster.Options{Config: o.Config, Labels: o.Labels, Scenarios: scenarios, Progress: progress})
+	case len(o.Labels) > 0:
+		return nil, errors.New("the Labels are for a live cluster: set Config too")
+	case o.Reference && o.Controller != nil:
+		return nil, errors.New("both Reference and Controller name the subject: leave one out")
+	case o.Reference:
+		own = launch.WithReference(own)
+	case o.Controller != nil:
+		own.Subject = envtest.Subject{Name: "controller", Run: o.Controller}
+	}
+	if o.Kind {
+		return kind.Start(ctx, kind.Options{
+			Image: launch.KindImage(o.KubernetesVersion), Subject: own.Subject, Guard: own.Guard, LogDir: o.ReportDir, Progress: progress,
+		})
+	}
+	return launch.Envtest(ctx, assets.Options{Version: o.KubernetesVersion, Progress: progress}, own)
+}

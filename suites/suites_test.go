@@ -1,0 +1,85 @@
+package suites_test
+
+import (
+	"math"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/suites"
+)
+
+// TestCatalog runs on envtest, or on kind if EVICTCHECK_TARGET says so.
+func TestCatalog(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts control planes")
+	}
+	kubernetes := suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: os.Getenv("EVICTCHECK_TARGET") == "kind"}
+	reference := kubernetes
+	reference.Reference, reference.Profile = true, oracle.ProfileStrict
+	kubernetes.ReportDir = t.TempDir()
+
+	suites.Describe("kubernetes", kubernetes)
+	suites.Describe("reference", reference)
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	ginkgo.RunSpecs(t, "evictcheck")
+
+	if saved, err := report.ReadFile(kubernetes.ReportDir); err == nil { // a filter may have left Kubernetes out
+		t.Run("known deviations", func(t *testing.T) { checkKnownDeviations(t, saved) })
+	}
+}
+
+// knownDeviations are what Kubernetes is known to get wrong, with the second at
+// which it evicts, or 0. A harness that stops seeing them has gone blind.
+var knownDeviations = map[string]struct {
+	requirement oracle.Requirement
+	evictedAt   float64
+}{
+	"toleration-shortened":            {oracle.TolerationUpdate, 21},
+	"toleration-extended":             {oracle.TolerationUpdate, 9},
+	"second-taint-is-shorter":         {oracle.TaintChange, 21},
+	"shorter-taint-removed":           {oracle.TaintChange, 9},
+	"restart-keeps-deadline":          {oracle.TimeAdded, 28},
+	"infinite-toleration-listed-last": {oracle.TolerationOrder, 7},
+	"huge-toleration-seconds":         {oracle.Overflow, 1.4},
+	"delete-refused":                  {oracle.Retry, 0},
+	"shutdown-loop":                   {oracle.ShutdownLoop, 0},
+}
+
+func checkKnownDeviations(t *testing.T, saved *report.Report) {
+	if version.MustParseGeneric(saved.KubernetesVersion).AtLeast(version.MajorMinor(1, 38)) {
+		t.Skip("the deviations are known only up to 1.37")
+	}
+	for _, result := range saved.Scenarios {
+		known, listed := knownDeviations[result.Name]
+		if !listed || result.Verdict == oracle.Skipped {
+			continue
+		}
+		if !slices.Equal(result.Broke(), []oracle.Requirement{known.requirement}) {
+			t.Errorf("%s broke %v, want %s", result.Name, result.Broke(), known.requirement)
+			continue
+		}
+		if known.evictedAt == 0 {
+			continue
+		}
+		// The steps and the restart take time too, and the history says how much.
+		history := result.History
+		margin := history.Conditions.Slack
+		for _, step := range history.Steps {
+			margin = max(margin, history.Conditions.Slack+step.At.To-step.Planned)
+		}
+		for _, outage := range history.Outages {
+			margin += outage.Ready - outage.Started
+		}
+		pod := result.Pods[slices.IndexFunc(result.Pods, func(p report.Pod) bool { return p.Name == result.Findings[0].Pod })]
+		if pod.EvictedAt == nil || math.Abs(float64(*pod.EvictedAt)-known.evictedAt) > margin.Seconds() {
+			t.Errorf("%s: %s was evicted at %v, want %vs", result.Name, pod.Name, pod.EvictedAt, known.evictedAt)
+		}
+	}
+}
