@@ -15,7 +15,7 @@ import (
 
 const (
 	// Spread deadlines lie from spreadFrom to spreadFrom+spreadOver-1 seconds after the taint.
-	spreadFrom, spreadOver = 3, 20
+	spreadFrom, spreadOver = 3, 15
 	// baseSlack is how late the oracle lets a subject be when its rate limit is not the cause.
 	baseSlack  = 3 * time.Second
 	startLimit = 2 * time.Minute

@@ -13,6 +13,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulerv1 "k8s.io/kube-scheduler/config/v1"
+	"sigs.k8s.io/yaml"
 )
 
 // forbiddingKubeconfig names a server that refuses everything.
@@ -122,5 +127,32 @@ func TestControllerServesWhileTheAPIRefusesIt(t *testing.T) {
 	stop()
 	if err := <-ended; err != nil {
 		t.Errorf("a clean stop returned %v", err)
+	}
+}
+
+func TestControllerManifestsMatchItsFlags(t *testing.T) {
+	var daemonSet appsv1.DaemonSet
+	var scheduler schedulerv1.KubeSchedulerConfiguration
+	for name, into := range map[string]any{"daemonset.yaml": &daemonSet, "scheduler-config.yaml": &scheduler} {
+		text, err := os.ReadFile(filepath.Join("../../reference/deploy", name))
+		if err == nil {
+			err = yaml.UnmarshalStrict(text, into)
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+	}
+	container, command := daemonSet.Spec.Template.Spec.Containers[0], newControllerCommand(Streams{})
+	if err := command.ParseFlags(container.Args[1:]); err != nil || container.Args[0] != command.Name() {
+		t.Fatalf("arguments %q: %v", container.Args, err)
+	}
+	for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
+		if got, want := probe.HTTPGet.Host+":"+probe.HTTPGet.Port.String(), command.Flag("status-address").Value.String(); got != want {
+			t.Errorf("a probe asks %s, and the controller listens on %s", got, want)
+		}
+	}
+	extender := scheduler.Extenders[0]
+	if extender.URLPrefix != "http://"+command.Flag("guard-address").Value.String() || !extender.Ignorable || extender.NodeCacheCapable {
+		t.Errorf("the scheduler's extender is %+v", extender)
 	}
 }

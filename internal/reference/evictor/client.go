@@ -33,8 +33,11 @@ type client struct {
 
 var codecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
 	scheme := runtime.NewScheme()
-	scheme.AddKnownTypes(corev1.SchemeGroupVersion,
-		&corev1.Pod{}, &corev1.PodList{}, &corev1.Node{}, &corev1.NodeList{}, &corev1.Event{})
+	for kind, object := range map[string]runtime.Object{
+		"Pod": &leanPod{}, "PodList": &leanPodList{}, "Node": &leanNode{}, "NodeList": &leanNodeList{}, "Event": &corev1.Event{},
+	} {
+		scheme.AddKnownTypeWithName(corev1.SchemeGroupVersion.WithKind(kind), object)
+	}
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	return serializer.NewCodecFactory(scheme).WithoutConversion()
 })
@@ -55,6 +58,8 @@ func newClient(given *rest.Config) (*client, error) {
 	cfg.APIPath, cfg.GroupVersion, cfg.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, codecs()
 	cfg.RateLimiter, cfg.QPS = nil, -1
 	cfg.Timeout = 0 // it would cut watches short
+	// It runs beside the API server, where compression costs more than it saves.
+	cfg.DisableCompression = true
 	cfg.UserAgent = cmp.Or(cfg.UserAgent, Component)
 	if cfg.ContentType == "" {
 		cfg.ContentType = runtime.ContentTypeProtobuf

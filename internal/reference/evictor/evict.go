@@ -9,8 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// checkLifetime is how long one read of a node serves the evictions from it.
-const checkLifetime = time.Second
+const (
+	// checkLifetime is how long one read of a node serves the evictions from it.
+	checkLifetime = time.Second
+	// patience is how long the cache may be behind before that counts as an error.
+	patience = 10 * time.Second
+)
 
 // errStale means that the API holds something newer than what an eviction was decided on.
 var errStale = errors.New("the cache is behind the API server")
@@ -158,12 +162,13 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 			p.overdue.retryAt = time.Time{}
 		}
 	}
+	ordinary := stale && now.Sub(p.overdue.since) < patience
 	c.schedule(p, now)
 	c.mu.Unlock()
 
 	about := []any{"pod", e.namespace + "/" + e.name, "uid", e.uid, "node", e.node}
 	switch {
-	case stale:
+	case ordinary:
 		c.log.Debug("Eviction put off", append(about, "error", err)...)
 	case err != nil:
 		c.report(ctx, Evicting, err, about...)

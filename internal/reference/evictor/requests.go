@@ -32,7 +32,8 @@ func (c *client) listPage(ctx context.Context, resource, next string) (runtime.O
 	if next != "" {
 		request.Param("continue", next)
 	}
-	return send(ctx, request).Get()
+	page, err := send(ctx, request).Get()
+	return unwrap(page), err
 }
 
 func (c *client) watch(ctx context.Context, resource, version string) (watch.Interface, error) {
@@ -45,8 +46,8 @@ func (c *client) watch(ctx context.Context, resource, version string) (watch.Int
 }
 
 func (c *client) getNode(ctx context.Context, name string) (*corev1.Node, error) {
-	var n corev1.Node
-	return &n, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
+	var n leanNode
+	return &n.Node, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
 }
 
 // stampNode sets timeAdded and nothing else, and only on that version of the node.
@@ -91,7 +92,7 @@ func (c *client) markPod(ctx context.Context, e eviction) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var marked corev1.Pod
+	var marked leanPod
 	err = send(ctx, c.rest.Patch(types.StrategicMergePatchType).
 		Namespace(e.namespace).Resource("pods").Name(e.name).SubResource("status").Body(body)).Into(&marked)
 	return marked.ResourceVersion, err

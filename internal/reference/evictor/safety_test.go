@@ -85,10 +85,15 @@ func TestTaintRemovedDuringASlowRequest(t *testing.T) {
 
 func TestUnrelatedEditOnlyWaitsForTheWatch(t *testing.T) {
 	inCluster(t, func(c *cluster) {
+		var failures atomic.Int64
+		c.options.Failed = func(Operation) { failures.Add(1) }
 		c.counting()
 		c.freeze("pods", true)
 		c.editPod("pod", func(p *corev1.Pod) { p.Labels = map[string]string{"new": "label"} })
+		c.at(19)
+		equal(t, "errors while the watch is 9s behind", 0, failures.Load())
 		c.at(33).freeze("pods", false)
+		equal(t, "errors once it stays behind", true, failures.Load() > 0)
 		c.expect(evictions{"pod": 33})
 	})
 }
