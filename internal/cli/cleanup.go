@@ -19,6 +19,8 @@ func newCleanupCommand(streams Streams) *cobra.Command {
 		Short: "Remove what killed runs left on a cluster",
 		Long: `Cleanup removes the namespaces, simulated Nodes, Leases and admission policies of
 runs that ended without cleaning up. Runs that are still alive are spared.`,
+		Example: `  evictcheck cleanup --context staging --dry-run
+  evictcheck cleanup --context staging`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			config, name, err := kubeconfig.load()

@@ -2,10 +2,10 @@ package cli
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/evictcheck/evictcheck/internal/launch"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
 )
@@ -31,7 +31,7 @@ func (f *kindFlags) options(shared envtest.Options, version string) (kind.Option
 		if options.Image != "" {
 			return options, badInput(errors.New("--kubernetes-version and --kind-image both name the nodes' image; leave one out"))
 		}
-		options.Image = "kindest/node:v" + strings.TrimPrefix(version, "v")
+		options.Image = launch.KindImage(version)
 	}
 	return options, badInput(options.Validate())
 }

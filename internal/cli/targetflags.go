@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/launch"
-	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
@@ -109,12 +108,4 @@ func (f *targetFlags) dryRun(ctx context.Context, scenarios []scenario.Scenario,
 		return err
 	}
 	return writePlan(streams.Out, plan, format)
-}
-
-// closeTarget first saves a kind cluster's logs, if the run went wrong and was not interrupted.
-func closeTarget(ctx context.Context, t target.Target, results *report.Report) error {
-	if nodes, ok := t.(*kind.Target); ok && ctx.Err() == nil && (results == nil || results.ExitStatus() != exitOK) {
-		nodes.ExportLogs()
-	}
-	return launch.Close(t)
 }
