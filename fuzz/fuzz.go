@@ -29,7 +29,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -75,10 +74,7 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 		// What goes through t.Log is lost when the process dies.
 		fmt.Fprintf(os.Stderr, "evictcheck: should %s crash, %s=%d %s=crash.yaml finds the scenario\n", t.Name(), seedVariable, c.seed, traceVariable)
 	}
-	// A run makes much garbage and keeps little, so the collector would run all the
-	// time. Memory that is never touched raises its threshold and costs nothing.
-	ballast := make([]byte, 48<<20)
-	defer runtime.KeepAlive(ballast)
+	defer search.RelaxCollector()()
 
 	start := time.Now()
 	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })

@@ -1,7 +1,10 @@
 package fuzz_test
 
 import (
+	"context"
 	"testing"
+
+	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/fuzz"
 	"github.com/evictcheck/evictcheck/reference"
@@ -13,4 +16,12 @@ func TestReference(t *testing.T) {
 
 func FuzzReference(f *testing.F) {
 	fuzz.Fuzz(f, reference.Run, fuzz.Profile("strict"), fuzz.RunFlags("--controller", "reference"))
+}
+
+// Scenarios that share a start must not overload a controller at the usual rate limit.
+func TestRateLimitIsNoFailure(t *testing.T) {
+	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
+		cfg.QPS, cfg.Burst = 20, 30
+		return reference.Run(ctx, cfg)
+	}, fuzz.Profile("strict"), fuzz.Seed(1), fuzz.Scenarios(500), fuzz.Dir(t.TempDir()))
 }

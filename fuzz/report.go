@@ -65,7 +65,11 @@ func headline(x search.Counterexample) string {
 	}
 	lines := []string{fmt.Sprintf("FAIL [%s] %s", x.Requirement, x.Requirement.Promise())}
 	for _, finding := range x.Findings {
-		lines = append(lines, report.Sentence(finding))
+		line := report.Sentence(finding)
+		if len(x.Scenarios) > 1 {
+			line = "in " + x.Origin + ", " + line
+		}
+		lines = append(lines, line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -19,9 +19,6 @@ func (s *Search) explainFault(batch []scenario.Scenario, fault error) *Counterex
 		return c
 	}
 	i := slices.IndexFunc(batch, func(one scenario.Scenario) bool { return s.faultsAgain(c, []scenario.Scenario{one}) })
-	if i >= 0 {
-		c.Origin = batch[i].Name
-	}
 	switch {
 	case is[*bubble.HangError](fault):
 		// Every further hang would cost the whole timeout, and leave its goroutines behind.

@@ -17,30 +17,25 @@ const replays = 8
 
 // explainFinding makes the smallest counterexample that it can from a finding in batch[i].
 func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result oracle.Result) *Counterexample {
-	culprit, others := batch[i], slices.Delete(slices.Clone(batch), i, i+1)
-	c := &Counterexample{Requirement: requirement, Findings: findingsUnder(result, requirement), Origin: culprit.Name}
-	with := func(company []scenario.Scenario) []scenario.Scenario {
-		return slices.Concat([]scenario.Scenario{culprit}, company)
+	c := &Counterexample{Requirement: requirement, Findings: findingsUnder(result, requirement), Scenarios: batch, Origin: batch[i].Name}
+	if !s.reproduce(c, batch[i:i+1], replays) && len(batch) > 1 && s.reproduce(c, batch, 2) {
+		fewest(batch, func(some []scenario.Scenario) bool { return s.reproduce(c, some, 1) })
 	}
-	switch {
-	case s.reproduce(c, with(nil), replays):
-		small, wide := s.shrink(culprit, requirement, func(candidate scenario.Scenario) generate.Outcome {
-			played, err := s.play([]scenario.Scenario{candidate}, bubble.Options{})
-			if err != nil {
-				return outcomeOfFault(err)
-			}
-			return generate.OutcomeOf(played[0].History, s.Waivers, requirement)
-		})
-		c.Wide = s.reproduce(c, []scenario.Scenario{small}, 4*replays) && wide
-	case len(others) > 0 && s.reproduce(c, with(others), 2):
-		fewest(others, func(company []scenario.Scenario) bool { return s.reproduce(c, with(company), 1) })
-	default:
-		c.Scenarios = with(others)
+	if !c.Repeatable || len(c.Scenarios) > 1 {
+		return c
 	}
+	small, wide := s.shrink(c.Scenarios[0], requirement, func(candidate scenario.Scenario) generate.Outcome {
+		played, err := s.play([]scenario.Scenario{candidate}, bubble.Options{})
+		if err != nil {
+			return outcomeOfFault(err)
+		}
+		return generate.OutcomeOf(played[0].History, s.Waivers, requirement)
+	})
+	c.Wide = s.reproduce(c, []scenario.Scenario{small}, 4*replays) && wide
 	return c
 }
 
-// reproduce plays scenarios until the first of them breaks c's requirement, and records that in c.
+// reproduce plays scenarios until one of them breaks c's requirement, and records that in c.
 func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tries int) bool {
 	for range tries {
 		var log strings.Builder
@@ -48,9 +43,12 @@ func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tri
 		if err != nil {
 			return false
 		}
-		if result := oracle.Judge(played[0].History, s.Waivers); slices.Contains(broken(result), c.Requirement) {
-			c.Scenarios, c.Findings, c.Log, c.Repeatable = scenarios, findingsUnder(result, c.Requirement), log.String(), true
-			return true
+		for _, p := range played {
+			if result := oracle.Judge(p.History, s.Waivers); slices.Contains(broken(result), c.Requirement) {
+				c.Scenarios, c.Origin, c.Repeatable = scenarios, p.Scenario.Name, true
+				c.Findings, c.Log = findingsUnder(result, c.Requirement), log.String()
+				return true
+			}
 		}
 	}
 	return false
@@ -88,7 +86,7 @@ func (s *Search) shrink(start scenario.Scenario, requirement oracle.Requirement,
 func fewest(scenarios []scenario.Scenario, fails func([]scenario.Scenario) bool) {
 	for run := (len(scenarios) + 1) / 2; run > 0; run /= 2 {
 		for i := 0; i < len(scenarios); {
-			if rest := slices.Concat(scenarios[:i], scenarios[min(i+run, len(scenarios)):]); fails(rest) {
+			if rest := slices.Concat(scenarios[:i], scenarios[min(i+run, len(scenarios)):]); len(rest) > 0 && fails(rest) {
 				scenarios = rest
 			} else {
 				i += run

@@ -5,6 +5,7 @@ package search
 import (
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -53,7 +54,7 @@ type Counterexample struct {
 	Fault error
 	// Scenarios has one scenario, unless it fails only with others beside it, or needs none at all.
 	Scenarios []scenario.Scenario
-	// Origin names the scenario in which it first showed.
+	// Origin names the scenario that has the findings, for when there are several.
 	Origin string
 	// Repeatable means that it showed again when played again.
 	Repeatable bool
@@ -143,6 +144,15 @@ func broken(result oracle.Result) []oracle.Requirement {
 		}
 	}
 	return slices.Sorted(maps.Keys(set))
+}
+
+// RelaxCollector makes the garbage collector run less often until the function
+// that it returns is called. A search makes much garbage and keeps little, so
+// the collector would run all the time; memory that is never touched raises its
+// threshold, and changes no setting of the process.
+func RelaxCollector() (restore func()) {
+	ballast := make([]byte, 48<<20)
+	return func() { runtime.KeepAlive(ballast) }
 }
 
 func is[E error](err error) bool {

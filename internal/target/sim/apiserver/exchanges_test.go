@@ -128,11 +128,11 @@ var writeExchanges = []exchange{
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{taint}}}
 		node, err := nodes.Create(s.ctx, node, metav1.CreateOptions{})
 		s.must(err)
-		s.note("%s, %s", node.Spec.Taints[0].TimeAdded.UTC().Format(time.RFC3339Nano), node.Spec.Taints[1].ToString())
+		s.note("%s", node.Spec.Taints[0].TimeAdded.UTC().Format(time.RFC3339Nano))
 		node.ResourceVersion, node.Spec.Taints = "", []corev1.Taint{taint, taint}
 		s.outcome("twice", errorOf(nodes.Update(s.ctx, node, metav1.UpdateOptions{})))
 		s.outcome("delete", nodes.Delete(s.ctx, node.Name, metav1.DeleteOptions{}))
-	}, []string{"2020-01-01T00:00:01Z, node.kubernetes.io/not-ready:NoSchedule", "twice: Invalid", "delete: ok"}},
+	}, []string{"2020-01-01T00:00:01Z", "twice: Invalid", "delete: ok"}},
 
 	{"leases", func(s *session) {
 		leases := s.client.CoordinationV1().Leases(s.namespace)

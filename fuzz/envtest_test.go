@@ -1,0 +1,68 @@
+package fuzz_test
+
+import (
+	"flag"
+	"os"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/evictcheck/evictcheck/internal/agreement"
+	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/generate"
+	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/reference"
+)
+
+var (
+	waveSize    = flag.Int("wave", 50, "how many generated scenarios to play on envtest")
+	withCatalog = flag.Bool("catalog", false, "play the catalog on envtest too")
+)
+
+// The reference passes generated scenarios on a real control plane, as it does on sim.
+func TestReferenceOnEnvtest(t *testing.T) {
+	bench := agreement.Start(t, reference.Run, os.Getenv("K8S_VERSION"), launch.WithReference(envtest.Options{}))
+	// One check is a whole wave, which takes half a minute; shrinking it is the job of evictcheck fuzz.
+	defaultFlags(t, map[string]string{"rapid.checks": "1", "rapid.seed": "1", "rapid.shrinktime": "0s", "rapid.nofailfile": "true"})
+	waves := rapid.SliceOfN(generate.Scenarios(generate.Options{RealTime: true}), *waveSize, *waveSize)
+	rapid.Check(t, func(rt *rapid.T) {
+		wave := waves.Draw(rt, "wave")
+		if *withCatalog {
+			builtin, err := catalog.Builtin()
+			if err != nil {
+				rt.Fatal(err)
+			}
+			wave = append(wave, builtin...)
+		}
+		pairs, err := bench.Play(wave)
+		if err != nil {
+			rt.Fatal(err)
+		}
+		agreed := 0
+		for _, pair := range pairs {
+			if pair.Sim.Verdict != oracle.Pass || pair.Real.Verdict == oracle.Fail {
+				rt.Errorf("%s", pair)
+			} else if pair.Agrees() {
+				agreed++
+			}
+		}
+		t.Logf("%d of %d scenarios passed on both targets", agreed, len(pairs))
+		if agreed < len(pairs)/2 {
+			rt.Fatal("too few could be judged in real time")
+		}
+	})
+}
+
+// defaultFlags sets, for one test, the flags that the command line does not.
+func defaultFlags(t *testing.T, values map[string]string) {
+	flag.Visit(func(given *flag.Flag) { delete(values, given.Name) })
+	for name, value := range values {
+		f := flag.Lookup(name)
+		if err := f.Value.Set(value); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = f.Value.Set(f.DefValue) })
+	}
+}

@@ -1,0 +1,39 @@
+package apiserver_test
+
+import (
+	"os"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/evictcheck/evictcheck/internal/assets"
+	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
+)
+
+// It takes the release that the server follows, whatever K8S_VERSION says: older ones answer differently.
+func TestExchangesOnARealServer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs a control plane")
+	}
+	target, err := launch.Envtest(t.Context(), assets.Options{Version: apiserver.Version, Progress: os.Stderr}, envtest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := launch.Close(target); err != nil {
+			t.Error(err)
+		}
+	})
+	for _, e := range exchanges {
+		t.Run(e.name, func(t *testing.T) {
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.name}}
+			if _, err := target.Client().CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{}); err != nil {
+				t.Fatal(err)
+			}
+			e.check(t, target.Client(), e.name)
+		})
+	}
+}

@@ -1,0 +1,104 @@
+package sim_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/target/sim"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestStopIsAKill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lastWords := make(chan error, 2)
+		target := sim.Start(t.Context(), func(ctx context.Context, cfg *rest.Config) error {
+			nodes := kubernetes.NewForConfigOrDie(cfg).CoreV1().Nodes()
+			if _, err := nodes.List(ctx, metav1.ListOptions{}); err != nil {
+				t.Errorf("while alive: %v", err)
+			}
+			<-ctx.Done()
+			time.Sleep(time.Second) // By now its successor is running.
+			_, err := nodes.List(context.Background(), metav1.ListOptions{})
+			lastWords <- err
+			return err
+		})
+		synctest.Wait()
+		must(t, target.Subject().Stop(t.Context()))
+		must(t, target.Subject().Start(t.Context()))
+		if err := <-lastWords; err == nil {
+			t.Error("a killed controller reached the API")
+		}
+		synctest.Wait()
+		if len(target.Subject().Crashed()) > 0 || target.Running() != 1 {
+			t.Error("the end of a killed controller touched its successor")
+		}
+		must(t, target.Close(t.Context()))
+		<-lastWords
+	})
+}
+
+func TestKubelet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		target := sim.Start(ctx, func(ctx context.Context, _ *rest.Config) error { <-ctx.Done(); return nil })
+		sandbox, err := target.Open(ctx, 1)
+		must(t, err)
+		pods, nodes := target.Client().CoreV1().Pods(sandbox.Namespace()), target.Client().CoreV1().Nodes()
+		create := func(name string) {
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{NodeName: sandbox.Nodes()[0]}}
+			sandbox.Shape(&pod.ObjectMeta, &pod.Spec)
+			_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+			must(t, err)
+		}
+		want := func(name, state string) {
+			t.Helper()
+			got := "gone"
+			if pod, err := pods.Get(ctx, name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+				got = string(pod.Status.Phase) + pod.Status.Reason
+			}
+			if got != state {
+				t.Errorf("%s is %s, want %s", name, got, state)
+			}
+		}
+
+		create("early")
+		create("done")
+		node, err := nodes.Get(ctx, sandbox.Nodes()[0], metav1.GetOptions{})
+		must(t, err)
+		node.Spec.Taints = []corev1.Taint{{Key: "drain", Effect: corev1.TaintEffectNoExecute}}
+		_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
+		must(t, err)
+		create("late")
+		want("early", "Pending")
+		time.Sleep(time.Second)
+		want("early", "Running")
+		want("late", "FailedTaintToleration")
+
+		must(t, sandbox.FinishPod(ctx, "done", corev1.PodSucceeded))
+		must(t, pods.Delete(ctx, "early", metav1.DeleteOptions{}))
+		want("early", "Running")
+		time.Sleep(time.Second)
+		want("early", "gone")
+		want("done", "Succeeded")
+
+		must(t, sandbox.Close(ctx))
+		want("done", "gone")
+		if _, err := nodes.Get(ctx, node.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			t.Errorf("the node after Close: %v", err)
+		}
+	})
+}
