@@ -19,6 +19,7 @@ func newSonobuoyCommand(streams Streams) *cobra.Command {
 		Short: "Run as a Sonobuoy plugin",
 		Long: `Sonobuoy is run, for the container of a Sonobuoy plugin. It also posts progress to
 SONOBUOY_PROGRESS_PORT, and leaves the reports and the done file in SONOBUOY_RESULTS_DIR.`,
+		Example: `  evictcheck sonobuoy --target=cluster --profile=strict`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			plugin, err := sonobuoy.FromEnvironment()
 			if err != nil {
