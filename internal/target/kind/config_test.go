@@ -169,7 +169,7 @@ func TestNoEngine(t *testing.T) {
 }
 
 func TestScriptsAreShell(t *testing.T) {
-	for _, script := range []string{breakNetwork, mendNetwork, restartKubelet, followsShutdowns, stopManager, startManager} {
+	for _, script := range []string{breakNetwork, bootScript, followsShutdowns, stopManager, startManager} {
 		if output, err := exec.Command("/bin/sh", "-n", "-c", script).CombinedOutput(); err != nil {
 			t.Errorf("%s: %s", script, output)
 		}

@@ -26,7 +26,9 @@ const (
 	// minWorkers is the canary's and one for a scenario.
 	minWorkers    = 2
 	settleTimeout = 2 * time.Minute
-	settlePoll    = 100 * time.Millisecond
+	// bootFlap is how long a kubelet that has just started may still report NotReady for a moment.
+	bootFlap   = 3 * time.Second
+	settlePoll = 100 * time.Millisecond
 )
 
 // machines does to workers what the API cannot. Each method returns before the Node shows the change.
@@ -141,10 +143,12 @@ func (p *pool) reset(ctx context.Context, names []string, bootAll bool) error {
 
 func (p *pool) resetOne(ctx context.Context, name string, boot bool) error {
 	nodes := p.client.CoreV1().Nodes()
+	var steadyFrom time.Time
 	if node, err := nodes.Get(ctx, name, metav1.GetOptions{}); boot || apierrors.IsNotFound(err) || err == nil && readiness(node) != corev1.ConditionTrue {
 		if err := p.machines.boot(ctx, name); err != nil {
 			return err
 		}
+		steadyFrom = time.Now().Add(bootFlap)
 	}
 	return await(ctx, "node "+name+" to be Ready and clean", func(ctx context.Context) (bool, error) {
 		node, err := nodes.Get(ctx, name, metav1.GetOptions{})
@@ -152,7 +156,7 @@ func (p *pool) resetOne(ctx context.Context, name string, boot bool) error {
 			return false, err
 		}
 		if len(node.Spec.Taints) == 0 && node.Labels[target.RunLabel] == p.runID && node.Labels[target.NodeLabel] == name {
-			return true, nil
+			return time.Now().After(steadyFrom), nil
 		}
 		node.Spec.Taints = nil
 		metav1.SetMetaDataLabel(&node.ObjectMeta, target.RunLabel, p.runID)
