@@ -120,7 +120,7 @@ func (o object) required(name string) *yaml.Node {
 	case n == nil && (o.node.Kind == yaml.MappingNode || isNull(o.node)):
 		o.fail(o.node, "%s needs %q", o.what, name)
 	case n != nil && isNull(n) && n.Value != "":
-		o.fail(n, "%s needs a value; if you mean the word %s, quote it", name, n.Value)
+		o.fail(n, "%s needs a value; if you mean the word, write %s", name, quote(n.Value))
 	case n != nil && isNull(n):
 		o.fail(n, "%s needs a value", name)
 	}

@@ -159,9 +159,11 @@ func listNode[T any](items []T, encode func(T) *yaml.Node, style yaml.Style) *ya
 // oldBooleans are quoted so that tools which speak YAML 1.1 read the same text.
 var oldBooleans = []string{"y", "n", "yes", "no", "on", "off"}
 
+func unprintable(r rune) bool { return !strconv.IsPrint(r) }
+
 func textNode(text string) *yaml.Node {
 	n := scalarNode("!!str", text)
-	if slices.Contains(oldBooleans, strings.ToLower(text)) || strings.ContainsAny(text, "\n\u2028\u2029") || text == "<<" {
+	if slices.Contains(oldBooleans, strings.ToLower(text)) || strings.ContainsFunc(text, unprintable) || text == "<<" {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -66,7 +67,7 @@ var awkward = rapid.Custom(func(t *rapid.T) Scenario {
 	})
 	s := Scenario{
 		Name:        word.Draw(t, "name"),
-		Description: strings.TrimSpace(rapid.StringOf(rapid.RuneFrom([]rune("a :#-\n\t\"'\\{é😀\u2028<"))).Draw(t, "description")),
+		Description: strings.TrimSpace(rapid.StringOf(rapid.RuneFrom([]rune("a :#-\n\t\"'\\{é😀\u2028<\x1b\x00\r\x7f\u0085\u009b\ufeff"))).Draw(t, "description")),
 		Until:       maxDuration,
 	}
 	var at time.Duration
@@ -114,8 +115,8 @@ func FuzzRead(f *testing.F) {
 		scenarios, err := Read("f", bytes.NewReader(data))
 		if err != nil {
 			for line := range strings.Lines(err.Error()) {
-				if !strings.HasPrefix(line, "f:") {
-					t.Fatalf("an error without a place: %q", line)
+				if !strings.HasPrefix(line, "f:") || strings.ContainsFunc(strings.TrimSuffix(line, "\n"), unicode.IsControl) {
+					t.Fatalf("an error without a place, or with a control character: %q", line)
 				}
 			}
 		}

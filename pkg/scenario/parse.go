@@ -24,11 +24,11 @@ func (d *decoder) parse(data []byte) []*yaml.Node {
 	}
 	// Files that were joined with cat keep a byte-order mark each.
 	text := strings.NewReplacer("\r\n\uFEFF", "\n", "\n\uFEFF", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
+	if documents, ok := parseJSON(text); ok && utf8.ValidString(text) {
+		return documents
+	}
 	if !d.checkCharacters(text) {
 		return nil
-	}
-	if documents, ok := parseJSON(text); ok {
-		return documents
 	}
 	documents, err := parseYAML(text)
 	if err != nil {
@@ -68,7 +68,7 @@ func (d *decoder) checkCharacters(text string) bool {
 			d.failAt(line, column, "this is not UTF-8 or UTF-16 text; save the file as UTF-8")
 			return false
 		case unicode.IsControl(r) && r != '\t':
-			d.failAt(line, column, "control character "+strconv.QuoteRune(r)+"; remove it, or check that this is a text file")
+			d.failAt(line, column, "control character "+strconv.QuoteRune(r)+", which YAML forbids; remove it, or write that escape inside double quotes")
 			return false
 		case r == '\u00A0' && indenting:
 			d.failAt(line, column, "the line is indented with no-break spaces, as web pages copy them; use plain spaces")

@@ -63,8 +63,8 @@ func (s Scenario) problems() problems {
 
 func (v *validator) header(s Scenario) {
 	v.name("name", "scenario", s.Name)
-	if !utf8.ValidString(s.Description) || strings.ContainsFunc(s.Description, isUnprintable) {
-		v.fail("description", "the description has a control character or is not UTF-8; use plain text")
+	if !utf8.ValidString(s.Description) {
+		v.fail("description", "the description is not UTF-8")
 	}
 	for i, link := range s.Links {
 		if u, err := url.Parse(link); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" ||
@@ -86,8 +86,6 @@ func (v *validator) header(s Scenario) {
 	}
 	v.span("until", s.Until, 1)
 }
-
-func isUnprintable(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 
 // span checks a length of time whose least value is 0 or 1 ns.
 func (v *validator) span(field string, span, least time.Duration) {
