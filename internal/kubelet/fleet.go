@@ -68,11 +68,11 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 		options.GracePeriod = DefaultGracePeriod
 	}
 	ofRun := func(o *metav1.ListOptions) { o.LabelSelector = target.RunLabel + "=" + options.RunID }
-	nodes := coreinformers.NewFilteredNodeInformer(client, 0, nil, ofRun)
+	nodes := coreinformers.NewFilteredNodeInformer(listing{client}, 0, nil, ofRun)
 	f := &Fleet{
 		client:  client,
 		options: options,
-		pods:    coreinformers.NewFilteredPodInformer(client, metav1.NamespaceAll, 0, cache.Indexers{byNode: nodeOfPod}, ofRun),
+		pods:    coreinformers.NewFilteredPodInformer(listing{client}, metav1.NamespaceAll, 0, cache.Indexers{byNode: nodeOfPod}, ofRun),
 		nodes:   map[string]*Node{},
 	}
 	podsSeen, podErr := f.pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -106,6 +106,12 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 	}
 	return f, nil
 }
+
+// listing makes informers begin with a list. By default they ask a watch for the
+// initial state and wait for its closing bookmark, which 1.18 neither sends nor refuses.
+type listing struct{ kubernetes.Interface }
+
+func (listing) IsWatchListSemanticsUnSupported() bool { return true }
 
 // Stop ends all writing. It leaves the nodes in the API.
 func (f *Fleet) Stop() {

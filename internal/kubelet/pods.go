@@ -147,7 +147,7 @@ func (f *Fleet) FinishPod(ctx context.Context, namespace, name string, phase cor
 		case finished(pod):
 			return nil
 		}
-		setFinished(pod, phase)
+		setFinished(pod, phase, 1)
 		_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 		return err
 	})

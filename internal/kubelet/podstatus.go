@@ -7,6 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+const killedBySIGTERM = 128 + 15
+
 func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
@@ -22,19 +24,20 @@ func setRunning(pod *corev1.Pod) {
 	setContainers(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: *pod.Status.StartTime}}, "")
 }
 
-func setFinished(pod *corev1.Pod, phase corev1.PodPhase) {
+// setFinished gives the containers of a Failed pod the exit code failure.
+func setFinished(pod *corev1.Pod, phase corev1.PodPhase, failure int32) {
 	setPhase(pod, phase)
 	end := corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: *pod.Status.StartTime, FinishedAt: metav1.Now()}
 	unready := "PodCompleted"
 	if phase == corev1.PodFailed {
-		end.Reason, end.ExitCode, unready = "Error", 1, "PodFailed"
+		end.Reason, end.ExitCode, unready = "Error", failure, "PodFailed"
 	}
 	setContainers(pod, corev1.ContainerState{Terminated: &end}, unready)
 }
 
 // setTerminated is for a pod that a graceful shutdown killed.
 func setTerminated(pod *corev1.Pod) {
-	setFinished(pod, corev1.PodFailed)
+	setFinished(pod, corev1.PodFailed, killedBySIGTERM)
 	pod.Status.Reason, pod.Status.Message = "Terminated", "Pod was terminated in response to imminent node shutdown."
 	setCondition(pod, corev1.PodCondition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
@@ -66,7 +69,11 @@ func setContainers(pod *corev1.Pod, state corev1.ContainerState, unready string)
 			Name: container.Name, Image: container.Image, State: state, Ready: running, Started: &running,
 		})
 	}
-	setCondition(pod, corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: ready})
+	sandbox := corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: ready}
+	if !running {
+		sandbox.Reason, sandbox.Message = "PodSandboxNotReady", "pod sandbox is not ready"
+	}
+	setCondition(pod, sandbox)
 	setCondition(pod, corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue})
 	setCondition(pod, corev1.PodCondition{Type: corev1.PodReady, Status: ready, Reason: unready})
 	setCondition(pod, corev1.PodCondition{Type: corev1.ContainersReady, Status: ready, Reason: unready})

@@ -17,9 +17,11 @@ import (
 type Launch func(path string, stdout, stderr *os.File) error
 
 // Adopt supervises a program that a library insists on starting itself. The
-// library is handed a script that enlists with the watchdog and then becomes the program.
-func (s *Supervisor) Adopt(ctx context.Context, name, path string, launch Launch) (*Child, error) {
-	script, pidFile, err := s.writeScript(path)
+// library is handed a script that enlists with the watchdog and then
+// becomes the program. The library's arguments follow the command's own.
+func (s *Supervisor) Adopt(ctx context.Context, c Command, launch Launch) (*Child, error) {
+	name := c.Name
+	script, pidFile, err := s.writeScript(c)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
@@ -75,14 +77,21 @@ func awaitLaunch(ctx context.Context, launched <-chan error, pidFile string) err
 	}
 }
 
-func (s *Supervisor) writeScript(path string) (script, pidFile string, err error) {
+func (s *Supervisor) writeScript(c Command) (script, pidFile string, err error) {
 	dir, err := os.MkdirTemp(s.dir, "launch-")
 	if err != nil {
 		return "", "", err
 	}
-	script, pidFile = filepath.Join(dir, filepath.Base(path)), filepath.Join(dir, ".pid")
-	text := fmt.Sprintf("#!%s\nif [ \"$*\" != --help ]; then %s; echo $$ >%s || exit; fi\nexec %s \"$@\" 2>&1\n",
-		shell, enlist, quote(pidFile), quote(path))
+	script, pidFile = filepath.Join(dir, filepath.Base(c.Path)), filepath.Join(dir, ".pid")
+	var exports, words strings.Builder
+	for _, variable := range c.Env {
+		exports.WriteString("export " + quote(variable) + "\n")
+	}
+	for _, word := range append([]string{c.Path}, c.Args...) {
+		words.WriteString(" " + quote(word))
+	}
+	text := fmt.Sprintf("#!%s\n%sif [ \"$*\" != --help ]; then %s; echo $$ >%s || exit; fi\nexec%s \"$@\" 2>&1\n",
+		shell, &exports, enlist, quote(pidFile), &words)
 	// A fork during the write would inherit the open file, and running it would fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

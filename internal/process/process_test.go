@@ -95,7 +95,7 @@ func library(ready func(exited <-chan error) error, args ...string) Launch {
 func neverReady(exited <-chan error) error { return errors.Join(<-exited, errors.New("timeout")) }
 
 func adoptForker(s *Supervisor, fifo string) (*Child, error) {
-	return s.Adopt(context.Background(), "forker", shell, library(func(<-chan error) error {
+	return s.Adopt(context.Background(), Command{Name: "forker", Path: shell}, library(func(<-chan error) error {
 		for {
 			if _, err := os.Stat(fifo + ".ready"); err == nil {
 				return nil
@@ -153,7 +153,8 @@ func TestAnExitIsExplained(t *testing.T) {
 func TestAdoptExplainsAFailedStart(t *testing.T) {
 	awkward := filepath.Join(t.TempDir(), "it's a $hell")
 	check(t, os.Symlink(shell, awkward))
-	_, err := supervisor(t).Adopt(t.Context(), "server", awkward, library(neverReady, "-c", "echo bad flag >&2; exit 1"))
+	command := Command{Name: "server", Path: awkward, Args: []string{"-c"}, Env: []string{"WORDS=bad flag"}}
+	_, err := supervisor(t).Adopt(t.Context(), command, library(neverReady, `echo "$WORDS" >&2; exit 1`))
 	if want := "server did not start; its log ends:\n    bad flag"; err == nil || err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
 	}
@@ -164,7 +165,7 @@ func TestAdoptCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error)
 	go func() {
-		_, err := s.Adopt(ctx, "server", shell, library(neverReady, "-c", forker, "sh", line.path))
+		_, err := s.Adopt(ctx, Command{Name: "server", Path: shell}, library(neverReady, "-c", forker, "sh", line.path))
 		result <- err
 	}()
 	line.awaitLife(t)

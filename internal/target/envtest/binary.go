@@ -1,8 +1,10 @@
 package envtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -26,6 +28,11 @@ func checkBinary(name, path string) error {
 		return fmt.Errorf("cannot run %s: %w", name, err)
 	}
 	return nil
+}
+
+// serverCommand trades some of a server's memory for less garbage collection, unless the user has chosen.
+func serverCommand(name, path string, flags ...string) process.Command {
+	return process.Command{Name: name, Path: path, Args: flags, Env: []string{"GOGC=" + cmp.Or(os.Getenv("GOGC"), "400")}}
 }
 
 func inspect(ctx context.Context, supervisor *process.Supervisor, name, path string) (binary, error) {

@@ -85,7 +85,7 @@ func (p *plane) startEtcd(ctx context.Context) error {
 	// A lone member need not wait a second to elect itself.
 	etcd.Configure().Set("heartbeat-interval", "20").Set("election-timeout", "100")
 	p.servers.Etcd = etcd
-	child, err := p.supervisor.Adopt(ctx, "etcd", p.options.Assets.Etcd, func(path string, stdout, stderr *os.File) error {
+	child, err := p.supervisor.Adopt(ctx, serverCommand("etcd", p.options.Assets.Etcd), func(path string, stdout, stderr *os.File) error {
 		etcd.Path, etcd.Out, etcd.Err = path, stdout, stderr
 		return etcd.Start()
 	})
@@ -109,7 +109,8 @@ func newAPIServer(o Options, dir string, etcd *url.URL) *envtest.APIServer {
 		return server
 	}
 	// Simulated nodes register Ready, so tainting them would only cost every node more writes.
-	flags.Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
+	// The last two would look for limits and quotas in every new namespace, and find none.
+	flags.Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition,LimitRanger,ResourceQuota")
 	flags.Set("enable-priority-and-fairness", "false")
 	// Events and old revisions are all that a closed sandbox leaves in etcd.
 	flags.Set("event-ttl", "1m").Set("etcd-compaction-interval", "1m")
@@ -121,7 +122,7 @@ func (p *plane) startAPIServer(ctx context.Context) error {
 		return err
 	}
 	server := p.servers.APIServer
-	child, err := p.supervisor.Adopt(ctx, "kube-apiserver", p.options.Assets.APIServer, func(path string, stdout, stderr *os.File) error {
+	child, err := p.supervisor.Adopt(ctx, serverCommand("kube-apiserver", p.options.Assets.APIServer), func(path string, stdout, stderr *os.File) error {
 		server.Path, server.Out, server.Err = path, stdout, stderr
 		return server.Start()
 	})
@@ -142,7 +143,7 @@ func (p *plane) restartAPIServer(ctx context.Context) error {
 func (p *plane) addUser(name string, groups ...string) (credentials, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	user, err := p.servers.AddUser(envtest.User{Name: name, Groups: groups}, &rest.Config{WarningHandler: rest.NoWarnings{}})
+	user, err := p.servers.AddUser(envtest.User{Name: name, Groups: groups}, &rest.Config{WarningHandler: rest.NoWarnings{}, DisableCompression: true})
 	if err != nil {
 		return credentials{}, err
 	}

@@ -2,15 +2,14 @@ package envtest
 
 import (
 	"encoding/json"
+	"net"
 	"os"
 	"path/filepath"
-
-	"github.com/evictcheck/evictcheck/internal/process"
 )
 
 const schedulerName = "kube-scheduler"
 
-// schedulerConfig is the part of KubeSchedulerConfiguration that every version spells alike.
+// schedulerConfig is the part of KubeSchedulerConfiguration that we set.
 type schedulerConfig struct {
 	APIVersion       string `json:"apiVersion"`
 	Kind             string `json:"kind"`
@@ -22,6 +21,8 @@ type schedulerConfig struct {
 	LeaderElection struct {
 		LeaderElect bool `json:"leaderElect"`
 	} `json:"leaderElection"`
+	HealthzBindAddress   string     `json:"healthzBindAddress,omitempty"`
+	MetricsBindAddress   string     `json:"metricsBindAddress,omitempty"`
 	PodMaxBackoffSeconds int        `json:"podMaxBackoffSeconds,omitempty"`
 	Extenders            []extender `json:"extenders,omitempty"`
 }
@@ -47,6 +48,14 @@ func schedulerConfigVersion(minor uint) string {
 	return "v1alpha2"
 }
 
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
 func (t *Target) startScheduler(scheduler binary, minor uint) error {
 	o := t.options
 	user, err := t.plane.addUser("system:kube-scheduler", administrators)
@@ -59,6 +68,13 @@ func (t *Target) startScheduler(scheduler binary, minor uint) error {
 		config.ClientConnection.QPS, config.ClientConnection.Burst = o.rate(), o.burst()
 		// Other scenarios' nodes keep waking a waiting pod, and each try would lengthen its back-off, up to 10 s.
 		config.PodMaxBackoffSeconds = 1
+	}
+	// Up to 1.22 the file outranks --port=0 and cannot close the port, which by default is on every interface.
+	if minor <= 22 {
+		if config.HealthzBindAddress, err = freeAddress(); err != nil {
+			return err
+		}
+		config.MetricsBindAddress = config.HealthzBindAddress
 	}
 	guard, err := t.serveGuard()
 	if err != nil {
@@ -77,7 +93,7 @@ func (t *Target) startScheduler(scheduler binary, minor uint) error {
 	}
 
 	flags := append([]string{"--config=" + path}, scheduler.quietFlags()...)
-	child, err := t.supervisor.Start(process.Command{Name: schedulerName, Path: scheduler.path, Args: append(flags, o.gateFlags()...)})
+	child, err := t.supervisor.Start(serverCommand(schedulerName, scheduler.path, append(flags, o.gateFlags()...)...))
 	if err == nil {
 		t.watch(child)
 	}

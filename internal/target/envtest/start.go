@@ -21,7 +21,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/kubelet"
-	"github.com/evictcheck/evictcheck/internal/process"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/gate"
 	"github.com/evictcheck/evictcheck/internal/target/refusal"
@@ -154,7 +153,7 @@ func (t *Target) startControllers(ctx context.Context, manager binary) error {
 	if err != nil {
 		return err
 	}
-	command := process.Command{Name: managerName, Path: manager.path, Args: managerFlags(o, manager, user.kubeconfig)}
+	command := serverCommand(managerName, manager.path, managerFlags(o, manager, user.kubeconfig)...)
 	if o.Subject.builtIn() {
 		t.subject = subject.Program(t.supervisor, command)
 		return t.subject.Start(ctx)
