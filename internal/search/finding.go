@@ -18,7 +18,8 @@ const replays = 8
 // explainFinding makes the smallest counterexample that it can from a finding in batch[i].
 func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result oracle.Result) *Counterexample {
 	c := &Counterexample{Requirement: requirement, Findings: findingsUnder(result, requirement), Scenarios: batch, Origin: batch[i].Name}
-	if !s.reproduce(c, batch[i:i+1], replays) && len(batch) > 1 && s.reproduce(c, batch, 2) {
+	// Playing the whole batch again is dear, so it is done once for a requirement.
+	if !s.reproduce(c, batch[i:i+1], replays) && len(batch) > 1 && s.found[requirement] == nil && s.reproduce(c, batch, 2) {
 		fewest(batch, func(some []scenario.Scenario) bool { return s.reproduce(c, some, 1) })
 	}
 	if !c.Repeatable || len(c.Scenarios) > 1 {
@@ -82,10 +83,12 @@ func (s *Search) shrink(start scenario.Scenario, requirement oracle.Requirement,
 	})
 }
 
-// fewest drops runs of scenarios, long ones first, for as long as fails holds.
+// fewest drops runs of scenarios, long ones first, for as long as fails holds. Its
+// tries are enough to find a pair in a batch; a failure that needs a crowd would take thousands.
 func fewest(scenarios []scenario.Scenario, fails func([]scenario.Scenario) bool) {
+	tries := 48
 	for run := (len(scenarios) + 1) / 2; run > 0; run /= 2 {
-		for i := 0; i < len(scenarios); {
+		for i := 0; i < len(scenarios) && tries > 0; tries-- {
 			if rest := slices.Concat(scenarios[:i], scenarios[min(i+run, len(scenarios)):]); len(rest) > 0 && fails(rest) {
 				scenarios = rest
 			} else {
