@@ -11,13 +11,17 @@ LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build assets conformance test test-short lint
+.PHONY: help build dist assets conformance lint test test-short test-upstream test-race test-kind test-cluster \
+	test-deployed test-failover fuzz fuzz-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/evictcheck
 	go build -o $(EVICTCHECK) ./cmd/evictcheck
+
+dist: ## Build release archives into dist/; PLATFORMS picks which
+	hack/dist.sh $(PLATFORMS)
 
 assets: build ## Install the control plane's programs into the user's cache
 	$(EVICTCHECK) assets $(RELEASE)
@@ -31,6 +35,45 @@ test: assets ## Run the tests, those on a real control plane included
 
 test-short: ## Run the tests that need no control plane
 	go test -short ./... $(ARGS)
+
+test-upstream: assets ## Test against Kubernetes' own controller and kubelet code
+	cd hack/upstream && EVICTCHECK_SEED=1 go test -p 1 -timeout 20m ./... $(ARGS)
+
+test-race: ## Run the reference's tests under the race detector
+	CGO_ENABLED=1 go test -race -short ./reference/... ./internal/reference/...
+
+test-kind: build ## Run the suites and real shutdowns on kind; needs Docker
+	EVICTCHECK_TARGET=kind go test -count 1 -timeout 90m ./suites $(ARGS)
+	docker build -t evictcheck-node:dbus kind-config
+	$(EVICTCHECK) run --target kind --kind-config kind-config/graceful-shutdown.yaml --focus shutdown-loop --report-dir reports/kubernetes
+	$(EVICTCHECK) run --target kind --kind-image evictcheck-node:dbus --controller reference --profile strict --focus shutdown-loop --report-dir reports/reference
+
+test-cluster: assets ## Run the cluster target's long tests, on a control plane of their own
+	EVICTCHECK_TEST_CLUSTER=1 go test -count 1 -v -timeout 30m ./internal/target/cluster $(ARGS)
+
+test-deployed: build ## Judge the controller as a process, with only its shipped RBAC
+	go build -o bin/scale ./hack/scale
+	$(EVICTCHECK) run $(RELEASE) --profile strict --extender-url http://127.0.0.1:10290 \
+		--controller-cmd 'bin/scale deployed $(EVICTCHECK) controller --leader-elect --leader-elect-lease-duration 4s' $(ARGS)
+
+test-failover: build ## Kill the controller's leader again and again under 1,000 countdowns
+	go run ./hack/scale failover -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)
+
+fuzz: ## Fuzz the reference in virtual time; SEED and SCENARIOS adjust it
+	EVICTCHECK_SEED=$${SEED:-$$(date +%s)} EVICTCHECK_SCENARIOS=$${SCENARIOS:-20000} \
+		go test ./fuzz -run 'TestReference$$' -v -count 1 -timeout 0 $(ARGS)
+
+fuzz-upstream: ## Fuzz Kubernetes' own controller; K8S_SRC=DIR takes it from a checkout
+	hack/fuzz-upstream.sh $(ARGS)
+
+bench: ## Measure how many scenarios a second virtual time judges
+	go test ./fuzz -run '^$$' -bench Sim -benchtime 5000x -cpu 1
+
+bench-flat: ## Measure the controller's cost per event, up to 150,000 pods
+	EVICTCHECK_BENCH=1 go test ./internal/reference/evictor -run TestCostPerEvent -count 1 -v
+
+bench-scale: build ## Measure the controller beside Kubernetes' own
+	go run ./hack/scale bench -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)
 
 lint: $(LINT) ## Run go vet and golangci-lint
 	go vet ./...

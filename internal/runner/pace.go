@@ -25,6 +25,8 @@ const (
 	spreadSlots      = 24
 	fewestStepsASlot = 10
 	mostStepsASlot   = 40
+	// virtualStagger is the slots between starts where waiting costs nothing, and searching for room does.
+	virtualStagger = 8
 )
 
 // timetable says when each scenario of a wave starts.
@@ -57,18 +59,19 @@ func pace(scenarios []scenario.Scenario, info target.Info) timetable {
 	for i, s := range scenarios {
 		first, pattern := restartsOf(s)
 		table.starts[i] = restartAt - first
-		if !info.Virtual {
-			wanted, offset := demandsOf(s, limit), int(table.starts[i]/slot)
-			if pattern == "" {
-				for !hasRoom(booked, wanted, offset, limit) {
-					offset++
-				}
-				// Scenarios act on whole seconds; this spreads those of one slot across it.
-				table.starts[i] = time.Duration(offset)*slot + time.Duration(i)*137*time.Millisecond%slot
+		wanted, offset := demandsOf(s, limit), int(table.starts[i]/slot)
+		if pattern == "" {
+			if info.Virtual {
+				offset = i * virtualStagger
 			}
-			for at, d := range wanted {
-				booked[at+offset] = demand{booked[at+offset].requests + d.requests, booked[at+offset].steps + d.steps}
+			for !hasRoom(booked, wanted, offset, limit) {
+				offset++
 			}
+			// Scenarios act on whole seconds; this spreads those of one slot across it.
+			table.starts[i] = time.Duration(offset)*slot + time.Duration(i)*137*time.Millisecond%slot
+		}
+		for at, d := range wanted {
+			booked[at+offset] = demand{booked[at+offset].requests + d.requests, booked[at+offset].steps + d.steps}
 		}
 		table.length = max(table.length, table.starts[i]+s.Until)
 	}

@@ -105,7 +105,7 @@ func (p *player) performSteps(ctx context.Context) bool {
 		if nothing, ok := errors.AsType[idle](err); ok {
 			record.Idle, err = string(nothing), nil
 		}
-		p.steps = append(p.steps, record)
+		p.steps, p.lag = append(p.steps, record), max(p.lag, record.At.To-step.At)
 		if reason, ok := errors.AsType[unsupported](err); ok {
 			p.played.Skipped = string(reason)
 			return false
@@ -162,9 +162,6 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 func (p *player) watchToTheEnd(ctx context.Context) {
 	s := p.played.Scenario
 	p.holdForNodes(ctx, oracle.Never)
-	for _, step := range p.steps {
-		p.lag = max(p.lag, p.held+step.At.To-step.Planned)
-	}
 	for end := p.start.Add(s.Until + p.held); !p.record.await(ctx, end, p.nothingLeftToSee) && ctx.Err() == nil; {
 		slack := p.measure().slack
 		due := p.start.Add(max(s.Until+p.held, oracle.Plan(s, slack).Settled+p.lag+endMargin))

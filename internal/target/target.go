@@ -87,7 +87,7 @@ type Info struct {
 	Components Components
 
 	// Virtual means that time stands still while anything works, so what is seen
-	// happened at that instant, and the runner needs no probes and no pacing.
+	// happened at that instant, and the runner needs no probes.
 	Virtual bool
 	// Shared means that others may write to the cluster.
 	Shared bool

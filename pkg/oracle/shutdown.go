@@ -73,7 +73,7 @@ func feedingFault(workload Workload, h History, t timing) string {
 	return ""
 }
 
-// loopOf measures a workload whose pods were replaced at least twice over.
+// loopOf measures a workload whose pods were replaced more than twice over.
 func loopOf(workload Workload, h History) (Loop, bool) {
 	var lost []time.Duration
 	for _, pod := range h.podsOf(workload) {
@@ -85,7 +85,7 @@ func loopOf(workload Workload, h History) (Loop, bool) {
 	if workload.DaemonSet {
 		wanted = len(workload.Nodes)
 	}
-	if len(lost) < 2*max(wanted, 1) || slices.Max(lost) == slices.Min(lost) {
+	if len(lost) <= 2*max(wanted, 1) || slices.Max(lost) == slices.Min(lost) {
 		return Loop{}, false
 	}
 	length := slices.Max(lost) - slices.Min(lost)
