@@ -41,7 +41,17 @@ func Delete(ctx context.Context, request func() error) error {
 	return nil
 }
 
+// Lasting marks an error as not worth another try, whatever it wraps or quotes.
+func Lasting(err error) error { return lasting{err} }
+
+type lasting struct{ error }
+
+func (l lasting) Unwrap() error { return l.error }
+
 func passing(err error) bool {
+	if errors.As(err, &lasting{}) {
+		return false
+	}
 	var network *net.OpError
 	return apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err) ||
 		apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) ||

@@ -26,7 +26,7 @@ func TestOnlyPassingErrorsAreRetried(t *testing.T) {
 		apierrors.NewConflict(schema.GroupResource{}, "x", nil):  2,
 		apierrors.NewForbidden(schema.GroupResource{}, "x", nil): 1,
 		errNotFound: 1,
-		&url.Error{Err: errors.New("etcd ended")}: 1,
+		&url.Error{Err: Lasting(errors.New("etcd ended: connection reset by peer"))}: 1,
 	} {
 		tries := 0
 		err := Do(t.Context(), func() error {

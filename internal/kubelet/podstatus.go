@@ -74,7 +74,11 @@ func setContainers(pod *corev1.Pod, state corev1.ContainerState, unready string)
 		sandbox.Reason, sandbox.Message = "PodSandboxNotReady", "pod sandbox is not ready"
 	}
 	setCondition(pod, sandbox)
-	setCondition(pod, corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue})
+	initialized := corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue}
+	if pod.Status.Phase == corev1.PodSucceeded {
+		initialized.Reason = unready
+	}
+	setCondition(pod, initialized)
 	setCondition(pod, corev1.PodCondition{Type: corev1.PodReady, Status: ready, Reason: unready})
 	setCondition(pod, corev1.PodCondition{Type: corev1.ContainersReady, Status: ready, Reason: unready})
 	setCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})

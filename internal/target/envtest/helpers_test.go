@@ -63,11 +63,11 @@ func eventually(t testing.TB, what string, holds func() bool) {
 // box is a sandbox with shorthands for tests.
 type box struct {
 	target.Sandbox
-	t  *testing.T
+	t  testing.TB
 	on *Target
 }
 
-func open(t *testing.T, on *Target, nodes int) box {
+func open(t testing.TB, on *Target, nodes int) box {
 	t.Helper()
 	sandbox, err := on.Open(t.Context(), nodes)
 	check(t, err)

@@ -87,6 +87,9 @@ const (
 	// reactionAllowance covers two monitor passes, the tainting pass, and a queue
 	// of other nodes' requests behind the controller's rate limit.
 	reactionAllowance = 3 * time.Second
+	// silenceAllowance is longer, since a silent node takes more requests: about requestsPerFailure.
+	silenceAllowance   = 4 * time.Second
+	requestsPerFailure = 10
 	// stockAllowance covers a 5 s monitor pass and one turn at 0.1 nodes a second.
 	stockAllowance = 20 * time.Second
 )

@@ -139,7 +139,9 @@ func (t *Target) describe(minor uint, manager binary) {
 	if o.Subject.Command != "" {
 		info.RequestRate = cmp.Or(o.RequestRate, stockRate)
 	}
-	info.NotReadyAllowance, info.SilentAllowance = reactionAllowance, o.gracePeriod()+reactionAllowance
+	info.NotReadyAllowance, info.SilentAllowance = reactionAllowance, o.gracePeriod()+silenceAllowance
+	// More at once would queue behind the controller's rate limit for longer than that.
+	info.MaxFailedNodes = max(1, int(o.rate()*silenceAllowance.Seconds()/requestsPerFailure))
 	if o.Stock {
 		info.NotReadyAllowance, info.SilentAllowance = stockAllowance, stockGracePeriod+stockAllowance
 		info.MaxFailedNodes = 1

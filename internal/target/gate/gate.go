@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"k8s.io/client-go/transport"
+
+	"github.com/evictcheck/evictcheck/internal/apiretry"
 )
 
 // Until lets requests through until open ends, and then fails each with its cause.
@@ -23,7 +25,7 @@ func (g gated) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close() // A RoundTripper must, whatever it returns.
 		}
-		return nil, err
+		return nil, apiretry.Lasting(err)
 	}
 	return g.next.RoundTrip(request)
 }
