@@ -128,6 +128,10 @@ func (a *author) placeTaints() {
 // advance picks the time of the next move, and reports whether there is one.
 func (a *author) advance() bool {
 	if a.RealTime {
+		// A finished pod may be kept or not, so there is no telling which later changes would race its eviction.
+		if is[scenario.FinishPod](a.steps[len(a.steps)-1]) {
+			return false
+		}
 		for a.now += Margin; near(a.now, a.world.deadlines) || near(a.now, a.world.recoveries); {
 			a.now += Margin
 		}

@@ -22,7 +22,7 @@ var moves = []struct {
 	{8, (*author).createPod},
 	{9, (*author).reuseName},
 	{10, (*author).bindPod},
-	{3, (*author).deletePod},
+	{5, (*author).deletePod},
 	{2, (*author).finishPod},
 	{2, (*author).deleteNode},
 	{8, (*author).restart},
@@ -30,6 +30,10 @@ var moves = []struct {
 }
 
 func (a *author) move() {
+	// A countdown that outlives its pod shows only if the name comes back.
+	if deleted, ok := a.steps[len(a.steps)-1].Action.(scenario.DeletePod); ok && a.chance(70) && a.add(a.namesake(deleted.Pod)) {
+		return
+	}
 	total := 0
 	for _, m := range moves {
 		total += m.weight
@@ -129,11 +133,20 @@ func (a *author) reuseName() scenario.Action {
 	if p == nil {
 		return nil
 	}
-	replacement := a.podNamed(p.name)
+	replacement := a.namesake(p.name)
 	if a.chance(35) {
 		replacement.Tolerations = p.tolerations
 	}
 	return replacement
+}
+
+// namesake makes a pod under a name that was in use, often on a node that no step taints.
+func (a *author) namesake(name string) scenario.CreatePod {
+	p := a.podNamed(name)
+	if spare := len(a.style.nodes); spare < len(nodeNames) && a.chance(35) {
+		p.Node = nodeNames[spare]
+	}
+	return p
 }
 
 func (a *author) bindPod() scenario.Action {

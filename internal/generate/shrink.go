@@ -208,7 +208,8 @@ var stages = []func(draft) []draft{
 		var drafts []draft
 		before := measure(d).size
 		for _, simpler := range slices.Concat(d.withoutOneStep(), d.folded(), d.plainerParts()) {
-			if s := measure(simpler).size; s.steps < before.steps || s.parts < before.parts || s.oddities < before.oddities {
+			s := measure(simpler).size
+			if s.steps < before.steps || s.parts < before.parts || s.oddities < before.oddities || before.narrow && s.parts == before.parts {
 				drafts = append(drafts, simpler.retimings(30)...)
 				for _, reordered := range simpler.reordered() {
 					drafts = append(drafts, reordered.retimings(3)...)

@@ -3,6 +3,7 @@ package hunt
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,17 @@ func huntOnSim(t *testing.T, controller sim.Controller, options Options) (Result
 	return result, err
 }
 
+// forWaves makes the time run out after that many waves, however long they take.
+func forWaves(waves int, options Options) Options {
+	options.Duration = 24 * time.Hour
+	options.Progress = func(note string) {
+		if strings.HasPrefix(note, fmt.Sprintf("wave %d done", waves)) {
+			time.Sleep(options.Duration)
+		}
+	}
+	return options
+}
+
 func mutant(t *testing.T, name string) sim.Controller {
 	all := mutants.All()
 	i := slices.IndexFunc(all, func(m mutants.Mutant) bool { return m.Name == name })
@@ -69,9 +81,9 @@ func load(t *testing.T, path string) []scenario.Scenario {
 
 func TestACorrectSubjectPassesAndNothingIsWritten(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
-	result, err := huntOnSim(t, mutants.Correct, Options{Seed: 1, WaveSize: 40, Duration: 7 * time.Minute, Dir: dir})
+	result, err := huntOnSim(t, mutants.Correct, forWaves(restartEvery+1, Options{Seed: 1, WaveSize: 40, Dir: dir}))
 	wantStatus(t, result, err, report.ExitOK)
-	if result.Waves < restartEvery || result.Verdicts[oracle.Pass] != result.Scenarios {
+	if result.Waves != restartEvery+1 || result.Verdicts[oracle.Pass] != result.Scenarios {
 		t.Errorf("%d waves, %v", result.Waves, result.Verdicts)
 	}
 	if _, err := os.Stat(dir); !os.IsNotExist(err) {
@@ -83,19 +95,18 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 	for name, want := range map[string]struct {
 		cause Cause
 		steps int
-		// duration is enough to reach a wave that restarts the subject.
-		duration time.Duration
+		waves int
 	}{
-		"ignores-shortened-tolerations":  {Cause{oracle.TolerationUpdate, Late}, 3, 0},
-		"ignores-lengthened-tolerations": {Cause{oracle.TolerationUpdate, Early}, 3, 0},
-		"cancels-only-on-a-clean-node":   {Cause{oracle.Cancellation, Early}, 3, 0},
-		"sets-no-disruption-condition":   {Cause{oracle.DisruptionCondition, ""}, 2, 0},
-		"restart-resets-countdowns":      {Cause{oracle.TimeAdded, Late}, 3, 9 * time.Minute},
+		"ignores-shortened-tolerations":  {Cause{oracle.TolerationUpdate, Late}, 3, 1},
+		"ignores-lengthened-tolerations": {Cause{oracle.TolerationUpdate, Early}, 3, 1},
+		"cancels-only-on-a-clean-node":   {Cause{oracle.Cancellation, Early}, 3, 3},
+		"sets-no-disruption-condition":   {Cause{oracle.DisruptionCondition, ""}, 2, 1},
+		"restart-resets-countdowns":      {Cause{oracle.TimeAdded, Late}, 3, restartEvery},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			waivers, _ := oracle.NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{want.cause.Requirement})
-			result, err := huntOnSim(t, mutant(t, name), Options{Seed: 1, WaveSize: 100, Duration: want.duration, Waivers: waivers})
+			result, err := huntOnSim(t, mutant(t, name), forWaves(want.waves, Options{Seed: 1, WaveSize: 150, Waivers: waivers}))
 			wantStatus(t, result, err, report.ExitFailed)
 			if len(result.Counterexamples) != 1 {
 				t.Fatalf("want one cause, got %+v", result.Counterexamples)

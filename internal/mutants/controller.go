@@ -49,7 +49,7 @@ type pod struct {
 	*corev1.Pod
 	bound, deadline time.Time
 	gone            time.Time
-	// settled means that the controller has evicted it, or has given up.
+	// settled means that the controller has evicted it.
 	settled      bool
 	failures     int
 	failingSince time.Time

@@ -48,8 +48,10 @@ func (c *controller) try(ctx context.Context, p *pod) {
 	if p.failures++; p.failures == 1 {
 		p.failingSince = now
 	}
-	p.settled = p.failures == c.attempts
 	p.nextTry = now.Add(max(100*time.Millisecond, now.Sub(p.failingSince)/2))
+	if p.failures == c.attempts {
+		p.nextTry = never
+	}
 }
 
 func (c *controller) evict(ctx context.Context, p *pod) error {

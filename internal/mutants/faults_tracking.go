@@ -24,8 +24,9 @@ var trackingMutants = []Mutant{
 		fault: sticks(func(r revision) bool { return r.event == nodeUpdated && r.moves() }),
 	},
 	{
-		// A taint that is tolerated forever has no countdown to move, so its new date can outlast the waiver.
-		Name: "any-new-taint-restarts-the-count", Blame: blame{oracle.TaintChange}, Also: blame{oracle.TolerationSeconds},
+		// A taint that is tolerated forever has no countdown to move, so its new date shows only after an edit.
+		Name: "any-new-taint-restarts-the-count", Blame: blame{oracle.TaintChange},
+		Also: blame{oracle.TolerationSeconds, oracle.TolerationUpdate},
 		fault: func(s *seams) {
 			s.remember = func(old, current []taint) []taint {
 				if slices.EqualFunc(old, current, taint.same) {

@@ -98,12 +98,27 @@ func (v *verdicts) add(t *testing.T, trials []trial) {
 	t.Helper()
 	for _, tr := range trials {
 		for _, r := range tr.failures() {
-			if !v.blamed[r] && !slices.Contains(v.Blame, r) && !slices.Contains(v.Also, r) {
-				t.Errorf("wrongly blamed for %s: %s", r, tr)
-			}
 			v.blamed[r] = true
 		}
+		// Where two waivers explain a finding equally well it is named after the one listed
+		// first, so an extended fault is held to this: its own waiver leaves nothing to fail.
+		if v.Blame[0].Extended() {
+			tr.Result = oracle.Judge(tr.history, waiving(t, oracle.ProfileStrict, v.Blame...))
+		}
+		for _, f := range tr.Findings {
+			if !f.Waived && !slices.Contains(slices.Concat(v.Blame, v.Also), f.Requirement) && (v.Blame[0].Extended() || !tr.lostARace(f)) {
+				t.Errorf("wrongly blamed for %s: %s", f.Requirement, tr)
+			}
+		}
 	}
+}
+
+// lostARace reports whether a pod was evicted too soon at the very instant of a step.
+// The fault may have struck before the step, but is named after the state that followed.
+func (tr trial) lostARace(f oracle.Finding) bool {
+	i := slices.IndexFunc(tr.Pods, func(pod oracle.Outcome) bool { return pod.Pod == f.Pod })
+	return i >= 0 && tr.Pods[i].EvictedAt != nil && (f.Requirement == oracle.NoCollateral || slices.Contains(tooSoon, f.Requirement)) &&
+		slices.ContainsFunc(tr.history.Steps, func(step oracle.StepRecord) bool { return step.At.To == *tr.Pods[i].EvictedAt })
 }
 
 func (v *verdicts) missing() []oracle.Requirement {
@@ -150,25 +165,6 @@ func TestTheCatalogAloneKillsEveryMutant(t *testing.T) {
 			v.add(t, play(t, m.Run, scenarios, waiversFor(t, m)))
 			if len(v.missing()) == len(m.Blame) {
 				t.Errorf("it was blamed for %s, and never for %s", slices.Sorted(maps.Keys(v.blamed)), m.Blame)
-			}
-		})
-	}
-}
-
-// A waiver must allow all that its deviation explains, or a subject that has only that one would fail.
-func TestAWaiverExcusesItsOwnMutants(t *testing.T) {
-	for _, m := range All() {
-		if !m.Blame[0].Extended() || len(m.Also) > 0 {
-			continue
-		}
-		t.Run(m.Name, func(t *testing.T) {
-			t.Parallel()
-			for batch := range slices.Chunk(generate.Batch(generated, 2, 0, 2*batchSize**seeds), batchSize) {
-				for _, tr := range play(t, m.Run, batch, waiving(t, oracle.ProfileStrict, m.Blame...)) {
-					if tr.Verdict == oracle.Fail {
-						t.Fatal(tr)
-					}
-				}
 			}
 		})
 	}
