@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -37,6 +38,9 @@ type Options struct {
 	// Profile is [oracle.ProfileCore], the default, or [oracle.ProfileStrict]. Waive and Require adjust it.
 	Profile        string
 	Waive, Require []oracle.Requirement
+	// Slack is how late an eviction may be; by default it is measured. StartupTimeout
+	// is how long the subject has to evict a canary pod after each start; by default 30 s.
+	Slack, StartupTimeout time.Duration
 
 	// Paths are scenario files and folders to play in place of the built-in catalog.
 	Paths []string

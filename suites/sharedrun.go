@@ -28,7 +28,11 @@ type sharedRun struct {
 
 func (r *sharedRun) resultOf(ctx context.Context, s scenario.Scenario) (report.Result, error) {
 	if _, played := r.results[s.Name]; !played && r.err == nil {
-		r.err = r.play(ctx, r.toPlayWith(s))
+		err := r.play(ctx, r.toPlayWith(s))
+		if result, judged := r.results[s.Name]; judged {
+			return result, err // trouble afterwards fails one spec, and the rest keep their verdicts
+		}
+		r.err = err
 	}
 	return r.results[s.Name], r.err
 }
@@ -70,11 +74,14 @@ func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) err
 	if err != nil {
 		return err
 	}
-	results, err := check.Run(ctx, t, scenarios, check.Options{Profile: profile, Waivers: waivers, Progress: func(event check.Event) {
-		if event.Note != "" {
-			fmt.Fprintln(ginkgo.GinkgoWriter, event.Note)
-		}
-	}})
+	results, err := check.Run(ctx, t, scenarios, check.Options{
+		Profile: profile, Waivers: waivers, Slack: r.options.Slack, StartupTimeout: r.options.StartupTimeout,
+		Progress: func(event check.Event) {
+			if event.Note != "" {
+				fmt.Fprintln(ginkgo.GinkgoWriter, event.Note)
+			}
+		},
+	})
 	err = errors.Join(err, launch.CloseAfter(ctx, t, results))
 	if results == nil {
 		return err

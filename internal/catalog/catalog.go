@@ -83,10 +83,14 @@ func (l *loader) readFile(name string, open func() (fs.File, error)) {
 	if l.files == nil {
 		l.files = map[string]bool{}
 	}
-	if l.files[filepath.Clean(name)] {
+	path, err := filepath.Abs(name)
+	if err != nil {
+		path = name
+	}
+	if l.files[path] {
 		return
 	}
-	l.files[filepath.Clean(name)] = true
+	l.files[path] = true
 	file, err := open()
 	if err != nil {
 		l.fail(name, err)

@@ -104,7 +104,10 @@ func (f *selectionFlags) load(paths []string, streams Streams) ([]scenario.Scena
 		return nil, badInput(err)
 	}
 	scenarios = slices.DeleteFunc(scenarios, func(s scenario.Scenario) bool {
-		words := append([]string{s.Name}, s.Requirements...)
+		words := []string{s.Name}
+		for _, r := range catalog.Requirements(s) {
+			words = append(words, string(r))
+		}
 		return !slices.ContainsFunc(words, focus.MatchString) || (f.skip != "" && slices.ContainsFunc(words, skip.MatchString))
 	})
 	if len(scenarios) == 0 {

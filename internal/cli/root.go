@@ -21,6 +21,7 @@ func Main(args []string, streams Streams) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program without waiting for the clean-up
+	streams.In = interruptible{ctx, streams.In}
 	return execute(ctx, args, streams)
 }
 

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +11,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/check"
 	"github.com/evictcheck/evictcheck/internal/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/runner"
 )
 
 // longScenario is the length from which a run says, before it starts, how long it will take.
@@ -78,9 +76,10 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 
 	progress := startProgress(streams.Err)
 	defer progress.close()
-	longest := slices.MaxFunc(scenarios, func(a, b scenario.Scenario) int { return cmp.Compare(a.Until, b.Until) })
-	if longest.Until >= longScenario {
-		fmt.Fprintf(progress, "%s runs for %s of real time\n", longest.Name, longest.Until)
+	for _, s := range scenarios {
+		if length := runner.Length(s); length >= longScenario {
+			fmt.Fprintf(progress, "%s runs for %s of real time\n", s.Name, length.Round(time.Second))
+		}
 	}
 	t, err := start(ctx, scenarios, progress)
 	if err != nil {

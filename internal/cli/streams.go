@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"os"
 
@@ -14,6 +15,30 @@ type Streams struct {
 
 	// commandLine is how the program was called, for reports to repeat.
 	commandLine []string
+}
+
+// interruptible lets Ctrl-C end a wait for standard input.
+type interruptible struct {
+	ctx context.Context
+	in  io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	type result struct {
+		data []byte
+		err  error
+	}
+	done := make(chan result, 1)
+	go func(buffer []byte) { // not p, which is the caller's again once Read returns
+		n, err := r.in.Read(buffer)
+		done <- result{buffer[:n], err}
+	}(make([]byte, len(p)))
+	select {
+	case read := <-done:
+		return copy(p, read.data), read.err
+	case <-r.ctx.Done():
+		return 0, r.ctx.Err()
+	}
 }
 
 // terminalWidth returns 0 unless w is a terminal that can redraw a line.

@@ -32,17 +32,28 @@ type canary struct {
 	serial int
 	taints []corev1.Taint
 	pods   []*corev1.Pod
+	// stale counts the pods that an earlier start of the subject may have evicted.
+	stale int
 	// proven is true once the subject has evicted one. ignored is the wait that it let pass instead.
 	proven  bool
 	ignored *outage
+	// unfair means that the harness was in trouble during that wait.
+	unfair bool
 }
 
-func newCanary(r *Runner) *canary { return &canary{runner: r, record: r.recorder.open(r.own)} }
+func newCanary(r *Runner) *canary {
+	record := r.recorder.open(r.own)
+	record.update(func() { record.departuresOnly = true }) // it would fill with probes
+	return &canary{runner: r, record: record}
+}
 
-func (c *canary) forget() { c.proven, c.ignored = false, nil }
+func (c *canary) forget() { c.proven, c.ignored, c.unfair = false, nil, false }
 
 // check makes sure that the subject is at work before a wave.
 func (c *canary) check(ctx context.Context) {
+	if c.unfair {
+		c.forget()
+	}
 	if c.ignored != nil || (c.proven && c.runner.info.Virtual) {
 		return
 	}
@@ -50,6 +61,7 @@ func (c *canary) check(ctx context.Context) {
 	c.offer(ctx)
 	if c.proven = c.await(ctx, started); !c.proven && ctx.Err() == nil {
 		c.ignored = &outage{killed: started, started: started, ready: time.Now(), ignored: true}
+		c.unfair = c.runner.measure().doubt != ""
 	}
 	c.tidy(ctx)
 }
@@ -60,7 +72,7 @@ func (c *canary) await(ctx context.Context, started time.Time) bool {
 	for ctx.Err() == nil {
 		wait := min(canaryPeriod, time.Until(deadline))
 		if c.record.await(ctx, time.Now().Add(wait), func() bool {
-			return slices.ContainsFunc(c.pods, func(pod *corev1.Pod) bool { return c.record.left[pod.UID] })
+			return slices.ContainsFunc(c.pods[c.stale:], func(pod *corev1.Pod) bool { return c.record.left[pod.UID] })
 		}) {
 			return true
 		}
@@ -104,9 +116,9 @@ func (c *canary) tidy(ctx context.Context) {
 	for _, pod := range c.pods {
 		_ = pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
 	}
-	c.pods, c.taints = nil, nil
+	c.pods, c.taints, c.stale = nil, nil, 0
 	_ = c.writeTaints(ctx)
-	c.record.clear()
+	c.record.update(func() { clear(c.record.left) })
 }
 
 // writeTaints takes no lock on the node, which the probes would keep breaking on a slow link.

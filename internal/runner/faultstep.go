@@ -3,12 +3,10 @@ package runner
 import (
 	"context"
 	"time"
-
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // refuseDeletes returns once the refusal is in force. It lifts it later, while the steps go on.
-func (p *player) refuseDeletes(ctx context.Context, a scenario.APIFault) error {
+func (p *player) refuseDeletes(ctx context.Context, length time.Duration) error {
 	p.refusing.Wait() // the last refusal may end at this very instant
 	set := func(refuse bool) error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -20,7 +18,7 @@ func (p *player) refuseDeletes(ctx context.Context, a scenario.APIFault) error {
 		return err
 	}
 	p.refusing.Go(func() {
-		sleepUntil(ctx, sent.Add(a.RefuseDeletes))
+		sleepUntil(ctx, sent.Add(length))
 		if err := set(false); err != nil {
 			p.record.doubt("lifting the refusal of deletes: " + err.Error())
 		}

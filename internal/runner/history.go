@@ -27,15 +27,15 @@ func (p *player) history(end time.Time, outages []outage) oracle.History {
 	h := oracle.History{
 		Until: s.Until + p.held, End: end.Sub(p.start),
 		Conditions: oracle.Conditions{
-			Slack: measured.slack, StretchedSlack: measured.needed, ClockError: p.info.ClockError,
+			Slack: measured.slack, ClockError: p.info.ClockError,
 			NotReadyAllowance: p.info.NotReadyAllowance, SilentAllowance: p.info.SilentAllowance,
 			DisruptionCondition: p.info.DisruptionCondition, Shared: p.info.Shared,
 		},
 		Steps: p.steps, Nodes: p.nodeHistories(), Pods: p.podHistories(), Workloads: p.workloads,
 		Doubts: slices.Concat(p.record.doubts, p.sandbox.Doubts()),
 	}
-	if p.backlog > 0 {
-		h.Conditions.StretchedSlack = max(measured.slack, measured.needed) + p.backlog
+	if stretched := max(measured.slack, measured.needed) + p.backlog; stretched > measured.slack {
+		h.Conditions.StretchedSlack = stretched
 	}
 	for _, id := range s.Requirements {
 		h.About = append(h.About, oracle.Requirement(id))
@@ -96,6 +96,9 @@ func (p *player) podHistories() []oracle.Pod {
 		version := p.podVersion(s)
 		if known {
 			last := pods[i].Versions[len(pods[i].Versions)-1]
+			if p.podFinishes[s.pod.UID] && !s.leaving() && !finished(last.Phase) && finished(version.Phase) {
+				version.ByStep = true
+			}
 			version.At.From = max(version.At.From, last.At.From)
 			version.At.To = max(version.At.To, version.At.From)
 			if last.At, last.ByStep = version.At, version.ByStep; reflect.DeepEqual(last, version) {

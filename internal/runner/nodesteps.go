@@ -48,28 +48,32 @@ func (p *player) setNodeReady(ctx context.Context, at time.Duration, a scenario.
 	if node.health == a.Health {
 		return idle("the node was already in that state")
 	}
-	err := p.changeHealth(ctx, node, a.Health, func(ctx context.Context) error { return p.sandbox.SetHealth(ctx, node.apiName, a.Health) })
+	err := p.changeHealth(ctx, node, oracle.HealthChange{Health: a.Health}, func(ctx context.Context) error { return p.sandbox.SetHealth(ctx, node.apiName, a.Health) })
 	node.awaiting = &taintWait{planned: at, since: time.Now()}
 	return err
 }
 
 func (p *player) shutdownNode(ctx context.Context, a scenario.ShutdownNode) error {
 	node := p.nodes[a.Node]
-	return p.changeHealth(ctx, node, scenario.NotReady, func(ctx context.Context) error { return p.sandbox.Shutdown(ctx, node.apiName) })
+	return p.changeHealth(ctx, node, oracle.HealthChange{Health: scenario.NotReady, Shutdown: true}, func(ctx context.Context) error {
+		return p.sandbox.Shutdown(ctx, node.apiName)
+	})
 }
 
 func (p *player) bootNode(ctx context.Context, a scenario.BootNode) error {
 	node := p.nodes[a.Node]
-	return p.changeHealth(ctx, node, scenario.Ready, func(ctx context.Context) error { return p.sandbox.Boot(ctx, node.apiName, a.Cancelled) })
+	return p.changeHealth(ctx, node, oracle.HealthChange{Health: scenario.Ready}, func(ctx context.Context) error {
+		return p.sandbox.Boot(ctx, node.apiName, a.Cancelled)
+	})
 }
 
-func (p *player) changeHealth(ctx context.Context, node *playedNode, health scenario.Health, change func(context.Context) error) error {
+func (p *player) changeHealth(ctx context.Context, node *playedNode, to oracle.HealthChange, change func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
 	sent := time.Now()
 	err := change(ctx)
-	node.health, node.awaiting = health, nil
-	node.changes = append(node.changes, oracle.HealthChange{At: p.interval(since(sent)), Health: health})
+	to.At = p.interval(since(sent))
+	node.health, node.awaiting, node.changes = to.Health, nil, append(node.changes, to)
 	// A real kubelet takes its time, and that does not make the next step late.
 	p.held += max(time.Since(sent)-time.Second, 0)
 	return err

@@ -50,10 +50,17 @@ func TestWavesStayWithinTheTargetsNodes(t *testing.T) {
 	}
 	var sizes []int
 	for _, wave := range intoWaves(all, target.Info{MaxNodes: 4}) {
-		sizes = append(sizes, len(wave))
+		sizes = append(sizes, len(wave.members))
 	}
 	if want := []int{3, 3, 1}; !slices.Equal(sizes, want) {
 		t.Errorf("waves of %v, want %v: the canary needs a node too", sizes, want)
+	}
+}
+
+func TestABurstGetsAWaveOfItsOwn(t *testing.T) {
+	waves := intoWaves([]*Played{{Scenario: drained(1)}, {Scenario: drained(50)}, {Scenario: drained(1)}}, target.Info{})
+	if len(waves) != 2 || len(waves[0].members) != 2 || waves[0].backlog != 0 {
+		t.Errorf("got %+v", waves)
 	}
 }
 

@@ -18,8 +18,6 @@ const (
 	requestTimeout = 20 * time.Second
 	// kubeletTimeout is for steps that a real node takes long over.
 	kubeletTimeout = 5 * time.Minute
-	// endMargin covers what a plan leaves out: how long the steps themselves take.
-	endMargin = 300 * time.Millisecond
 )
 
 // player plays one scenario in its sandbox.
@@ -41,9 +39,13 @@ type player struct {
 	// pods is the latest pod that the scenario made under each name, and created is all of them.
 	pods    map[string]types.UID
 	created map[types.UID]scenario.CreatePod
+	// labelled holds the same pods by their labels, such as "db#2".
+	labelled map[string]types.UID
 	// podWrites and nodeWrites are the scenario's own, by resourceVersion; podDeletes by UID.
 	podWrites, nodeWrites map[string]span
 	podDeletes            map[types.UID]span
+	// podFinishes holds the pods that a step had their kubelet finish.
+	podFinishes map[types.UID]bool
 
 	refusals []span
 	refusing sync.WaitGroup
@@ -63,7 +65,8 @@ func newPlayer(w *wave, played *Played, sandbox target.Sandbox) *player {
 	p := &player{
 		wave: w, played: played, sandbox: sandbox, record: w.recorder.open(sandbox),
 		nodes: map[string]*playedNode{}, pods: map[string]types.UID{}, created: map[types.UID]scenario.CreatePod{},
-		podWrites: map[string]span{}, nodeWrites: map[string]span{}, podDeletes: map[types.UID]span{},
+		labelled:  map[string]types.UID{},
+		podWrites: map[string]span{}, nodeWrites: map[string]span{}, podDeletes: map[types.UID]span{}, podFinishes: map[types.UID]bool{},
 	}
 	for i, name := range played.Scenario.Nodes() {
 		p.nodes[name] = &playedNode{apiName: sandbox.Nodes()[i], health: scenario.Ready}
@@ -121,6 +124,7 @@ func (p *player) performSteps(ctx context.Context) bool {
 func (p *player) perform(whole context.Context, step scenario.Step) error {
 	ctx, cancel := context.WithTimeout(whole, requestTimeout)
 	defer cancel()
+	left := p.played.Scenario.Until - step.At // nothing outlasts the scenario
 	switch a := step.Action.(type) {
 	case scenario.CreatePod:
 		return p.createPod(ctx, a)
@@ -151,45 +155,11 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 	case scenario.CreateDaemonSet:
 		return p.createDaemonSet(ctx, a)
 	case scenario.RestartController:
-		return p.restarter.restart(whole, a.Down)
+		return p.restarter.restart(whole, min(a.Down, left))
 	case scenario.APIFault:
-		return p.refuseDeletes(whole, a)
+		return p.refuseDeletes(whole, min(a.RefuseDeletes, left))
 	}
 	return unsupported("the runner has no step " + step.Action.Kind())
-}
-
-// watchToTheEnd waits for `until`, and beyond it for any eviction that was due by then to become overdue.
-func (p *player) watchToTheEnd(ctx context.Context) {
-	s := p.played.Scenario
-	p.holdForNodes(ctx, oracle.Never)
-	for end := p.start.Add(s.Until + p.held); !p.record.await(ctx, end, p.nothingLeftToSee) && ctx.Err() == nil; {
-		slack := p.measure().slack
-		due := p.start.Add(max(s.Until+p.held, oracle.Plan(s, slack).Settled+p.lag+endMargin))
-		for _, o := range p.restarter.settled() {
-			if o.ready.After(p.start) && o.killed.Before(due) {
-				due = later(due.Add(o.ready.Sub(o.started)), o.ready.Add(slack+endMargin))
-			}
-		}
-		if !due.After(end) {
-			return
-		}
-		end = due
-	}
-}
-
-// nothingLeftToSee runs with the record locked.
-func (p *player) nothingLeftToSee() bool {
-	for _, node := range p.nodes {
-		if len(node.changes) > 0 {
-			return false
-		}
-	}
-	for uid := range p.created {
-		if !p.record.left[uid] {
-			return false
-		}
-	}
-	return len(p.workloads) == 0 && len(p.created) > 0
 }
 
 func (p *player) interval(s span) oracle.Interval {

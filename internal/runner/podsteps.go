@@ -51,6 +51,11 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 		return gatedOperator(err, a.Tolerations)
 	}
 	p.pods[a.Name], p.created[pod.UID], p.podWrites[pod.ResourceVersion] = pod.UID, a, since(sent)
+	generation := 1
+	for p.labelled[scenario.PodLabel(a.Name, generation)] != "" {
+		generation++
+	}
+	p.labelled[scenario.PodLabel(a.Name, generation)] = pod.UID
 	return nil
 }
 
@@ -124,11 +129,16 @@ func (p *player) bindPod(ctx context.Context, a scenario.BindPod) error {
 
 func (p *player) finishPod(ctx context.Context, a scenario.FinishPod) error {
 	return p.withLivePod(ctx, a.Pod, func(pod *corev1.Pod) error {
-		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		if finished(pod.Status.Phase) {
 			return idle("the pod had already finished")
 		}
+		p.podFinishes[pod.UID] = true
 		return p.sandbox.FinishPod(ctx, pod.Name, a.Phase)
 	})
+}
+
+func finished(phase corev1.PodPhase) bool {
+	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
 
 // gatedOperator turns the API's refusal of Gt or Lt, which are behind a feature gate, into a skip.

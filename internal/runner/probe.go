@@ -136,7 +136,7 @@ func keepProbing(ctx context.Context, log *probeLog, write func(ctx context.Cont
 // measurement is what the probes say of the wave so far.
 type measurement struct {
 	slack time.Duration
-	// needed is the slack before the cap; it is zero unless it is above the cap.
+	// needed is the slack before the cap, or --slack, is applied.
 	needed time.Duration
 	doubt  string
 }
@@ -148,7 +148,7 @@ func (r *Runner) measure() measurement {
 	if !r.info.Virtual {
 		podDelay, podErr := r.recorder.pods.worst()
 		nodeDelay, nodeErr := r.recorder.nodes.worst()
-		m = measurementOf(max(podDelay, nodeDelay))
+		m = measurementOf(max(podDelay, nodeDelay), max(SlackCap, r.options.Slack))
 		for _, err := range []error{podErr, nodeErr} {
 			if err != nil {
 				m.doubt = "the API server failed a probe: " + err.Error()
@@ -161,14 +161,11 @@ func (r *Runner) measure() measurement {
 	return m
 }
 
-func measurementOf(worst time.Duration) measurement {
+func measurementOf(worst, tolerable time.Duration) measurement {
 	// An eviction takes a watch event and up to three requests.
 	needed := (500*time.Millisecond + 4*worst).Round(100 * time.Millisecond)
-	m := measurement{slack: min(max(needed, SlackFloor), SlackCap)}
-	if needed > SlackCap {
-		m.needed = needed
-	}
-	if worst > SlackCap {
+	m := measurement{slack: min(max(needed, SlackFloor), SlackCap), needed: needed}
+	if worst > tolerable {
 		m.doubt = fmt.Sprintf("the machine was too slow: a write took %s to reach the watch", worst.Round(100*time.Millisecond))
 	}
 	return m

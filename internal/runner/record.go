@@ -36,8 +36,10 @@ type record struct {
 	nodes  []nodeSighting
 	doubts []string
 	// left holds the pods that have begun to go.
-	left    map[types.UID]bool
-	changed chan struct{}
+	left map[types.UID]bool
+	// departuresOnly keeps nothing but that.
+	departuresOnly bool
+	changed        chan struct{}
 }
 
 func newRecord() *record {
@@ -46,28 +48,28 @@ func newRecord() *record {
 
 func (r *record) addPod(s podSighting) {
 	r.update(func() {
-		r.pods = append(r.pods, s)
+		if !r.departuresOnly {
+			r.pods = append(r.pods, s)
+		}
 		if s.leaving() {
 			r.left[s.pod.UID] = true
 		}
 	})
 }
 
-func (r *record) addNode(s nodeSighting) { r.update(func() { r.nodes = append(r.nodes, s) }) }
+func (r *record) addNode(s nodeSighting) {
+	r.update(func() {
+		if !r.departuresOnly {
+			r.nodes = append(r.nodes, s)
+		}
+	})
+}
 
 func (r *record) doubt(doubt string) {
 	r.update(func() {
 		if !slices.Contains(r.doubts, doubt) {
 			r.doubts = append(r.doubts, doubt)
 		}
-	})
-}
-
-// clear drops what has been seen so far.
-func (r *record) clear() {
-	r.update(func() {
-		r.pods, r.nodes = nil, nil
-		clear(r.left)
 	})
 }
 

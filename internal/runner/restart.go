@@ -77,6 +77,7 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 		r.runner.recorder.doubtAll("stopping the subject: " + err.Error())
 	}
 	close(request.killed)
+	canary.stale = len(canary.pods)
 	var offering sync.WaitGroup
 	offering.Go(func() { canary.offer(ctx) })
 	up := r.stayDown(ctx, request.up)

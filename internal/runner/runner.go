@@ -110,9 +110,9 @@ func (r *Runner) Play(ctx context.Context, scenarios []scenario.Scenario) ([]Pla
 	}
 
 	ctx, release := r.untilCrash(ctx)
-	for _, members := range intoWaves(playable, r.info) {
+	for _, next := range intoWaves(playable, r.info) {
 		if ctx.Err() == nil {
-			r.playWave(ctx, members)
+			r.playWave(ctx, next)
 		}
 	}
 	return played, release()

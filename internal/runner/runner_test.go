@@ -32,9 +32,9 @@ import (
 // troubled is sim passed off as a real cluster, so that the runner probes it, with faults on the harness's link.
 type troubled struct {
 	target.Target
-	// watch and patch are called before each such request on pods. A watch that it returns is used instead.
-	watch func(opened watch.Interface) (watch.Interface, error)
-	patch func() error
+	// watch, patch and create are called before each such request on pods. A watch that it returns is used instead.
+	watch         func(opened watch.Interface) (watch.Interface, error)
+	patch, create func() error
 }
 
 func (t troubled) Info() target.Info {
@@ -83,6 +83,15 @@ func (p troubledPods) Patch(ctx context.Context, name string, kind types.PatchTy
 		}
 	}
 	return p.PodInterface.Patch(ctx, name, kind, data, options, sub...)
+}
+
+func (p troubledPods) Create(ctx context.Context, pod *corev1.Pod, options metav1.CreateOptions) (*corev1.Pod, error) {
+	if p.faults.create != nil {
+		if err := p.faults.create(); err != nil {
+			return nil, err
+		}
+	}
+	return p.PodInterface.Create(ctx, pod, options)
 }
 
 func read(t *testing.T, until string, steps ...string) scenario.Scenario {
@@ -180,18 +189,54 @@ func TestAnIdleSubjectCannotPassAScenarioThatEvictsNothing(t *testing.T) {
 	}
 }
 
-func TestAnEvictionDueAtTheVeryEndIsWaitedFor(t *testing.T) {
+func TestAnEvictionThatNeverComesIsWaitedOut(t *testing.T) {
 	stopsAfterTheCanary := func(ctx context.Context, config *rest.Config) error {
 		working, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
 		return errors.Join(reference.Run(working, config), idleSubject(ctx, config))
 	}
-	results, err := run(t, stopsAfterTheCanary, troubled{}, read(t, "11s", createWeb, drain))
+	const shortened = "4s, setTolerations: {pod: web, tolerations: [{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 5}]}"
+	results, err := run(t, stopsAfterTheCanary, troubled{},
+		read(t, "11s", createWeb, drain),           // due at the very end
+		read(t, "8s", createWeb, drain, shortened)) // a waiver excuses it past the end
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := results.Scenarios[0]; got.Verdict != oracle.Fail || got.Findings[0].Requirement != oracle.TolerationSeconds {
-		t.Errorf("got %s (%s): %+v", got.Verdict, got.Reason, got.Findings)
+	for _, got := range results.Scenarios {
+		if got.Verdict != oracle.Fail || got.Findings[0].Requirement != oracle.TolerationSeconds {
+			t.Errorf("got %s (%s): %+v", got.Verdict, got.Reason, got.Findings)
+		}
+	}
+}
+
+func TestACanaryLostToTheHarnessIsOfferedAgain(t *testing.T) {
+	since := elapsed()
+	down := func() error {
+		if since() < 31*time.Second {
+			return errors.New("connection refused")
+		}
+		return nil
+	}
+	results, err := run(t, reference.Run, troubled{patch: down, create: down}, read(t, "15s", createWeb, drain))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := results.Scenarios[0]; got.Verdict != oracle.Pass || got.Attempts != 2 {
+		t.Errorf("got %s on attempt %d: %+v", got.Verdict, got.Attempts, got.Findings)
+	}
+}
+
+func TestNoFaultOutlastsItsScenario(t *testing.T) {
+	results, err := run(t, reference.Run, troubled{},
+		read(t, "20s", createWeb, drain, "2s, apiFault: {refuseDeletes: 1h}"),
+		read(t, "20s", createWeb, drain, "2s, restartController: {down: 1h}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, got := range results.Scenarios {
+		if got.Verdict != oracle.Pass || got.History.End > 40*time.Second {
+			t.Errorf("got %s (%s) after %s", got.Verdict, got.Reason, got.History.End)
+		}
 	}
 }
 

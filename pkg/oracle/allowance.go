@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,6 +32,9 @@ type heldDeadlines struct {
 	choices
 	// abandoned means that a refusal has made it give up.
 	abandoned bool
+	// bypassed indexes older views whose deadlines this one does not keep, but
+	// which a subject still holds if it never saw this one.
+	bypassed []int
 }
 
 func (p *life) allowance(l leniency) *allowance {
@@ -55,18 +57,17 @@ func (p *life) allowance(l leniency) *allowance {
 
 	// Each excuse is a span in which the pod may rightly still be there.
 	excuses := append(spans{{longAgo, p.Versions[0].At.To + p.timing.slack}}, pauses...)
-	var recent []int
+	counted := false
 	for i := range p.views {
 		v, held := &p.views[i], &a.held[i]
-		recent = slices.DeleteFunc(recent, func(j int) bool { return p.views[j].visible.To < v.visible.From })
-		if len(held.windows) > 0 {
-			for _, j := range recent {
-				if v.follows(&p.views[j]) {
-					p.carry(held, v, &a.held[j], &p.views[j], l, pauses)
-				}
-			}
+		// A cancellation ends whatever countdown the name had.
+		if counted && len(held.windows) == 0 && !p.timing.mayGoUnseen(instant(v.held.From), instant(v.held.To)) {
+			inherited = nil
 		}
-		recent = append(recent, i)
+		counted = counted || (v.hasDeadline() && !v.held.empty())
+		if l.has(waiveTolerationUpdate | waiveTaintChange | waiveRetry) {
+			p.carryOver(a.held, i, l, pauses)
+		}
 		p.inherit(held, v, inherited, pauses)
 		if l.has(waiveRetry) {
 			p.abandonIfRefused(held, v)
@@ -100,85 +101,6 @@ func (p *life) allowance(l leniency) *allowance {
 func (p *life) actingTime(window Interval, v *view, pauses spans) Interval {
 	due := pauses.endFrom(after(max(window.To, v.began.To), p.timing.slack))
 	return Interval{window.From, due}.intersect(v.visible)
-}
-
-// carry lets a subject keep the deadlines of an earlier view, or start counting
-// afresh, as far as the waivers explain it. A view with no countdown gets
-// nothing, so that no waiver hides a missed cancellation.
-func (p *life) carry(held *heldDeadlines, v *view, before *heldDeadlines, earlier *view, l leniency, pauses spans) {
-	held.abandoned = held.abandoned || before.abandoned
-	edited := earlier.pod.edits != v.pod.edits
-	retainted := earlier.node.changes != v.node.changes && len(before.windows) > 0
-	waived := (edited && l.has(waiveTolerationUpdate)) || (retainted && l.has(waiveTaintChange))
-	moved := (edited || retainted) && earlier.rule != v.rule
-	if v.untolerated() || (moved && !waived) || !l.has(waiveTolerationUpdate|waiveTaintChange) {
-		return
-	}
-	for _, window := range before.windows {
-		if p.actingTime(window, earlier, pauses).To >= v.visible.From {
-			held.allow(window)
-		}
-	}
-	if waived {
-		changed := p.timing.asStamped(v.began)
-		afresh := v.ownChoices(l, p.timing, &changed)
-		for _, window := range afresh.windows {
-			held.allow(window)
-		}
-	}
-}
-
-// inherited are the deadlines that the pod's namesake had when it went.
-func (p *life) inherited(l leniency) spans {
-	if p.namesake == nil || !l.has(waivePodIdentity) {
-		return nil
-	}
-	removal, _ := p.namesake.removal()
-	handOver := Interval{removal.At.From, p.Versions[0].At.To}
-	var windows spans
-	for i, held := range p.namesake.allowance(l).held {
-		if p.namesake.views[i].visible.overlaps(handOver) {
-			windows = append(windows, held.windows...)
-		}
-	}
-	// A deadline that had passed falls due as the new pod appears, and not again at each later change.
-	born := p.Versions[0].At
-	for i := range windows {
-		windows[i] = latest(windows[i], born)
-	}
-	return merged(windows)
-}
-
-// inherit adds the namesake's windows that are still open. They may come before
-// the pod's own deadline or stand in for it, but never shelter an untolerated pod.
-func (p *life) inherit(held *heldDeadlines, v *view, inherited, pauses spans) {
-	for _, window := range inherited {
-		switch {
-		case pauses.endFrom(after(window.To, p.timing.slack)) < v.visible.From:
-		case v.untolerated():
-			held.windows = append(held.windows, window)
-		default:
-			held.allow(window)
-		}
-	}
-}
-
-func (p *life) abandonIfRefused(held *heldDeadlines, v *view) {
-	from := v.visible.From
-	if !held.abandoned {
-		from = Never
-		down := p.timing.downtime(p.timing.slack)
-		for _, window := range held.windows {
-			trying := p.actingTime(window, v, down)
-			if slices.ContainsFunc(p.timing.refusals, trying.overlaps) {
-				from = min(from, trying.From)
-			}
-		}
-	}
-	if from != Never {
-		held.abandoned = true
-		held.allow(Interval{from, Never})
-	}
 }
 
 // anythingGoes reports whether something other than the subject may rightly delete the pod.

@@ -1,8 +1,12 @@
 package oracle
 
-import "fmt"
+import (
+	"fmt"
 
-// strayWrites finds changes to a scenario's nodes, taints and tolerations that
+	corev1 "k8s.io/api/core/v1"
+)
+
+// strayWrites finds changes to a scenario's nodes, taints and pods that
 // neither it nor Kubernetes made. A stamp on an undated taint is not one.
 func strayWrites(h History) []Finding {
 	var findings []Finding
@@ -12,15 +16,25 @@ func strayWrites(h History) []Finding {
 		}
 	}
 	for _, pod := range h.Pods {
-		for i := 1; i < len(pod.Versions); i++ {
-			if now := pod.Versions[i]; !now.ByStep && !sameTolerations(pod.Versions[i-1].Tolerations, now.Tolerations) {
-				findings = append(findings, finding(NoCollateral, pod.Label,
-					editStory(pod.Versions[i-1].Tolerations, now)+", and not by the scenario"))
-				break
-			}
+		if change := strayPodWrite(pod, h.Nodes); change != "" {
+			findings = append(findings, finding(NoCollateral, pod.Label, change+", and not by the scenario"))
 		}
 	}
 	return findings
+}
+
+func strayPodWrite(pod Pod, nodes []Node) string {
+	for i := 1; i < len(pod.Versions) && !pod.Versions[i].leaving(); i++ {
+		before, now := pod.Versions[i-1], pod.Versions[i]
+		if !now.ByStep && !sameTolerations(before.Tolerations, now.Tolerations) {
+			return editStory(before.Tolerations, now)
+		}
+		// A real kubelet may turn a new pod away for reasons of its own, but none stops a running one.
+		if before.Phase == corev1.PodRunning && finished(now.Phase) && !pod.finishExplained(i, nodes) {
+			return fmt.Sprintf("it was marked %s at %s", now.Phase, clock(now.At.To))
+		}
+	}
+	return ""
 }
 
 func strayNodeWrite(node Node) string {

@@ -12,7 +12,10 @@ import (
 )
 
 // comebackAllowance is how long a workload may lack a pod while a node fits it.
-const comebackAllowance = 5 * time.Second
+// Its controller and the scheduler are rate limited, so each further replica adds a little.
+func (w Workload) comebackAllowance() time.Duration {
+	return 5*time.Second + time.Duration(max(w.Replicas-1, 0))*250*time.Millisecond
+}
 
 // comebackFault is the liveness half of shutdown-loop. If patient, as the
 // waiver is, it asks nothing while any of the workload's nodes is shutting down.
@@ -24,7 +27,7 @@ func comebackFault(workload Workload, h History, t timing, patient bool) string 
 	}
 	tolerations := admitted(workload.Tolerations, workload.DaemonSet)
 	for _, group := range groups {
-		allowance := comebackAllowance + t.slack
+		allowance := workload.comebackAllowance() + t.slack
 		excuses := spans{{longAgo, workload.Created.To}}
 		var fitting spans
 		for _, node := range group {
@@ -54,13 +57,14 @@ func comebackFault(workload Workload, h History, t timing, patient bool) string 
 // unfit is when the scheduler need not bind a pod with those tolerations to the node.
 func (n Node) unfit(tolerations []corev1.Toleration) spans {
 	unfit := n.when(func(v NodeVersion) bool { return v.Deleted || v.ShuttingDown || !schedulable(v.Taints, tolerations) })
-	return merged(append(unfit, n.inHealth(scenario.Silent)...))
+	return merged(append(unfit, n.while(func(c HealthChange) bool { return c.Health == scenario.Silent })...))
 }
 
-func (n Node) inHealth(health scenario.Health) spans {
+// while returns the instants at which the last health change may have been one that passes the test.
+func (n Node) while(test func(HealthChange) bool) spans {
 	var matching spans
 	for i, change := range n.Health {
-		if change.Health == health {
+		if test(change) {
 			matching = append(matching, Interval{change.At.From, n.healthEnds(i).To})
 		}
 	}
@@ -78,13 +82,7 @@ func schedulable(taints []Taint, tolerations []corev1.Toleration) bool {
 func servingSpans(pods []Pod, nodes []Node) []Interval {
 	var all []Interval
 	for _, node := range nodes {
-		failed := node.inHealth(scenario.Silent)
-		for _, span := range node.inHealth(scenario.NotReady) {
-			if !node.shutdowns().overlaps(Interval{span.From, span.To - 1}) {
-				failed = append(failed, span)
-			}
-		}
-		failed = merged(failed)
+		failed := node.while(func(c HealthChange) bool { return c.Health != scenario.Ready && !c.Shutdown })
 		for _, pod := range pods {
 			var serving spans
 			for i, version := range pod.Versions {

@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -26,19 +25,18 @@ func (j *judgement) doubt() string {
 	return ""
 }
 
-// stallDoubt says why the findings may be the machine's fault rather than the subject's.
-func (j *judgement) stallDoubt(w Waivers) string {
+// despiteStall returns the findings that a stall or a burst cannot explain. If
+// those would give another verdict, it says why there can be none.
+func (j *judgement) despiteStall(w Waivers) (findings []Finding, doubt string) {
 	stretched := j.history
 	stretched.Conditions.Slack = stretched.Conditions.StretchedSlack
 	if len(j.findings) == 0 || stretched.Conditions.Slack <= j.timing.slack {
-		return ""
+		return j.findings, ""
 	}
-	if slices.EqualFunc(j.findings, examine(stretched, w).findings, func(a, b Finding) bool {
-		return a.Pod == b.Pod && a.Requirement == b.Requirement && a.Waived == b.Waived
-	}) {
-		return ""
+	if left := examine(stretched, w).findings; len(left) > 0 && anyFailure(left) == anyFailure(j.findings) {
+		return left, ""
 	}
-	return fmt.Sprintf("a stall or a burst called for a slack of %s, which would explain what was seen", clock(stretched.Conditions.Slack))
+	return nil, fmt.Sprintf("a stall or a burst called for a slack of %s, which would explain what was seen", clock(stretched.Conditions.Slack))
 }
 
 // unproven says why a history in which nothing failed does not show that the subject is right.

@@ -20,7 +20,7 @@ func livesOf(h History, t timing) []*life {
 			continue
 		}
 		workload, _ := h.workload(pod.Workload)
-		p := &life{Pod: pod, views: viewsOf(pod, nodes, t), timing: t, until: h.Until, daemonSet: workload.DaemonSet}
+		p := &life{Pod: pod, views: viewsOf(podStates(pod, h.Nodes), nodes, t), timing: t, until: h.Until, daemonSet: workload.DaemonSet}
 		if len(p.views) == 0 {
 			continue // only a damaged history, whose times run backwards, has none
 		}

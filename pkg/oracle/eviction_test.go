@@ -234,6 +234,14 @@ func TestAWaiverAllowsOnlyWhatItExplains(t *testing.T) {
 			[]string{web(), "1 apiFault: {refuseDeletes: 20s}", taint("2", "drain")},
 			fates{41: "", 42: "retry"},
 		},
+		"a refusal does not excuse going before a later deadline": {
+			[]string{web("drain=4"), taint("1", "drain"), "2 apiFault: {refuseDeletes: 8s}", edit("15", "drain=3600")},
+			fates{kept: "", 40: "toleration-update+retry"},
+		},
+		"an old deadline outlives a gap too short to see": {
+			[]string{web("a=30", "b=5"), taint("1", "a"), untaint("10", "a"), taint("11", "b")},
+			fates{16: "", 31: "taint-change"},
+		},
 		"a refusal that is over by the deadline": {
 			[]string{web("drain=10"), taint("1", "drain"), "2 apiFault: {refuseDeletes: 3s}"},
 			fates{11: "", 14: "toleration-seconds", kept: "toleration-seconds"},
@@ -248,6 +256,10 @@ func TestNamesakes(t *testing.T) {
 	})
 	t.Run("after the slack", func(t *testing.T) {
 		checkFates(t, "web#2", append(old, "8 createPod: {name: web, node: clean}"), fates{kept: "", 11: "no-collateral"})
+	})
+	t.Run("cancelled", func(t *testing.T) {
+		steps := []string{web("drain=20"), taint("1", "drain"), "3 createPod: {name: web, tolerations: " + tolerate("drain=20") + "}", untaint("8", "drain")}
+		checkFates(t, "web#2", steps, fates{kept: "", 21: "cancellation"})
 	})
 	t.Run("untolerated", func(t *testing.T) {
 		checkFates(t, "web#2", append(old, "5 createPod: {name: web}"), fates{5: "", 11: "untolerated"})
@@ -277,7 +289,7 @@ func TestAFailureIsNamedAfterARequirementInForce(t *testing.T) {
 }
 
 func TestAFindingTellsItsCause(t *testing.T) {
-	h := onPaper(t, web("drain=20"), taint("1", "drain"), edit("4", "drain=10"))
+	h := onPaper(t, web("drain=20"), taint("1", "drain"), edit("4", "drain=10"), edit("9", "drain=10", "unrelated"))
 	h.evict("web", instant(seconds(21.2)))
 	const want = "evicted at 21.2s, due at 11s: tolerationSeconds went from 20 to 10 at 4s"
 	if got := Judge(h, Waivers{}).Findings[0].Message; got != want {

@@ -48,12 +48,12 @@ func (p *life) exercisedCore(end, firstTaint time.Duration) requirementSet {
 	for i := range p.views {
 		v := &p.views[i]
 		switch {
+		case v.held.empty():
 		case v.hasDeadline():
 			if protected(v.held) {
 				exercised |= setOf(TolerationSeconds)
 			}
-			due := v.due()
-			if !v.held.empty() && !viewAt(p.views, due).hasDeadline() && protected(Interval{due, after(due, noticeable)}) {
+			if due := v.due(); due > v.held.To && protected(Interval{due, after(due, noticeable)}) && !viewAt(p.views, due).hasDeadline() {
 				exercised |= setOf(Cancellation)
 			}
 		case len(v.node.taints) > 0:

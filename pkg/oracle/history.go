@@ -35,7 +35,7 @@ type Conditions struct {
 	// Slack is how late the subject may be.
 	Slack time.Duration `json:"slack"`
 	// StretchedSlack, if greater, is the slack that a stall or a burst would have called
-	// for. A finding that it would excuse or rename makes the verdict inconclusive.
+	// for. Only the findings that it would not excuse can decide a verdict.
 	StretchedSlack time.Duration `json:"stretchedSlack,omitempty"`
 	// ClockError bounds how far the cluster's clock may be from what the harness took it for.
 	ClockError time.Duration `json:"clockError,omitempty"`
@@ -104,8 +104,9 @@ type Taint struct {
 
 // HealthChange is a change in what a kubelet reports. A shutdown is NotReady, and a boot Ready.
 type HealthChange struct {
-	At     Interval        `json:"at"`
-	Health scenario.Health `json:"health"`
+	At       Interval        `json:"at"`
+	Health   scenario.Health `json:"health"`
+	Shutdown bool            `json:"shutdown,omitempty"`
 }
 
 // Pod is the record of one pod, told apart from others by its UID.

@@ -70,14 +70,19 @@ func (r *rehearsal) perform(action scenario.Action) {
 	case scenario.BootNode:
 		r.setHealth(a.Node, scenario.Ready, false)
 	case scenario.RestartController:
-		r.Outages = append(r.Outages, Outage{Killed: r.now.From, Started: r.now.From + a.Down, Ready: r.now.From + a.Down})
+		r.Outages = append(r.Outages, Outage{Killed: r.now.From, Started: r.lasting(a.Down).To, Ready: r.lasting(a.Down).To})
 	case scenario.APIFault:
-		r.Refusals = append(r.Refusals, Interval{r.now.From, r.now.From + a.RefuseDeletes})
+		r.Refusals = append(r.Refusals, r.lasting(a.RefuseDeletes))
 	case scenario.CreateDeployment:
 		r.createWorkload(Workload{Name: a.Name, Replicas: int(a.Replicas), Nodes: a.Nodes, SetNodeName: a.SetNodeName, Tolerations: a.Tolerations})
 	case scenario.CreateDaemonSet:
 		r.createWorkload(Workload{Name: a.Name, DaemonSet: true, Nodes: a.Nodes, Tolerations: a.Tolerations})
 	}
+}
+
+// lasting is a span from now. Nothing outlasts the scenario.
+func (r *rehearsal) lasting(d time.Duration) Interval {
+	return Interval{r.now.From, min(after(r.now.From, d), r.Until)}
 }
 
 func (r *rehearsal) createPod(pod Pod, node string, tolerations []corev1.Toleration) {
@@ -161,7 +166,7 @@ func (r *rehearsal) failedWith(node, key string) bool {
 
 func (r *rehearsal) setHealth(name string, health scenario.Health, shuttingDown bool) {
 	node := &r.Nodes[r.nodes[name]]
-	node.Health = append(node.Health, HealthChange{At: r.now, Health: health})
+	node.Health = append(node.Health, HealthChange{At: r.now, Health: health, Shutdown: shuttingDown})
 	r.writeNode(name, func(v *NodeVersion) { v.ShuttingDown = shuttingDown })
 }
 

@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 )
@@ -13,10 +12,12 @@ func Judge(h History, w Waivers) Result {
 	for _, p := range j.lives {
 		result.Pods = append(result.Pods, p.outcome(h.End))
 	}
-	failed := slices.ContainsFunc(j.findings, func(f Finding) bool { return !f.Waived })
 
-	// The harness's own trouble voids even a failure; a thin margin voids only a clean record.
-	result.Reason = cmp.Or(j.doubt(), j.stallDoubt(w))
+	// The harness's own trouble voids even a failure; a thin margin voids only a record with none.
+	if result.Reason = j.doubt(); result.Reason == "" {
+		result.Findings, result.Reason = j.despiteStall(w)
+	}
+	failed := anyFailure(result.Findings)
 	if result.Reason == "" && !failed {
 		result.Reason = j.unproven()
 	}
@@ -29,6 +30,10 @@ func Judge(h History, w Waivers) Result {
 		result.Verdict = Waived
 	}
 	return result
+}
+
+func anyFailure(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return !f.Waived })
 }
 
 // judgement gathers what each requirement has to say about one history.

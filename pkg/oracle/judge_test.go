@@ -50,6 +50,13 @@ func TestTheSubjectCannotMoveItsGoalposts(t *testing.T) {
 			}
 		})
 	}
+	t.Run("marking the pod Failed", func(t *testing.T) {
+		h := onPaper(t, web("drain=10"), taint("1", "drain"), "11 finishPod: {pod: web, phase: Failed}")
+		h.Pods[0].Versions[0].Phase, h.Pods[0].Versions[1].ByStep = corev1.PodRunning, false
+		if got, want := blamed(Judge(h, Waivers{})), "toleration-seconds no-collateral"; got != want {
+			t.Errorf("blamed %q, want %q", got, want)
+		}
+	})
 	t.Run("editing a toleration", func(t *testing.T) {
 		h := onPaper(t, web("drain=10"), taint("1", "drain"), edit("2", "drain"))
 		h.Pods[0].Versions[1].ByStep = false
@@ -101,10 +108,12 @@ func TestInconclusive(t *testing.T) {
 }
 
 func TestAStallDoesNotHideWhatItCannotExplain(t *testing.T) {
-	h := onPaper(t, web("drain=10"), taint("1", "drain"))
+	h := onPaper(t, web("drain=10"), "0 createPod: {name: db, tolerations: "+tolerate("drain")+"}", taint("1", "drain"))
 	h.Conditions.StretchedSlack = 4 * time.Second
-	if got := Judge(h, Waivers{}).Verdict; got != Fail {
-		t.Errorf("a pod that was never evicted got %s", got)
+	h.evict("web", instant(seconds(14)))
+	h.evict("db", instant(seconds(14)))
+	if result := Judge(h, Waivers{}); result.Verdict != Fail || blamed(result) != "infinite-toleration" {
+		t.Errorf("got %s for %s", result.Verdict, blamed(result))
 	}
 }
 

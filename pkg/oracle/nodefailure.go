@@ -90,7 +90,7 @@ func nodeFailureFault(node Node, h History, t timing) (fault string, tested bool
 	}
 	for i, change := range node.Health {
 		lasted := Interval{change.At.To, min(node.healthEnds(i).From, h.End)}
-		if change.Health != scenario.Ready && node.shutdowns().overlaps(lasted) {
+		if change.Shutdown {
 			continue // a node that shuts down may or may not fall silent
 		}
 		allowance := h.Conditions.allowanceFor(change.Health) + t.slack

@@ -39,7 +39,9 @@ func TestNodeFailure(t *testing.T) {
 			Until: time.Minute, End: time.Minute,
 			Conditions: Conditions{Slack: testSlack, NotReadyAllowance: 3 * time.Second, SilentAllowance: 11 * time.Second},
 			Nodes: []Node{{Name: "worker", Versions: c.versions, Health: []HealthChange{
-				{instant(seconds(5)), scenario.NotReady}, {instant(seconds(20)), scenario.Silent}, {instant(seconds(45)), scenario.Ready},
+				{At: instant(seconds(5)), Health: scenario.NotReady},
+				{At: instant(seconds(20)), Health: scenario.Silent},
+				{At: instant(seconds(45)), Health: scenario.Ready},
 			}}},
 		}
 		if got := blamed(Judge(h, Waivers{})); got != c.want {

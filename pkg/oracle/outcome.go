@@ -26,7 +26,7 @@ func (p *life) outcome(end time.Duration) Outcome {
 	if !v.hasDeadline() && !v.node.deleted && slices.ContainsFunc(p.views, func(v view) bool { return v.hasDeadline() && !v.held.empty() }) {
 		outcome.Why = p.cancellationStory(v)
 	}
-	if finished(v.pod.phase) && v.hasDeadline() && v.mayBeKept() {
+	if v.pod.retired && v.hasDeadline() && v.mayBeKept() {
 		outcome.Why += "; having finished, it may also be kept"
 	}
 	return outcome

@@ -22,6 +22,12 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	lives := livesOf(h, t)
 	var fixed requirementSet
 	for _, p := range lives {
+		if old := p.namesake; old != nil {
+			// On paper nothing is evicted, but in a run the old pod may be long gone.
+			if may := old.allowance(strict).may; len(may) > 0 && after(may[0].From, slack) < p.Versions[0].At.From {
+				p.namesake = nil
+			}
+		}
 		// A pod whose deadline a change may have put off is not waited for.
 		if overdue := p.allowance(strict).overdue; overdue < p.watchedUntil(Never) && viewAt(p.views, overdue).due() <= s.Until {
 			forecast.Settled = max(forecast.Settled, overdue)
@@ -49,6 +55,22 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	return forecast
 }
 
+// LastExcuse is when the last pod that is due by the scenario's end would be
+// overdue even with every waiver, leaving out pods that a waiver excuses for
+// ever. A run that stops before then cannot tell a known deviation from an
+// eviction that never comes.
+func LastExcuse(s scenario.Scenario, slack time.Duration) time.Duration {
+	h := idealHistory(s)
+	h.Conditions.Slack = slack
+	var last time.Duration
+	for _, p := range livesOf(h, timingOf(h)) {
+		if overdue := p.allowance(waiveAll).overdue; p.dueBy(s.Until) && overdue < min(p.watchedUntil(Never), far) {
+			last = max(last, overdue)
+		}
+	}
+	return last
+}
+
 // comebackDue is when a workload must be running again after the last change in its nodes' health.
 func comebackDue(workload Workload, h History) time.Duration {
 	due := workload.Created.To
@@ -65,5 +87,5 @@ func comebackDue(workload Workload, h History) time.Duration {
 		due = max(due, last)
 	}
 	// The second is for the node's taints to follow its health.
-	return due + time.Second + comebackAllowance
+	return due + time.Second + workload.comebackAllowance()
 }

@@ -18,6 +18,8 @@ type podState struct {
 	bound       Interval
 	tolerations []corev1.Toleration
 	phase       corev1.PodPhase
+	// retired means that it has finished, and not by the subject's doing.
+	retired bool
 	// rejected is when the kubelet turned it away for a taint, if it did.
 	rejected *Interval
 	// edits counts the edits to its tolerations so far, and story tells the last.
@@ -30,10 +32,10 @@ func finished(phase corev1.PodPhase) bool {
 }
 
 // podStates follows a pod up to its deletion, leaving out what the subject wrote to its tolerations.
-func podStates(pod Pod) []podState {
+func podStates(pod Pod, nodes []Node) []podState {
 	first := pod.Versions[0]
 	states := []podState{{at: first.At, node: first.Node, bound: first.At, tolerations: first.Tolerations}}
-	for _, version := range pod.Versions {
+	for i, version := range pod.Versions {
 		if version.leaving() {
 			break
 		}
@@ -42,7 +44,7 @@ func podStates(pod Pod) []podState {
 			next.node, next.bound, changed = version.Node, version.At, true
 		}
 		if finished(version.Phase) && !finished(next.phase) {
-			next.phase, changed = version.Phase, true
+			next.phase, next.retired, changed = version.Phase, pod.finishExplained(i, nodes), true
 			if version.Reason == rejectedForTaint {
 				next.rejected = &version.At
 			}
@@ -58,6 +60,24 @@ func podStates(pod Pod) []podState {
 		}
 	}
 	return states
+}
+
+// finishExplained reports whether a step, a shutdown, the loss of its node or
+// a kubelet's rejection accounts for the pod's finishing in its ith version.
+func (p Pod) finishExplained(i int, nodes []Node) bool {
+	version := p.Versions[i]
+	if version.ByStep || (version.Reason == rejectedForTaint && !p.ranBefore(i)) {
+		return true
+	}
+	return slices.ContainsFunc(nodes, func(n Node) bool {
+		return n.Name == version.Node &&
+			(slices.ContainsFunc(n.Health, func(c HealthChange) bool { return c.Shutdown && c.At.From <= version.At.To }) ||
+				slices.ContainsFunc(n.Versions, func(v NodeVersion) bool { return v.Deleted && v.At.From <= version.At.To }))
+	})
+}
+
+func (p Pod) ranBefore(i int) bool {
+	return slices.ContainsFunc(p.Versions[:i], func(v PodVersion) bool { return v.Phase == corev1.PodRunning })
 }
 
 func (v PodVersion) leaving() bool { return v.Deleting || v.Gone }

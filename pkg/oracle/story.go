@@ -90,9 +90,9 @@ func (p *life) extendedMessage(requirements []Requirement, end time.Duration) st
 func (p *life) cause(r Requirement, v *view) string {
 	switch {
 	case r == TolerationUpdate && v.pod.story != "":
-		return v.pod.story
+		return p.lastMove(v, func(a, b *view) bool { return a.pod.edits != b.pod.edits }).pod.story
 	case r == TaintChange && v.node.story != "":
-		return v.node.story
+		return p.lastMove(v, func(a, b *view) bool { return a.node.changes != b.node.changes }).node.story
 	case r == TimeAdded && v.decisive >= 0:
 		if outage := v.node.taints[v.decisive].restarted; outage != nil {
 			return v.why() + ", whatever the restart at " + clock(outage.Killed)
@@ -119,4 +119,20 @@ func (p *life) cause(r Requirement, v *view) string {
 		}
 	}
 	return v.why()
+}
+
+// lastMove returns the last view, up to v, whose deadline a change of that kind moved; or v if none did.
+func (p *life) lastMove(v *view, changed func(a, b *view) bool) *view {
+	for i := range slices.Backward(p.views) {
+		now := &p.views[i]
+		if now.podIndex > v.podIndex || now.nodeIndex > v.nodeIndex || now.held.empty() {
+			continue
+		}
+		for _, j := range now.previous {
+			if before := &p.views[j]; changed(before, now) && before.rule != now.rule {
+				return now
+			}
+		}
+	}
+	return v
 }

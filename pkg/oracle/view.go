@@ -18,6 +18,8 @@ type view struct {
 	node *nodeState
 	// podIndex and nodeIndex order the views of one pod.
 	podIndex, nodeIndex int
+	// previous indexes the views that are one change older.
+	previous []int
 	// began is when the later of the two states did.
 	began Interval
 	// visible is when a subject may act on this view, and held is when it surely was the truth.
@@ -33,9 +35,8 @@ type view struct {
 var noNode = []nodeState{{at: instant(longAgo)}}
 
 // viewsOf returns a pod's views, each after all that can lead to it.
-func viewsOf(pod Pod, nodes map[string][]nodeState, t timing) []view {
+func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
 	var views []view
-	states := podStates(pod)
 	for p := range states {
 		podEnd := instant(Never)
 		if p+1 < len(states) {
@@ -61,6 +62,16 @@ func viewsOf(pod Pod, nodes map[string][]nodeState, t timing) []view {
 		}
 	}
 	slices.SortStableFunc(views, func(a, b view) int { return cmp.Compare(a.visible.From, b.visible.From) })
+	index := make(map[[2]int]int, len(views))
+	for i := range views {
+		v := &views[i]
+		index[[2]int{v.podIndex, v.nodeIndex}] = i
+		for _, older := range [...][2]int{{v.podIndex - 1, v.nodeIndex}, {v.podIndex, v.nodeIndex - 1}} {
+			if j, ok := index[older]; ok && views[j].pod.node == v.pod.node {
+				v.previous = append(v.previous, j)
+			}
+		}
+	}
 	return views
 }
 
@@ -94,7 +105,7 @@ func (v *view) mayBeKept() bool {
 	if v.node.deleted {
 		return true
 	}
-	return finished(v.pod.phase) && !v.rejectedForPresentTaint()
+	return v.pod.retired && !v.rejectedForPresentTaint()
 }
 
 func (v *view) rejectedForPresentTaint() bool {
@@ -107,13 +118,6 @@ func (v *view) rejectedForPresentTaint() bool {
 		}
 	}
 	return false
-}
-
-// follows reports whether a subject could go straight from an earlier view to v.
-func (v *view) follows(earlier *view) bool {
-	sameNode := earlier.pod.node == v.pod.node
-	return earlier.podIndex <= v.podIndex && (!sameNode || earlier.nodeIndex <= v.nodeIndex) &&
-		earlier.visible.To >= v.visible.From
 }
 
 // viewAt returns the newest view that had surely begun by t, or else the first.
