@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,7 +33,7 @@ const (
 
 // apply applies a file of manifests on the server, which refuses unknown fields.
 func apply(ctx context.Context, admin *rest.Config, path string, options ...client.ApplyOption) error {
-	api, err := client.New(admin, client.Options{})
+	api, err := client.New(admin, client.Options{Log: logr.FromSlogHandler(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}

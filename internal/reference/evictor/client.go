@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,12 +24,18 @@ const (
 	DefaultBurst = 30
 )
 
+// longestPause is how long the rate limit's turns are saved up during a backlog.
+const longestPause = 100 * time.Millisecond
+
 // client sends the controller's requests. Its writes do not wait for the rate
 // limit: the dispatcher does that, to choose what each request is spent on.
 type client struct {
 	rest *rest.RESTClient
 	// limiter is nil if there is no limit.
 	limiter flowcontrol.RateLimiter
+	// pause is how long to sleep once the limit is reached. Waking for a batch of
+	// requests takes less CPU than waking for each. Zero waits for the next turn only.
+	pause time.Duration
 }
 
 var codecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
@@ -46,12 +53,15 @@ func newClient(given *rest.Config) (*client, error) {
 	if given == nil {
 		return nil, errors.New("no API server: the rest.Config is nil")
 	}
-	limiter := given.RateLimiter
-	if limiter == nil && given.QPS >= 0 {
+	c := &client{limiter: given.RateLimiter}
+	if c.limiter == nil && given.QPS >= 0 {
 		if given.Burst < 0 {
 			return nil, fmt.Errorf("the rest.Config's Burst is %d; it must not be negative", given.Burst)
 		}
-		limiter = flowcontrol.NewTokenBucketRateLimiter(cmp.Or(given.QPS, DefaultQPS), cmp.Or(given.Burst, DefaultBurst))
+		qps, burst := cmp.Or(given.QPS, DefaultQPS), cmp.Or(given.Burst, DefaultBurst)
+		c.limiter = flowcontrol.NewTokenBucketRateLimiter(qps, burst)
+		// Turns beyond the burst would be lost.
+		c.pause = time.Duration(min(longestPause.Seconds(), float64(burst)/2/float64(qps)) * float64(time.Second))
 	}
 
 	cfg := rest.CopyConfig(given)
@@ -65,17 +75,26 @@ func newClient(given *rest.Config) (*client, error) {
 		cfg.ContentType = runtime.ContentTypeProtobuf
 		cfg.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	}
-	restClient, err := rest.RESTClientFor(cfg)
-	if err != nil {
+	var err error
+	if c.rest, err = rest.RESTClientFor(cfg); err != nil {
 		return nil, fmt.Errorf("API client: %w", err)
 	}
-	return &client{rest: restClient, limiter: limiter}, nil
+	return c, nil
 }
 
 // wait returns when the rate limit allows one more request.
 func (c *client) wait(ctx context.Context) error {
 	if c.limiter == nil {
 		return nil
+	}
+	if c.pause > 0 {
+		if c.limiter.TryAccept() {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(c.pause):
+		}
 	}
 	err := c.limiter.Wait(ctx)
 	if _, ends := ctx.Deadline(); err != nil && ends {

@@ -64,9 +64,11 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 			jobs.Go(func() {
 				work(ctx)
 				c.mu.Lock()
+				defer c.mu.Unlock()
+				if c.inFlight >= maxBackgroundInFlight {
+					c.nudge() // other work may have been waiting for room
+				}
 				c.inFlight--
-				c.mu.Unlock()
-				c.nudge()
 			})
 		}
 	}

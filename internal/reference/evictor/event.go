@@ -21,6 +21,7 @@ func (c *Controller) queueEvent(e eviction) {
 	case c.options.DryRun:
 	case len(c.events) < maxQueuedEvents:
 		c.events = append(c.events, e)
+		c.nudge()
 	default:
 		c.options.Failed(Recording)
 	}

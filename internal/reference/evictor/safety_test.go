@@ -256,6 +256,9 @@ func TestRequestRate(t *testing.T) {
 		all := c.at(1000).sent("")
 		equal(t, "evictions", pods, len(c.evictions()))
 		equal(t, "events", pods, len(c.sent("post events")))
+		if busy := slices.Max(c.sent("post events")) - 10; busy > float64(len(all))/10 {
+			t.Errorf("%d requests took %vs, which leaves some of the rate unused", len(all), busy)
+		}
 		if len(all) > 3.4*pods {
 			t.Errorf("%d requests for %d evictions", len(all), pods)
 		}
