@@ -3,7 +3,7 @@ sonobuoy-config:
   driver: Job
   plugin-name: evictcheck
   result-format: junit
-  result-files: [junit.xml]
+  result-files: [junit.xml, trouble.xml]
   description: Checks that pods are evicted when their tolerations say, and only then.
 spec:
   name: plugin
@@ -17,6 +17,8 @@ spec:
     - {name: PROFILE, value: core}
     - {name: FOCUS, value: ""}
     - {name: SKIP, value: ""}
+    # The program needs one writable folder to start, and the root file system is read-only.
+    - {name: TMPDIR, value: /dev/shm}
   resources:
     # A starved harness gives inconclusive verdicts.
     requests: {cpu: 500m, memory: 128Mi}

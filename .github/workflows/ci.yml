@@ -26,6 +26,16 @@ jobs:
           key: control-plane-${{ runner.os }}-${{ hashFiles('internal/assets/*.go') }}
       - run: .ci/run
 
+  cluster:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: make test-cluster
+
   kind:
     runs-on: ubuntu-latest
     timeout-minutes: 120

@@ -36,7 +36,6 @@ func (f *resultFlags) deliver(results *report.Report, streams Streams, trouble e
 	if f.baseline != nil {
 		results.Compare(f.baselinePath, f.baseline)
 	}
-	// Files first: a closed pipe on standard output ends the program.
 	if f.dir != "" {
 		trouble = errors.Join(trouble, results.WriteDir(f.dir))
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,8 @@ func Main(args []string, streams Streams) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program without waiting for the clean-up
+	// A closed pipe must not end the program before it has cleaned up. Ignoring the signal would pass on to children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	streams.In = interruptible{ctx, streams.In}
 	return execute(ctx, args, streams)
 }
@@ -41,9 +44,12 @@ func execute(ctx context.Context, args []string, streams Streams) int {
 		return exitBadInput
 	}
 	if exit, ok := errors.AsType[*exitError](err); !ok || exit.err != nil {
-		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		alone := !strings.Contains(err.Error(), "\n") // joined errors have a line each, and all are shown
+		switch {
+		case ctx.Err() != nil && errors.Is(err, context.Canceled) && alone:
 			fmt.Fprintln(streams.Err, "evictcheck: interrupted")
-		} else {
+		case errors.Is(err, syscall.EPIPE) && alone: // as after `| head`
+		default:
 			fmt.Fprintf(streams.Err, "evictcheck: %s\n", plain.Lines(err.Error()))
 		}
 	}

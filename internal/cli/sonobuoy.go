@@ -40,7 +40,7 @@ SONOBUOY_PROGRESS_PORT, and leaves the reports and the done file in SONOBUOY_RES
 				return errors.Join(err, plugin.Abort(run, err))
 			}
 			outcome := flags.results.deliver(results, streams, err)
-			if err := plugin.Finish(results); err != nil {
+			if err := plugin.Finish(results, run, err); err != nil {
 				return exitWith(results.ExitStatus(), errors.Join(outcome, err))
 			}
 			return outcome

@@ -19,17 +19,19 @@ const (
 	redacted = "REDACTED"
 
 	secretName = `[\w.-]*(?:token|password|passwd|passphrase|secret|credential|authorization|cookie|(?:api|access|private|client)[_-]?key)[\w.-]*` +
-		`|(?:[\w.-]*[_-])?(?:pass|pw|auth)|\w+_(?:key|pwd)`
+		`|(?:[\w.-]*[_-])?(?:pass|pw|auth)|[\w.-]+[_-](?:key|pwd)`
 	shellWord = `(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'";&|])+`
 
 	// minSecret is the shortest secret that is looked for by its value. Shorter ones would match ordinary words.
 	minSecret = 6
+	// maxPlainWord is the longest lower-case value that is taken for a setting, as in AUTH=disabled.
+	maxPlainWord = 8
 )
 
 // Each pattern's one group is the secret.
 var (
 	textSecrets = []*regexp.Regexp{
-		regexp.MustCompile(`://([^/\s'"]+)@`),
+		regexp.MustCompile(`://([^/\s'"]+|[^/\s'":]+:[^\s'"@]+)@`),
 		regexp.MustCompile(`(?i)[?&](?:sig|signature|key|code|[\w-]+-signature)=([^&\s'"]+)`),
 		regexp.MustCompile(`(?i)\b(?:bearer|authorization: *\w+) +([\w.~+/=-]{6,})`),
 		regexp.MustCompile(`(?i)(?:^|[^\w.-])(?:` + secretName + `)=(` + shellWord + `)`),
@@ -41,6 +43,7 @@ var (
 	// In prose these would hide too much: "token: expired".
 	commandSecrets = slices.Concat(textSecrets, []*regexp.Regexp{
 		regexp.MustCompile(`(?i)['"](?:` + secretName + `): *([^'"]+)`),
+		regexp.MustCompile(`(?i)(?:^|[\s'"])--?key[ =](` + shellWord + `)`),
 		regexp.MustCompile(`\s(?:-u|--user)[ =]?['"]?[^\s:'"]+:([^\s'"]+)`),
 		regexp.MustCompile(`\b(?:sshpass|login|mysql)\b[^;&|]*?\s-p ?(` + shellWord + `)`),
 	})
@@ -59,15 +62,17 @@ type redactor struct{ values []string }
 func newRedactor(command []string, c target.Components) redactor {
 	var values []string
 	for _, variable := range os.Environ() {
-		// The shell may have put any of these on the command line. Paths and plain words are no secrets.
+		// The shell may have put any of these on the command line. Files and plain words are no secrets.
 		name, value, _ := strings.Cut(variable, "=")
-		if secretVariable.MatchString(name) && !filepath.IsAbs(value) && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") != "" {
+		if secretVariable.MatchString(name) && !isFile(value) && !isPlainWord(value) {
 			values = append(values, value)
 		}
 	}
-	for _, text := range slices.Concat(command, []string{c.TaintEviction, c.NodeLifecycle, c.DaemonSet, c.ShutdownGuard}) {
-		_, found := hide(text, commandSecrets)
-		values = append(values, found...)
+	texts := slices.Concat(command, []string{c.TaintEviction, c.NodeLifecycle, c.DaemonSet, c.ShutdownGuard})
+	for i, text := range texts {
+		if _, found := hide(text, commandSecrets); !isLabel(texts, i) {
+			values = append(values, found...)
+		}
 	}
 	for i := range command {
 		if _, value, ok := withheld(command, i); ok {
@@ -78,6 +83,20 @@ func newRedactor(command []string, c target.Components) redactor {
 	values = slices.DeleteFunc(values, func(v string) bool { return len(v) < minSecret })
 	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return redactor{values}
+}
+
+func isFile(value string) bool {
+	_, err := os.Stat(value)
+	return filepath.IsAbs(value) && err == nil
+}
+
+func isPlainWord(value string) bool {
+	return len(value) <= maxPlainWord && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// isLabel reports whether the ith argument gives a label, which everyone on the cluster can read.
+func isLabel(command []string, i int) bool {
+	return strings.HasPrefix(command[i], "--label=") || (i > 0 && command[i-1] == "--label")
 }
 
 // Redact takes credentials out of text, such as an error, that may quote the command line.
@@ -121,6 +140,8 @@ func (r redactor) arguments(command []string) []string {
 	for i, argument := range command {
 		if shown, _, ok := withheld(command, i); ok {
 			safe[i] = shown + redacted
+		} else if isLabel(command, i) {
+			safe[i] = r.apply(argument, nil)
 		} else {
 			safe[i] = r.apply(argument, commandSecrets)
 		}

@@ -27,6 +27,9 @@ func TestNoFormatHoldsCredentials(t *testing.T) {
 		{"--controller-cmd", "sshpass -p " + secret + " ssh host ctl"},
 		{"--extender-url", "https://me:" + secret + "@localhost/"},
 		{"--extender-url", "https://localhost/?a=b&access_token=" + secret},
+		{"--extender-url", "https://me:a/" + secret + "@localhost/"},
+		{"--controller-cmd", "./ctl --license-key=" + secret},
+		{"--controller-cmd", "./ctl --key " + secret},
 		{"--stop-cmd", "stop " + secret},
 		{"--start-cmd=start " + secret},
 	} {
@@ -50,11 +53,13 @@ func TestNoFormatHoldsCredentials(t *testing.T) {
 }
 
 func TestSecretFromTheEnvironmentIsFoundByValue(t *testing.T) {
-	t.Setenv("DEPLOY_TOKEN", "0pen-sesame")
-	run := reporttest.Run("core")
-	run.Command = []string{"evictcheck", "run", "--controller-cmd", "./ctl 0pen-sesame"}
-	if got, want := report.New(run, nil).Command, "evictcheck run --controller-cmd './ctl REDACTED'"; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	for _, secret := range []string{"0pen-sesame", "correcthorsebattery", "/9j4AAQSkZJRg"} {
+		t.Setenv("DEPLOY_TOKEN", secret)
+		run := reporttest.Run("core")
+		run.Command = []string{"evictcheck", "run", "--controller-cmd", "./ctl " + secret}
+		if got, want := report.New(run, nil).Command, "evictcheck run --controller-cmd './ctl REDACTED'"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 
@@ -62,6 +67,7 @@ func TestOrdinaryCommandsAreLeftAlone(t *testing.T) {
 	run := reporttest.Run("core")
 	run.Command = []string{
 		"evictcheck", "run", "--kubeconfig", "/etc/kube/config", "--context", "admin@prod", "--focus", "pass|key=drain",
+		"--label", "auth=platform", "--label=cost_key=platform",
 		"--controller-cmd", `go run ./cmd/ctl --token "$TOKEN" --use-token=false -p 8080 --kubeconfig=$KUBECONFIG`,
 	}
 	if got, want := report.New(run, nil).Command, report.ShellQuote(run.Command); got != want {

@@ -68,10 +68,17 @@ func (p *Plugin) Hear(event check.Event) {
 	p.progress.send(u)
 }
 
-// Finish hands over the report in every format.
-func (p *Plugin) Finish(r *report.Report) error {
+// troubleFile is a second JUnit file, for what went wrong beside the scenarios.
+const troubleFile = "trouble.xml"
+
+// Finish hands over the report in every format. Any trouble, such as a failed clean-up, is one more failed test.
+func (p *Plugin) Finish(r *report.Report, run report.Run, trouble error) error {
 	p.progress.close(finalUpdate(r))
-	return p.handOver(file{report.JUnitFile, r.WriteJUnit}, file{report.JSONFile, r.WriteJSON}, file{report.HTMLFile, r.WriteHTML})
+	files := []file{{report.JUnitFile, r.WriteJUnit}, {report.JSONFile, r.WriteJSON}, {report.HTMLFile, r.WriteHTML}}
+	if trouble != nil {
+		files = append(files, file{troubleFile, func(w io.Writer) error { return report.WriteJUnitError(w, run, trouble) }})
+	}
+	return p.handOver(files...)
 }
 
 // Abort hands over the error as a failed test, so that Sonobuoy neither waits for its timeout nor reports a success.

@@ -72,7 +72,7 @@ func TestProgressAndResults(t *testing.T) {
 		p.Hear(check.Event{Note: "while the worker hangs", Total: 5})
 	}
 	close(release)
-	if err := p.Finish(reporttest.EveryVerdict()); err != nil {
+	if err := p.Finish(reporttest.EveryVerdict(), report.Run{}, nil); err != nil {
 		t.Fatal(err)
 	}
 	var last string
@@ -97,6 +97,15 @@ func TestAbortStillHandsOver(t *testing.T) {
 		t.Fatal(err)
 	}
 	if junit := collect(t)["junit.xml"]; !strings.Contains(junit, `<error message="https://REDACTED@localhost: forbidden"`) {
+		t.Errorf("got %s", junit)
+	}
+}
+
+func TestTroubleAfterTheRunIsAFailedTest(t *testing.T) {
+	if err := start(t, "").Finish(reporttest.EveryVerdict(), reporttest.Run("core"), errors.New("cleaning up: forbidden")); err != nil {
+		t.Fatal(err)
+	}
+	if junit := collect(t)[troubleFile]; !strings.Contains(junit, `<error message="cleaning up: forbidden"`) {
 		t.Errorf("got %s", junit)
 	}
 }
