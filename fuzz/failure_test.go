@@ -83,7 +83,13 @@ func TestFindingIsShrunkSavedAndReplayed(t *testing.T) {
 	replayed, _ := c.command("sh", "-c", command[1]+` "$0" -test.run `+command[2], testBinary(t)).CombinedOutput()
 	wantIn(t, string(replayed), "1 fail in", "FAIL [no-collateral]")
 
-	wantIn(t, c.fails("EVICTCHECK_SCENARIOS=1"), "FAIL [no-collateral]")
+	// Any later run plays what was saved, before what it generates.
+	later := newChild(t, "drains")
+	dir := filepath.Join(later.dir, "testdata", "evictcheck", "TestCase")
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Rename(path, filepath.Join(dir, "kept.yaml"))); err != nil {
+		t.Fatal(err)
+	}
+	wantIn(t, later.fails("EVICTCHECK_SCENARIOS=1", "EVICTCHECK_SEED=2"), "1 pass, 1 fail in", "FAIL [no-collateral]")
 }
 
 func TestFailuresAreReadable(t *testing.T) {
