@@ -11,7 +11,7 @@ import (
 // scenarios that are many edits away, reached by descending without playing
 // anything for as long as the oracle forecasts that the requirement is still
 // tested. The forecast can be wrong, so some are taken from along the way, and
-// some are a single edit away.
+// some are a single edit away. The smallest come first.
 func (sh *Shrinker) Leap(limit int) []scenario.Scenario {
 	sh.offered = nil
 	start := measure(sh.best.draft)
@@ -39,8 +39,11 @@ func (sh *Shrinker) Leap(limit int) []scenario.Scenario {
 	fill(sh.usable(start.renamed(), start, 1), limit)
 	fill(ends, limit/3)
 	fill(along, 2*limit/3)
-	fill(sh.usable(edits(start.draft), start, limit), limit)
+	nearby := sh.usable(edits(start.draft), start, 4*limit)
+	sortBySize(nearby)
+	fill(nearby, limit)
 	fill(along, limit)
+	sortBySize(sh.offered)
 	return sh.offers()
 }
 

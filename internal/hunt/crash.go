@@ -66,7 +66,6 @@ func (h *hunt) pinDown(ctx context.Context, c *Counterexample) error {
 			return err
 		}
 		candidates := generate.NewShrinker(c.Scenario, "").Leap(crashCandidates)
-		slices.SortStableFunc(candidates, func(a, b scenario.Scenario) int { return len(a.Steps) - len(b.Steps) })
 		if guilty, crash, err = h.narrow(ctx, candidates); err != nil {
 			return err
 		} else if len(guilty) != 1 {

@@ -185,24 +185,22 @@ func crashing(fatal func(*corev1.Pod) bool) sim.Controller {
 }
 
 func TestTheScenarioThatCrashesTheSubjectIsFoundAndShrunk(t *testing.T) {
-	subject := crashing(func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+	for toleration, fatal := range map[string]func(corev1.Toleration) bool{
+		"{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: -1}": func(t corev1.Toleration) bool {
 			return t.TolerationSeconds != nil && *t.TolerationSeconds == -1
-		})
-	})
-	result, err := huntOnSim(t, subject, Options{Seed: 1, WaveSize: 200, Duration: time.Hour})
-	wantStatus(t, result, err, report.ExitFailed)
-	const want = `steps:
-  - at: 0s
-    createPod:
-      name: web
-      tolerations:
-        - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: -1}
-until: 4s
-`
-	c := result.Counterexamples[0]
-	if c.Symptom != Crash || !strings.Contains(c.Message, "index out of range") || c.Failures != 2 || !strings.HasSuffix(string(c.saved), want) {
-		t.Errorf("%s (%s) failed %d runs:\n%s", c.Cause, c.Message, c.Failures, c.saved)
+		},
+		"{key: drain, operator: Equal, effect: NoExecute}": func(t corev1.Toleration) bool { return t.Operator == corev1.TolerationOpEqual },
+	} {
+		subject := crashing(func(pod *corev1.Pod) bool { return slices.ContainsFunc(pod.Spec.Tolerations, fatal) })
+		want := "steps:\n  - at: 0s\n    createPod:\n      name: web\n      tolerations:\n        - " + toleration + "\nuntil: 4s\n"
+		for seed := range uint64(4) {
+			result, err := huntOnSim(t, subject, Options{Seed: seed, WaveSize: 100, Duration: 24 * time.Hour})
+			wantStatus(t, result, err, report.ExitFailed)
+			c := result.Counterexamples[0]
+			if c.Symptom != Crash || !strings.Contains(c.Message, "index out of range") || c.Failures != 2 || !strings.HasSuffix(string(c.saved), want) {
+				t.Errorf("%s (%s) failed %d runs:\n%s", c.Cause, c.Message, c.Failures, c.saved)
+			}
+		}
 	}
 }
 
