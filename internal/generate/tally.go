@@ -26,7 +26,10 @@ func (t *Tally) Add(result oracle.Result) {
 		return
 	}
 	for _, r := range result.Exercised {
-		t.Exercised[r]++
+		// Every pod exercises this one, but it is the API server's work, which no subject can get wrong.
+		if r != oracle.DefaultTolerations {
+			t.Exercised[r]++
+		}
 	}
 }
 

@@ -12,12 +12,12 @@ func TestTallyCountsOnlyWhatWasJudged(t *testing.T) {
 	retry := []oracle.Requirement{oracle.Retry}
 	tally.Add(oracle.Result{Verdict: oracle.Inconclusive, Exercised: retry})
 	tally.Add(oracle.Result{Verdict: oracle.Skipped})
+	tally.Add(oracle.Result{Verdict: oracle.Pass, Exercised: []oracle.Requirement{oracle.DefaultTolerations}})
 	if tally.Err() == nil {
-		t.Error("a run that judged nothing is not an error")
+		t.Error("a run that asked nothing of the subject is not an error")
 	}
 
 	tally.Add(oracle.Result{Verdict: oracle.Fail, Exercised: retry})
-	tally.Add(oracle.Result{Verdict: oracle.Pass})
 	if err := tally.Err(); err != nil {
 		t.Error(err)
 	}

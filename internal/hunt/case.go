@@ -35,7 +35,10 @@ func (c *openCase) sighted(s scenario.Scenario, f oracle.Finding) {
 	c.Sightings++
 	// A finding that takes one waiver makes a cleaner start than a shorter scenario does.
 	cleaner := cmp.Or(len(f.Requirements)-c.waiversNeeded, len(s.Steps)-len(c.Scenario.Steps)) < 0
-	if c.Sightings == 1 || c.rounds == 0 && cleaner || c.closed && !c.Confirmed {
+	replace := c.Sightings == 1 || c.rounds == 0 && cleaner || c.closed && !c.Confirmed
+	// A race may never replay, and yet show in wave after wave.
+	c.Confirmed = c.Confirmed || c.rounds > 0
+	if replace {
 		c.Origin, c.waiversNeeded = s.Name, len(f.Requirements)
 		c.adopt(s, f)
 		c.shrinker, c.rounds, c.closed = generate.NewShrinker(s, c.Requirement), 0, false

@@ -21,6 +21,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/generate"
 	"github.com/evictcheck/evictcheck/internal/mutants"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/internal/target/sim/bubble"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -101,7 +102,7 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 		"ignores-lengthened-tolerations": {Cause{oracle.TolerationUpdate, Early}, 3, 1},
 		"cancels-only-on-a-clean-node":   {Cause{oracle.Cancellation, Early}, 3, 3},
 		"sets-no-disruption-condition":   {Cause{oracle.DisruptionCondition, ""}, 2, 1},
-		"restart-resets-countdowns":      {Cause{oracle.TimeAdded, Late}, 3, restartEvery},
+		"restart-resets-countdowns":      {Cause{oracle.TimeAdded, Late}, 3, firstRestart},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -150,6 +151,20 @@ func TestAFindingThatDoesNotShowAgainIsNotAFailure(t *testing.T) {
 	wantStatus(t, result, err, report.ExitUnjudged)
 	if c := result.Counterexamples[0]; c.Confirmed || c.Failures != 1 || c.Runs != 2 || len(load(t, c.File)) != 1 {
 		t.Errorf("got %+v", c)
+	}
+}
+
+func TestACauseThatShowsInALaterWaveIsConfirmedThoughItsReplayMissed(t *testing.T) {
+	var c openCase
+	for range 2 {
+		c.sighted(harmless, oracle.Finding{})
+	}
+	if c.Confirmed {
+		t.Error("two sightings in one wave confirmed it")
+	}
+	c.learn([]runner.Played{{Scenario: harmless}}, oracle.Waivers{})
+	if c.sighted(harmless, oracle.Finding{}); !c.Confirmed {
+		t.Error("a sighting in a later wave did not confirm it")
 	}
 }
 

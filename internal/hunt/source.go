@@ -13,8 +13,8 @@ import (
 // MaxWaveSize is the most scenarios that the runner plays side by side.
 const MaxWaveSize = 600
 
-// restartEvery says how many waves there are to each that restarts the subject.
-const restartEvery = 4
+// One wave in restartEvery restarts the subject. The first comes early, so that a short hunt has one.
+const restartEvery, firstRestart = 4, 2
 
 // waveSizeFor gives a subject about forty seconds of work at its request rate.
 func waveSizeFor(info target.Info) int {
@@ -42,7 +42,7 @@ func (s *source) next(count int) []scenario.Scenario {
 	if count <= 0 {
 		return nil
 	}
-	if s.waves++; s.waves%restartEvery == 0 && s.restarting.Restarts {
+	if s.waves++; s.waves%restartEvery == firstRestart && s.restarting.Restarts {
 		// They are lined up on their restart, so the runner cannot spread their load.
 		return s.restarts(max(count/4, 1))
 	}
