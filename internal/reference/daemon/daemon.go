@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
@@ -69,6 +70,10 @@ func Run(ctx context.Context, o Options) error {
 
 	o.Logger.Info("Starting", "server", o.Config.Host, "dryRun", o.DryRun, "stamps", !o.NoStamps && !o.DryRun)
 	tasks.Go(func() { controller.Observe(running) })
+	// A replica that cannot act yet must not keep the lease from one that can.
+	for !controller.Synced() && running.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
 	if o.Lease == nil || o.DryRun {
 		act(running, func() bool { return true })
 	} else if err := o.Lease.campaign(running, o.Config, act); err != nil {

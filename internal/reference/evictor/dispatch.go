@@ -10,8 +10,12 @@ import (
 const (
 	// maxInFlight bounds the jobs under way. All but first tries at an eviction
 	// get a part of it only, so that requests that hang cannot hold those up.
-	maxInFlight           = 256
-	maxBackgroundInFlight = 32
+	// At the default rate, requests time out before either bound is reached.
+	maxInFlight           = 2048
+	maxBackgroundInFlight = 1024
+
+	// stampPatience is how long a stamp yields to evictions. Until it is written, a restart loses the start.
+	stampPatience = 2 * time.Second
 
 	requestTimeout = 35 * time.Second // longer than an admission webhook may take
 )
@@ -78,6 +82,9 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 	if !c.podsListed || !c.nodesListed || c.inFlight >= maxInFlight {
 		return job{}, false
+	}
+	if n, ok := c.stamps.due(now.Add(-stampPatience)); ok && c.inFlight < maxBackgroundInFlight {
+		return c.stampJob(t, n), true
 	}
 	if p, ok := c.countdowns.due(now); ok {
 		return c.evictionJob(t, p, now), true

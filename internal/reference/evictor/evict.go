@@ -12,6 +12,10 @@ import (
 const (
 	// checkLifetime is how long one read of a node serves the evictions from it.
 	checkLifetime = time.Second
+	// maxCheckAge is how old that read may grow while a slow request marks the pod.
+	maxCheckAge = 5 * time.Second
+	// stopGrace lets a delete that has been sent end, so that it is logged.
+	stopGrace = 2 * time.Second
 	// patience is how long the cache may be behind before that counts as an error.
 	patience = 10 * time.Second
 )
@@ -69,7 +73,7 @@ func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
 			<-check.done
 			err := check.err
 			if err == nil {
-				err = c.evict(ctx, t, p, e)
+				err = c.evict(ctx, t, p, e, check.sent)
 			}
 			c.settle(ctx, p, e, err)
 		}
@@ -111,7 +115,7 @@ func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
 
 // evict marks the pod and deletes it. Each write is conditional on the version
 // before it, so a pod that was edited or replaced meanwhile is left alone.
-func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction) error {
+func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction, checked time.Time) error {
 	if !e.marked {
 		if err := c.mayEvict(t, p); err != nil {
 			return err
@@ -120,12 +124,24 @@ func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction) erro
 		if err != nil {
 			return err
 		}
+		if time.Since(checked) > maxCheckAge {
+			return errStale
+		}
 		e.version = version
 	}
-	if err := c.mayEvict(t, p); err != nil {
+	if err := errors.Join(ctx.Err(), c.mayEvict(t, p)); err != nil {
 		return err
 	}
-	return c.api.deletePod(ctx, e)
+	deleting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-deleting.Done():
+		case <-time.After(stopGrace):
+			cancel()
+		}
+	})()
+	return c.api.deletePod(deleting, e)
 }
 
 // mayEvict takes a last look, because the request before may have been slow.
@@ -152,7 +168,7 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 	p.evicting = false
 	c.evicting--
 	if err == nil {
-		p.finished = true
+		p.reported, p.finished = c.options.DryRun, p.finished || !c.options.DryRun
 		e.deleted = now
 		c.queueEvent(e)
 	} else {
@@ -166,16 +182,16 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 	c.schedule(p, now)
 	c.mu.Unlock()
 
-	about := []any{"pod", e.namespace + "/" + e.name, "uid", e.uid, "node", e.node}
+	about := []any{"pod", e.namespace + "/" + e.name, "uid", e.uid, "node", e.node, "reason", e.deadline.reason()}
 	switch {
 	case ordinary:
 		c.log.Debug("Eviction put off", append(about, "error", err)...)
 	case err != nil:
 		c.report(ctx, Evicting, err, about...)
 	case c.options.DryRun:
-		c.log.Info("Would evict pod", append(about, "reason", e.deadline.reason(), "deadline", e.deadline.at.UTC())...)
+		c.log.Info("Would evict pod", append(about, "deadline", e.deadline.at.UTC())...)
 	default:
 		c.options.Evicted(late)
-		c.log.Info("Evicted pod", append(about, "reason", e.deadline.reason(), "deadline", e.deadline.at.UTC(), "lateSeconds", late.Seconds())...)
+		c.log.Info("Evicted pod", append(about, "deadline", e.deadline.at.UTC(), "lateSeconds", late.Seconds())...)
 	}
 }

@@ -31,6 +31,9 @@ func TestCostPerEvent(t *testing.T) {
 				if first == (cost{}) {
 					first = each
 				}
+				if each.allocations > 1.2*first.allocations {
+					t.Errorf("%s: %.0f allocations at %d nodes, up from %.0f", kind.name, each.allocations, nodes, first.allocations)
+				}
 				fmt.Fprintf(table, "%s\t%d\t%d\t%.0f\t%.2f\t%.0f\t%.2f\n", kind.name, nodes, nodes*podsPerNode,
 					each.microseconds, each.microseconds/first.microseconds, each.allocations, each.allocations/first.allocations)
 			})

@@ -27,6 +27,8 @@ type pod struct {
 	marked bool
 	// evicting means that a job has it, and finished that nothing is left to do for it.
 	evicting, finished bool
+	// reported means that a dry run has logged it since it last fell due.
+	reported bool
 }
 
 func (p *pod) deadline() (deadline, bool) {

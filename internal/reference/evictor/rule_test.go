@@ -80,6 +80,10 @@ func TestDeadlineFollowsChanges(t *testing.T) {
 			c.at(4).setTaints(valued(c.taints()[0], "x"))
 			c.at(9).start()
 		}, 24},
+		{"new value under an earlier process's stamp", func(c *cluster) {
+			c.at(3).start()
+			c.at(4).setTaints(valued(c.taints()[0], "x"))
+		}, 24},
 		{"new value under a stamp that we put back", func(c *cluster) {
 			c.at(4).setTaints(c.stamped("a", -10))
 			c.at(5).setTaints(a)

@@ -197,9 +197,13 @@ func TestStuckPodsDelayNoOther(t *testing.T) {
 					c.addPod(fmt.Sprint("stuck", i))
 				}
 				c.addPod("pod", tolerate("a", 50))
+				c.addPod("refused-once", tolerate("a", 100))
 				c.setTaints(c.stamped("a", 0))
 				c.onRequest(func(r request) error {
-					if r.what == "delete pods" && r.name != "pod" {
+					if r.what == "delete pods" && r.name == "refused-once" && r.at.Before(c.time(100.3)) {
+						return errRefused
+					}
+					if r.what == "delete pods" && strings.HasPrefix(r.name, "stuck") {
 						time.Sleep(hang)
 						return errRefused
 					}
@@ -208,6 +212,10 @@ func TestStuckPodsDelayNoOther(t *testing.T) {
 				c.start()
 				if at := c.at(60).evictions()["pod"]; at < 50 || at > 50.2 {
 					t.Errorf("evicted at %vs, want within its own three requests of 50s", at)
+				}
+				// A retry waits its turn behind one round of the stuck pods' at most.
+				if at := c.at(200).evictions()["refused-once"]; at < 100 || at > 100+300/20+2 {
+					t.Errorf("retried until %vs", at)
 				}
 			})
 		})
@@ -283,10 +291,43 @@ func TestDryRunWritesNothing(t *testing.T) {
 		c.setTaints(noExecute("a"))
 		c.start()
 		c.at(5).editPod("due", func(*corev1.Pod) {})
+		c.at(6).setTaints()
+		c.at(7).setTaints(noExecute("a"))
 		c.at(60).stop()
 		equal(t, "requests besides two lists and two watches", 0, len(c.sent(""))-4)
-		if got := log.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "pod=default/due") || !strings.Contains(got, "a:NoExecute is not tolerated") {
+		if got := log.String(); strings.Count(got, "Would evict") != 2 || !strings.Contains(got, "Synced nodes=1 pods=2") || !strings.Contains(got, "pod=default/due") || !strings.Contains(got, "a:NoExecute is not tolerated") {
 			t.Errorf("logged %q", got)
 		}
+	})
+}
+
+func TestOldReadOfTheNodeIsNotTrusted(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		c.freeze("nodes", true)
+		c.onRequest(func(r request) error {
+			if r.what == "patch pods" {
+				time.Sleep(30 * time.Second)
+			}
+			return nil
+		})
+		c.at(11).setTaints()
+		c.expect(evictions{})
+	})
+}
+
+func TestStopLetsASentDeleteEnd(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		var counted atomic.Int64
+		c.options.Evicted = func(time.Duration) { counted.Add(1) }
+		c.counting()
+		c.onRequest(func(r request) error {
+			if r.what == "delete pods" {
+				time.Sleep(time.Second)
+			}
+			return nil
+		})
+		c.at(10.5).stop()
+		equal(t, "evictions counted", 1, counted.Load())
 	})
 }

@@ -47,10 +47,10 @@ func (c *Controller) schedule(p *pod, now time.Time) {
 	}
 	d, ok := p.deadline()
 	if !ok || d.at.After(now) {
-		p.overdue = nil
+		p.overdue, p.reported = nil, false
 	}
 	switch {
-	case !ok:
+	case !ok || p.reported:
 		c.countdowns.remove(p)
 		c.retries.remove(p)
 		return

@@ -1,6 +1,7 @@
 package evictor
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 
@@ -71,5 +72,18 @@ func TestNoStamps(t *testing.T) {
 		c.at(1).setTaints(noExecute("a"))
 		c.expect(evictions{"pod": 11})
 		equal(t, "writes", nil, c.sent("patch nodes"))
+	})
+}
+
+func TestBacklogDoesNotStarveStamps(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.config.QPS, c.config.Burst = 20, 30
+		c.addNode("failed", c.stamped("a", 0))
+		for i := range 200 {
+			c.addPodOn("failed", fmt.Sprint("pod", i))
+		}
+		c.start()
+		c.at(1).setTaints(noExecute("a"))
+		equal(t, "taints", []corev1.Taint{c.stamped("a", 1)}, c.at(4).taints())
 	})
 }

@@ -50,9 +50,12 @@ func (t *taint) succeed(old taint, gap bool, now time.Time) {
 	hasOurStamp := !old.dated && !t.stamp.IsZero() && t.stamp.Equal(old.ours)
 	switch {
 	case t.value != old.value:
-		// An edit of the value alone leaves our stamp behind, which must not shorten the new countdown.
+		// An edit of the value alone leaves the stamp behind, which must not shorten the
+		// new countdown. It may be an earlier process's, but only a known one is replaced.
 		if hasOurStamp {
 			t.start, t.dated, t.ours, t.inherited = now, false, old.ours, true
+		} else if !t.stamp.IsZero() && t.stamp.Equal(old.stamp) && !t.stamp.Equal(old.ours) {
+			t.start, t.dated = now, false
 		}
 	case gap && t.stamp.IsZero() && !old.stamp.IsZero():
 		// It may have been removed and added again, and late is safer than early.

@@ -64,6 +64,9 @@ func newFeed[T runtime.Object](c *Controller, resource string, observe func(T, s
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			listed(list)
+			if c.podsListed && c.nodesListed {
+				c.log.Info("Synced", "nodes", len(c.nodes), "pods", len(c.pods), "countdowns", c.countdowns.Len())
+			}
 			c.nudge()
 		},
 	}
