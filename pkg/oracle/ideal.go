@@ -150,7 +150,7 @@ func (r *rehearsal) writeNode(name string, change func(*NodeVersion)) {
 	})
 	if key := failureKey(node.Health[len(node.Health)-1].Health); key != "" {
 		for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
-			taint := Taint{Key: key, Effect: effect, TimeAdded: new(time.Duration(r.now.From))}
+			taint := Taint{Key: key, Effect: effect, TimeAdded: new(r.now.From)}
 			if _, present := findTaint(version.Taints, taint); !present {
 				version.Taints = append(version.Taints, taint)
 			}

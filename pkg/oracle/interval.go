@@ -77,10 +77,6 @@ func (s spans) endFrom(t time.Duration) time.Duration {
 
 func (s spans) overlaps(i Interval) bool { return slices.ContainsFunc(s, i.overlaps) }
 
-func (s spans) covers(i Interval) bool {
-	return s.overlaps(instant(i.From)) && s.endFrom(i.From) >= i.To
-}
-
 // within returns the part of s inside i.
 func (s spans) within(i Interval) spans {
 	var part spans
