@@ -6,13 +6,16 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/kubelet"
@@ -51,7 +54,7 @@ type Target struct {
 var _ target.Target = (*Target)(nil)
 
 // limits holds the reason, if there is one, why each kind of step cannot be done here.
-type limits struct{ nodeFailure, apiFault, deployments, daemonSets string }
+type limits struct{ nodeFailure, apiFault, deployments, daemonSets, strays string }
 
 // Start checks the cluster and makes it ready for sandboxes. ctx bounds only
 // the start. If it fails, it leaves nothing behind.
@@ -144,14 +147,21 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		}
 		return t.limits.nodeFailure
 	case scenario.CreateDeployment:
-		if a.SetNodeName && !t.options.AllowLoops {
+		if maySpin(a) && !t.options.AllowLoops {
 			return noLoops
 		}
-		return t.limits.deployments
+		return cmp.Or(t.limits.deployments, t.limits.strays)
 	case scenario.CreateDaemonSet:
-		return t.limits.daemonSets
+		return cmp.Or(t.limits.daemonSets, t.limits.strays)
 	}
 	return ""
+}
+
+// maySpin reports whether a Deployment's pods could be bound to a tainted node and evicted at once, again and again.
+func maySpin(a scenario.CreateDeployment) bool {
+	return a.SetNodeName || slices.ContainsFunc(a.Tolerations, func(t corev1.Toleration) bool {
+		return t.TolerationSeconds != nil && *t.TolerationSeconds <= 0
+	})
 }
 
 // Close implements [target.Target]. It cleans up even if ctx has ended, and

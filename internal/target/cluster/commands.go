@@ -16,7 +16,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/process"
 )
 
-const commandTimeout = 2 * time.Minute
+const (
+	commandTimeout = 2 * time.Minute
+	startRetries   = 3
+)
 
 // outageScript stops the evictor, reports, and starts it again when its input
 // closes. That happens however the harness ends, so not even SIGKILL leaves a cluster with no evictor.
@@ -116,6 +119,14 @@ func (c *commands) close(ctx context.Context) error {
 	_ = c.Start(ctx) // It sets c.failed.
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// One hiccup must not leave a live cluster with no controller manager.
+	for try := 0; c.failed != nil && try < startRetries && ctx.Err() == nil; try++ {
+		time.Sleep(time.Duration(try) * time.Second)
+		again := commands{stop: ":", start: c.start}
+		if errors.Join(again.Stop(ctx), again.Start(ctx)) == nil {
+			c.failed = nil
+		}
+	}
 	return c.failed
 }
 

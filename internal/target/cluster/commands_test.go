@@ -51,6 +51,17 @@ func TestFailedCommandsAreQuoted(t *testing.T) {
 	}
 }
 
+func TestAFailedStartIsTriedAgainAtTheEnd(t *testing.T) {
+	c, read := journal(t)
+	c.start = `[ -e "$JOURNAL.tried" ] || { touch "$JOURNAL.tried"; exit 1; }; ` + c.start
+	if stopped, started := c.Stop(t.Context()), c.Start(t.Context()); stopped != nil || started == nil {
+		t.Fatalf("stop: %v; start: %v", stopped, started)
+	}
+	if err := c.close(t.Context()); err != nil || read() != "stop start " {
+		t.Errorf("ran %q: %v", read(), err)
+	}
+}
+
 func TestStartMayLeaveAServerRunning(t *testing.T) {
 	c, read := journal(t)
 	c.start = `(until [ -e "$JOURNAL.go" ]; do sleep 0.05; done; echo log line && printf alive >> "$JOURNAL") &`

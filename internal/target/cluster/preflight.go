@@ -14,6 +14,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/refusal"
 	"github.com/evictcheck/evictcheck/internal/target/sandbox"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -133,6 +134,9 @@ func (t *Target) survey(ctx context.Context) error {
 		if follows(set.Spec.Template.Spec, node) {
 			t.followers = append(t.followers, set.Namespace+"/"+set.Name)
 		}
+	}
+	if t.options.needs(is[scenario.CreateDeployment]) || t.options.needs(is[scenario.CreateDaemonSet]) {
+		return t.checkStrays(ctx)
 	}
 	return nil
 }

@@ -191,3 +191,11 @@ func TestGuardComesAndGoes(t *testing.T) {
 		t.Errorf("without it: %s", pod)
 	}
 }
+
+func TestALoopbackExtenderIsRefused(t *testing.T) {
+	for _, url := range []string{"http://127.0.0.1:8888", "http://localhost:8888", "http://[::1]:8888"} {
+		if err := (Options{ExtenderURL: url}).Validate(); err == nil || !strings.Contains(err.Error(), "the node itself") {
+			t.Errorf("%s: %v", url, err)
+		}
+	}
+}

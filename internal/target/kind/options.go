@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -59,6 +61,10 @@ func (o Options) clusterConfig() (*v1alpha4.Cluster, error) {
 	var errs []error
 	if o.Name != "" && !clusterName.MatchString(o.Name) {
 		errs = append(errs, fmt.Errorf("--kind-cluster %q: use up to 40 lower-case letters, digits, dots and dashes", o.Name))
+	}
+	// The scheduler ignores a guard that it cannot reach, and the subject would get the blame.
+	if u, err := url.Parse(o.ExtenderURL); err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
+		errs = append(errs, fmt.Errorf("--extender-url %s: inside a kind node that is the node itself; use an address that nodes can reach", o.ExtenderURL))
 	}
 	config, err := o.readConfig()
 	if err != nil {
