@@ -55,8 +55,9 @@ type pod struct {
 	failingSince time.Time
 	nextTry      time.Time
 	// overlooked and inherited are for faults that need a memory.
-	overlooked bool
-	inherited  *time.Time
+	overlooked     bool
+	inherited      *time.Time
+	hadOwnDeadline bool
 }
 
 func run(ctx context.Context, config *rest.Config, s seams) error {

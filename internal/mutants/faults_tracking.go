@@ -92,6 +92,11 @@ var trackingMutants = []Mutant{
 				}
 			}
 			s.revise = func(r revision) time.Time {
+				// To keep it past a cancellation would be a second fault.
+				if r.pod.hadOwnDeadline && r.fresh.Equal(never) {
+					r.pod.inherited = nil
+				}
+				r.pod.hadOwnDeadline = !r.fresh.Equal(never)
 				if inherited := r.pod.inherited; inherited != nil && r.event != podDeleted {
 					return earliest([]time.Time{*inherited, r.fresh})
 				}
