@@ -47,6 +47,9 @@ type Target interface {
 // doubtsTold is how many of a wave's inconclusive scenarios have their reason shown.
 const doubtsTold = 3
 
+// urgentWaveSize bounds the wave that first confirms and shrinks, since a larger one is spread over more time.
+const urgentWaveSize = 160
+
 type hunt struct {
 	Options
 	target Target
@@ -111,16 +114,20 @@ func (h *hunt) nextWave(exploring bool) wave {
 			w.cases = append(w.cases, c)
 		}
 	}
+	// A first counterexample should not have to wait for a full wave.
+	urgent := slices.ContainsFunc(w.cases, func(c *openCase) bool { return c.rounds == 0 }) &&
+		!slices.ContainsFunc(h.cases, func(c *openCase) bool { return c.Confirmed })
+	room := h.WaveSize
+	if urgent {
+		room = min(room, urgentWaveSize)
+	}
 	for _, c := range w.cases {
-		w.scenarios = append(w.scenarios, c.trials(h.WaveSize/len(w.cases))...)
+		w.scenarios = append(w.scenarios, c.trials(room/len(w.cases))...)
 		w.ends = append(w.ends, len(w.scenarios))
 	}
 	w.scenarios, h.unsure = append(w.scenarios, h.unsure...), nil
 	w.fresh = len(w.scenarios)
 
-	// A first counterexample should not have to wait for a full wave.
-	urgent := slices.ContainsFunc(w.cases, func(c *openCase) bool { return c.rounds == 0 }) &&
-		!slices.ContainsFunc(h.cases, func(c *openCase) bool { return c.Confirmed })
 	if exploring && !urgent {
 		w.scenarios = append(w.scenarios, h.source.next(h.WaveSize-len(w.scenarios))...)
 	}
