@@ -10,6 +10,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/evictcheck/evictcheck/internal/sleep"
 )
 
 // patience outlasts a restart of the API server.
@@ -22,13 +24,8 @@ func Do(ctx context.Context, request func() error) error {
 	deadline := time.Now().Add(patience)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := request()
-		if err == nil || !passing(err) || time.Now().After(deadline) {
+		if err == nil || !passing(err) || time.Now().After(deadline) || sleep.For(ctx, pause) != nil {
 			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/sleep"
 )
 
 const (
@@ -98,7 +100,7 @@ func (c *canary) offer(ctx context.Context) {
 		c.runner.newPod(own, fmt.Sprint("canary-", c.serial), own.Nodes()[0], earlier), metav1.CreateOptions{})
 	if err == nil {
 		c.pods = append(c.pods, pod)
-		sleep(ctx, canaryLead)
+		_ = sleep.For(ctx, canaryLead) // If it is cut short, so is the write.
 		c.taints = append(c.taints, corev1.Taint{Key: fmt.Sprint(canaryKey, c.serial), Effect: corev1.TaintEffectNoExecute})
 		err = c.writeTaints(ctx)
 	}

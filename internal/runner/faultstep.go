@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"time"
+
+	"github.com/evictcheck/evictcheck/internal/sleep"
 )
 
 // refuseDeletes returns once the refusal is in force. It lifts it later, while the steps go on.
@@ -18,7 +20,7 @@ func (p *player) refuseDeletes(ctx context.Context, length time.Duration) error 
 		return err
 	}
 	p.refusing.Go(func() {
-		sleepUntil(ctx, sent.Add(length))
+		_ = sleep.Until(ctx, sent.Add(length)) // If it is cut short, so is the write.
 		if err := set(false); err != nil {
 			p.record.doubt("lifting the refusal of deletes: " + err.Error())
 		}

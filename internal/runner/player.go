@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictcheck/evictcheck/internal/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -76,7 +77,7 @@ func newPlayer(w *wave, played *Played, sandbox target.Sandbox) *player {
 
 func (p *player) play(ctx context.Context, start time.Time) {
 	p.start = start
-	if sleepUntil(ctx, start) {
+	if sleep.Until(ctx, start) == nil {
 		p.start = time.Now() // read again, so that its wall time is the true one
 	}
 	if p.performSteps(ctx) {
@@ -99,7 +100,7 @@ func (p *player) performSteps(ctx context.Context) bool {
 	for i, step := range p.played.Scenario.Steps {
 		p.holdForNodes(ctx, step.At)
 		planned := step.At + p.held
-		if !sleepUntil(ctx, p.start.Add(planned)) {
+		if sleep.Until(ctx, p.start.Add(planned)) != nil {
 			return false
 		}
 		began := time.Now()

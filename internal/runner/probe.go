@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/sleep"
 )
 
 const (
@@ -124,7 +126,7 @@ func probePatch(serial string) []byte {
 }
 
 func keepProbing(ctx context.Context, log *probeLog, write func(ctx context.Context, serial string) error) {
-	for due := time.Now(); sleepUntil(ctx, due); due = later(due.Add(probePeriod), time.Now()) {
+	for due := time.Now(); sleep.Until(ctx, due) == nil; due = later(due.Add(probePeriod), time.Now()) {
 		request, cancel := context.WithTimeout(ctx, requestTimeout)
 		if err := write(request, strconv.Itoa(log.next(due))); err != nil && !apierrors.IsTooManyRequests(err) {
 			log.fail(err)

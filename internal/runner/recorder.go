@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/evictcheck/evictcheck/internal/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
@@ -90,7 +91,7 @@ func (r *recorder) follow(ctx context.Context, f feed, version string) {
 			}
 			r.doubtAll("the watch expired, so events may have been missed")
 		}
-		if !sleep(ctx, reconnectPause) {
+		if sleep.For(ctx, reconnectPause) != nil {
 			return
 		}
 	}
@@ -185,11 +186,11 @@ func (r *recorder) doubtAll(doubt string) {
 // catchUp waits until every write made before t has been filed, and reports whether that happened.
 func (r *recorder) catchUp(ctx context.Context, t time.Time) bool {
 	if r.virtual {
-		return sleep(ctx, time.Nanosecond) // virtual time moves only once all is quiet
+		return sleep.For(ctx, time.Nanosecond) == nil // virtual time moves only once all is quiet
 	}
 	deadline := time.Now().Add(catchUpTimeout)
 	for r.pods.completeUntil().Before(t) || r.nodes.completeUntil().Before(t) {
-		if time.Now().After(deadline) || !sleep(ctx, 20*time.Millisecond) {
+		if time.Now().After(deadline) || sleep.For(ctx, 20*time.Millisecond) != nil {
 			return false
 		}
 	}

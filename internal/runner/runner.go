@@ -183,24 +183,6 @@ func closeSandbox(ctx context.Context, sandbox target.Sandbox) {
 	_ = sandbox.Close(ctx)
 }
 
-// sleepUntil returns true at t, or false as soon as ctx ends.
-func sleepUntil(ctx context.Context, t time.Time) bool {
-	wait := time.Until(t)
-	if wait <= 0 {
-		return ctx.Err() == nil
-	}
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool { return sleepUntil(ctx, time.Now().Add(d)) }
-
 func later(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/evictcheck/evictcheck/internal/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
@@ -177,7 +178,7 @@ func (c *connection) remove(ctx context.Context, run string) error {
 				return nil
 			})
 		}
-		if err := errors.Join(deleting.Wait(), sleep(ctx, removalPoll)); err != nil {
+		if err := errors.Join(deleting.Wait(), sleep.For(ctx, removalPoll)); err != nil {
 			return err
 		}
 	}

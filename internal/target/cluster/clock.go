@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/internal/sleep"
 )
 
 const (
@@ -37,7 +39,7 @@ func measureClock(ctx context.Context, read func(context.Context) (time.Time, er
 			return err
 		})
 		if err == nil {
-			err = sleep(ctx, clockSpacing-time.Since(sent))
+			err = sleep.For(ctx, clockSpacing-time.Since(sent))
 		}
 		if err != nil {
 			return 0, 0, err

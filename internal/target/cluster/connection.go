@@ -124,12 +124,3 @@ func persist(ctx context.Context, request func(context.Context) error) error {
 		return request(ctx)
 	})
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	typedv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
+	"github.com/evictcheck/evictcheck/internal/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
@@ -58,7 +59,7 @@ func announce(ctx context.Context, client kubernetes.Interface, lease *coordinat
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for sleep(ctx, renewPeriod) == nil {
+		for sleep.For(ctx, renewPeriod) == nil {
 			p.renew(ctx)
 		}
 	})
@@ -114,7 +115,7 @@ func alive(ctx context.Context, leases typedv1.LeaseInterface, before map[string
 	undecided := maps.Clone(before)
 	// Counting looks, not time, gives a run its chance after an outage of the API server.
 	for looks := 0; len(undecided) > 0 && looks < int(silenceOfDeath/time.Second); looks++ {
-		if err := sleep(ctx, time.Second); err != nil {
+		if err := sleep.For(ctx, time.Second); err != nil {
 			return nil, err
 		}
 		now, err := runLeases(ctx, leases)

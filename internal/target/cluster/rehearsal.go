@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictcheck/evictcheck/internal/sleep"
 	"github.com/evictcheck/evictcheck/internal/target/sandbox"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -107,7 +108,7 @@ func (t *Target) tryNodeFailure(ctx context.Context, box *sandbox.Sandbox) error
 	node := box.Nodes()[0]
 	err := box.SetHealth(ctx, node, scenario.NotReady)
 	for end := time.Now().Add(survivalTime); err == nil && time.Now().Before(end); {
-		if err = sleep(ctx, time.Second); err == nil {
+		if err = sleep.For(ctx, time.Second); err == nil {
 			err = persist(ctx, func(ctx context.Context) error {
 				_, err := t.client.CoreV1().Nodes().Get(ctx, node, metav1.GetOptions{})
 				return err

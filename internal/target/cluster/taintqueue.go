@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/evictcheck/evictcheck/internal/sleep"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -163,7 +164,7 @@ func (q *taintQueue) inTurn(ctx context.Context, name string, health scenario.He
 		return fail()
 	}
 	for q.busy() {
-		if err := sleep(ctx, queuePoll); err != nil {
+		if err := sleep.For(ctx, queuePoll); err != nil {
 			<-gate
 			return err
 		}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/apiretry"
+	"github.com/evictcheck/evictcheck/internal/sleep"
 )
 
 const (
@@ -69,10 +70,8 @@ func Set(ctx context.Context, client kubernetes.Interface, runID string, probe *
 		if refused == refuse {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := sleep.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("admission did not follow the label %s on %s within %s", label, probe.Namespace, confirmTimeout)

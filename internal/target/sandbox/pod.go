@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/apiretry"
+	"github.com/evictcheck/evictcheck/internal/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
@@ -74,10 +75,8 @@ func (s *Sandbox) awaitServiceAccount(ctx context.Context) error {
 		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "error looking up service account") || time.Now().After(deadline) {
 			return fmt.Errorf("namespace %s does not accept pods: %w", s.namespace, err)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := sleep.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }
