@@ -25,8 +25,8 @@ func Length(s scenario.Scenario) time.Duration {
 func (p *player) watchToTheEnd(ctx context.Context) {
 	s := p.played.Scenario
 	p.holdForNodes(ctx, oracle.Never)
-	var forecast oracle.Forecast
-	var slack, overrun time.Duration
+	slack, forecast := p.played.slack, p.played.forecast
+	var overrun time.Duration
 	for end := p.start.Add(s.Until + p.held); ; {
 		if p.record.await(ctx, end, p.nothingLeftToSee) || ctx.Err() != nil {
 			return

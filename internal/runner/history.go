@@ -4,22 +4,18 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-const (
-	// maxClockDrift is how far wall time may part from monotonic time during a scenario.
-	maxClockDrift = 500 * time.Millisecond
-	// shuttingDown is what a kubelet writes in its Ready condition during a graceful shutdown.
-	shuttingDown = "node is shutting down"
-)
+// maxClockDrift is how far wall time may part from monotonic time during a scenario.
+const maxClockDrift = 500 * time.Millisecond
 
 // history joins what the scenario did with what the watches showed. The record must be closed.
 func (p *player) history(end time.Time, outages []outage) oracle.History {
@@ -167,9 +163,7 @@ func (p *player) nodeVersion(s nodeSighting, played *playedNode) oracle.NodeVers
 	}
 	version := oracle.NodeVersion{
 		At: p.dated(s.at, request, byStep), ByStep: byStep, Deleted: s.gone,
-		ShuttingDown: slices.ContainsFunc(s.node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && strings.Contains(c.Message, shuttingDown)
-		}),
+		ShuttingDown: target.ShuttingDown(s.node),
 	}
 	for _, taint := range s.node.Spec.Taints {
 		if slices.Contains(p.info.ReservedTaints, taint.Key) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -17,9 +18,20 @@ const (
 	maxRestartWaves = 3
 )
 
+// entrant is a scenario that waits to be played, and what the rule predicts of it at the expected slack.
+type entrant struct {
+	*Played
+	slack    time.Duration
+	forecast oracle.Forecast
+}
+
+func enter(played *Played, slack time.Duration) entrant {
+	return entrant{played, slack, oracle.Plan(played.Scenario, slack)}
+}
+
 // lineup is the scenarios of one wave, and when each starts.
 type lineup struct {
-	members []*Played
+	members []entrant
 	timetable
 }
 
@@ -61,9 +73,9 @@ func restartsOf(s scenario.Scenario) (first time.Duration, pattern string) {
 }
 
 // intoWaves keeps scenarios that restart the subject apart from the rest, and each wave within the target's bounds.
-func intoWaves(all []*Played, info target.Info) []lineup {
+func intoWaves(all []entrant, info target.Info) []lineup {
 	var patterns []string
-	groups := map[string][]*Played{}
+	groups := map[string][]entrant{}
 	for _, p := range all {
 		_, pattern := restartsOf(p.Scenario)
 		if pattern != "" && groups[pattern] == nil {
@@ -85,11 +97,11 @@ func intoWaves(all []*Played, info target.Info) []lineup {
 }
 
 // pack puts the slow scenarios together, since a wave lasts as long as its slowest.
-func pack(group []*Played, info target.Info) [][]*Played {
-	slices.SortStableFunc(group, func(a, b *Played) int {
+func pack(group []entrant, info target.Info) [][]entrant {
+	slices.SortStableFunc(group, func(a, b entrant) int {
 		return cmp.Or(min(loadOf(b.Scenario).failed, 1)-min(loadOf(a.Scenario).failed, 1), cmp.Compare(b.Scenario.Until, a.Scenario.Until))
 	})
-	var waves [][]*Played
+	var waves [][]entrant
 	var loads []load
 	for _, p := range group {
 		need, i := loadOf(p.Scenario), 0
@@ -106,18 +118,14 @@ func pack(group []*Played, info target.Info) [][]*Played {
 
 // paced gives a wave its timetable. A burst that pacing cannot spread would
 // excuse lateness in the whole wave, so such a wave is split.
-func paced(members []*Played, info target.Info) []lineup {
-	scenarios := make([]scenario.Scenario, len(members))
-	for i, member := range members {
-		scenarios[i] = member.Scenario
-	}
-	table := pace(scenarios, info)
+func paced(members []entrant, info target.Info) []lineup {
+	table := pace(members, info)
 	if table.backlog == 0 || len(members) == 1 {
 		return []lineup{{members, table}}
 	}
-	var calm, bursting []*Played
+	var calm, bursting []entrant
 	for i, member := range members {
-		if pace(scenarios[i:i+1], info).backlog > 0 {
+		if pace(members[i:i+1], info).backlog > 0 {
 			bursting = append(bursting, member)
 		} else {
 			calm = append(calm, member)

@@ -7,15 +7,11 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
 	slot = 500 * time.Millisecond
-	// usualRate is client-go's and kube-controller-manager's limit, in requests a second, and usualBurst goes with it.
-	usualRate  = 20
-	usualBurst = 30
 	// evictionCost is Kubernetes' requests for one eviction: get, patch, delete and event.
 	evictionCost = 4
 	// rateShare is the part of its rate that a wave plans to ask of the subject. The rest is for what it does unasked.
@@ -45,21 +41,21 @@ type demand struct {
 
 // pace staggers scenarios so that a subject at its rate limit is not blamed for the harness's burst.
 // Those that restart the subject are lined up on their first restart instead, so that they share it.
-func pace(scenarios []scenario.Scenario, info target.Info) timetable {
-	table := timetable{starts: make([]time.Duration, len(scenarios))}
+func pace(members []entrant, info target.Info) timetable {
+	table := timetable{starts: make([]time.Duration, len(members))}
 	var restartAt time.Duration
 	steps := 0
-	for _, s := range scenarios {
-		first, _ := restartsOf(s)
-		restartAt, steps = max(restartAt, first), steps+len(s.Steps)
+	for _, member := range members {
+		first, _ := restartsOf(member.Scenario)
+		restartAt, steps = max(restartAt, first), steps+len(member.Scenario.Steps)
 	}
-	rate := cmp.Or(info.RequestRate, usualRate)
+	rate := cmp.Or(info.RequestRate, target.UsualRate)
 	limit := demand{rate * rateShare * slot.Seconds(), min(max(steps/spreadSlots, fewestStepsASlot), mostStepsASlot)}
 	booked := map[int]demand{}
-	for i, s := range scenarios {
-		first, pattern := restartsOf(s)
+	for i, member := range members {
+		first, pattern := restartsOf(member.Scenario)
 		table.starts[i] = restartAt - first
-		wanted, offset := demandsOf(s, limit), int(table.starts[i]/slot)
+		wanted, offset := demandsOf(member, limit), int(table.starts[i]/slot)
 		if pattern == "" {
 			if info.Virtual {
 				offset = i * virtualStagger
@@ -73,14 +69,14 @@ func pace(scenarios []scenario.Scenario, info target.Info) timetable {
 		for at, d := range wanted {
 			booked[at+offset] = demand{booked[at+offset].requests + d.requests, booked[at+offset].steps + d.steps}
 		}
-		table.length = max(table.length, table.starts[i]+s.Until)
+		table.length = max(table.length, table.starts[i]+member.Scenario.Until)
 	}
 	table.backlog = worstBacklog(booked, rate)
 	return table
 }
 
-func demandsOf(s scenario.Scenario, limit demand) map[int]demand {
-	wanted := map[int]demand{}
+func demandsOf(member entrant, limit demand) map[int]demand {
+	s, wanted := member.Scenario, map[int]demand{}
 	add := func(at time.Duration, requests float64, steps int) {
 		d := wanted[int(at/slot)]
 		wanted[int(at/slot)] = demand{d.requests + requests, d.steps + steps}
@@ -96,7 +92,7 @@ func demandsOf(s scenario.Scenario, limit demand) map[int]demand {
 			}
 		}
 	}
-	for _, pod := range oracle.Plan(s, 0).Pods {
+	for _, pod := range member.forecast.Pods {
 		if len(pod.Windows) > 0 && pod.Windows[0].From <= s.Until {
 			add(pod.Windows[0].From, evictionCost, 0)
 		}
@@ -123,7 +119,7 @@ func worstBacklog(booked map[int]demand, rate float64) time.Duration {
 	previous := 0
 	for _, at := range slices.Sorted(maps.Keys(booked)) {
 		queued = max(queued-float64(at-previous)*rate*slot.Seconds(), 0) + booked[at].requests
-		worst, previous = max(worst, queued-max(usualBurst, rate)), at
+		worst, previous = max(worst, queued-max(target.UsualBurst, rate)), at
 	}
 	return time.Duration(worst / rate * float64(time.Second))
 }

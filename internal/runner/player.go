@@ -24,7 +24,7 @@ const (
 // player plays one scenario in its sandbox.
 type player struct {
 	*wave
-	played  *Played
+	played  entrant
 	sandbox target.Sandbox
 	record  *record
 	// nodes is keyed by the scenario's names.
@@ -62,7 +62,7 @@ type unsupported string
 
 func (u unsupported) Error() string { return string(u) }
 
-func newPlayer(w *wave, played *Played, sandbox target.Sandbox) *player {
+func newPlayer(w *wave, played entrant, sandbox target.Sandbox) *player {
 	p := &player{
 		wave: w, played: played, sandbox: sandbox, record: w.recorder.open(sandbox),
 		nodes: map[string]*playedNode{}, pods: map[string]types.UID{}, created: map[types.UID]scenario.CreatePod{},

@@ -18,11 +18,9 @@ import (
 
 const (
 	// SlackFloor and SlackCap bound the slack that comes from probes. The cap
-	// keeps a subject that is always 5 s late from ever passing.
+	// keeps a subject that is always 5 s late from ever passing. Virtual time has the floor.
 	SlackFloor = 1500 * time.Millisecond
 	SlackCap   = 3 * time.Second
-	// VirtualSlack is the slack where nothing takes time but what the subject chooses to wait.
-	VirtualSlack = SlackFloor
 
 	probePeriod     = 200 * time.Millisecond
 	probeAnnotation = "evictcheck.io/probe"
@@ -146,7 +144,7 @@ type measurement struct {
 // measure looks back to the start of the wave, not of one scenario: after
 // trouble at the API server, a subject's watches stay backed off for a while.
 func (r *Runner) measure() measurement {
-	m := measurement{slack: VirtualSlack}
+	m := measurement{slack: SlackFloor}
 	if !r.info.Virtual {
 		podDelay, podErr := r.recorder.pods.worst()
 		nodeDelay, nodeErr := r.recorder.nodes.worst()

@@ -6,6 +6,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -98,7 +99,7 @@ func (r *Runner) Close() {
 // returns an error, those that had not ended have a doubt in their history.
 func (r *Runner) Play(ctx context.Context, scenarios []scenario.Scenario) ([]Played, error) {
 	played := make([]Played, len(scenarios))
-	var playable []*Played
+	var playable []entrant
 	for i, s := range scenarios {
 		played[i] = Played{Scenario: s, Skipped: r.reasonToSkip(s)}
 		if played[i].Skipped != "" {
@@ -106,7 +107,7 @@ func (r *Runner) Play(ctx context.Context, scenarios []scenario.Scenario) ([]Pla
 			continue
 		}
 		played[i].History.Doubts = []string{"the run stopped before the scenario ended"}
-		playable = append(playable, &played[i])
+		playable = append(playable, enter(&played[i], cmp.Or(r.options.Slack, SlackFloor)))
 	}
 
 	ctx, release := r.untilCrash(ctx)
@@ -160,7 +161,7 @@ func (r *Runner) reasonToSkip(s scenario.Scenario) string {
 		}
 	}
 	if !r.info.DisruptionCondition && slices.Equal(s.Requirements, []string{string(oracle.DisruptionCondition)}) {
-		return "Kubernetes sets DisruptionTarget only from 1.26"
+		return fmt.Sprint("Kubernetes sets DisruptionTarget only from 1.", target.DisruptionConditionMinor)
 	}
 	if need := loadOf(s); !need.fits(r.info) {
 		return fmt.Sprintf("it needs %d nodes, of which %d fail; that is more than this target allows", need.nodes, need.failed)

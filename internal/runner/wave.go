@@ -37,7 +37,7 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 				p.play(ctx, start.Add(timetable.starts[i]))
 			}
 			if ctx.Err() == nil {
-				r.tell(Event{Played: members[i]})
+				r.tell(Event{Played: members[i].Played})
 			}
 		})
 	}
@@ -47,7 +47,7 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 }
 
 // prepare opens the sandboxes and waits for the subject. A scenario whose sandbox fails gets no player.
-func (w *wave) prepare(ctx context.Context, members []*Played) []*player {
+func (w *wave) prepare(ctx context.Context, members []entrant) []*player {
 	players := make([]*player, len(members))
 	var opening errgroup.Group
 	opening.SetLimit(openersAtOnce)

@@ -99,7 +99,7 @@ type Info struct {
 	MaxNodes int
 	// MaxFailedNodes bounds the nodes that one wave may fail or shut down; 0 is no bound.
 	MaxFailedNodes int
-	// RequestRate is how many requests a second the subject may send; 0 means the usual 20.
+	// RequestRate is how many requests a second the subject may send; 0 means UsualRate.
 	RequestRate float64
 	// ClockOffset is the cluster's clock minus the harness's, give or take ClockError.
 	ClockOffset, ClockError time.Duration

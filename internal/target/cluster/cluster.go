@@ -25,11 +25,7 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-const (
-	closeTimeout = 3 * time.Minute
-	// evictorRate is kube-controller-manager's default limit, in requests a second.
-	evictorRate = 20
-)
+const closeTimeout = 3 * time.Minute
 
 // Target is a run on a user's cluster.
 type Target struct {
@@ -89,7 +85,7 @@ func (t *Target) start(ctx context.Context) (err error) {
 		return err
 	}
 	// At least half of the evictor's rate is left for real work, or for a run that starts later.
-	t.info.RequestRate = evictorRate / float64(max(2, others+1))
+	t.info.RequestRate = target.UsualRate / float64(max(2, others+1))
 	if restarts {
 		t.subject = &commands{stop: o.StopCommand, start: o.StartCommand}
 	}

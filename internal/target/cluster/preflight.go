@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/refusal"
@@ -19,8 +17,7 @@ import (
 
 const (
 	// oldestMinor is the first release that honours the labels in shapeNode.
-	oldestMinor              = 19
-	disruptionConditionMinor = 26
+	oldestMinor = 19
 	// maxFailedNodes can all have their turn within the five minutes that the runner gives a step.
 	maxFailedNodes = 16
 )
@@ -35,19 +32,16 @@ func inspect(ctx context.Context, options Options) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	minor := uint(math.MaxUint) // A developer's build has no version stamped on it.
-	if v, err := version.ParseGeneric(c.version); err == nil && v.Major() == 1 {
-		minor = v.Minor()
-	}
+	minor := target.MinorOf(c.version)
 	if minor < oldestMinor {
 		return nil, fmt.Errorf("before Kubernetes 1.%d, simulated Nodes cannot be kept out of load balancers and disruption counts", oldestMinor)
 	}
 
-	const own = "kubernetes"
+	const own = target.Kubernetes
 	t := &Target{connection: c, options: options, info: target.Info{
 		Name: "cluster", RunID: sandbox.NewRunID(), KubernetesVersion: c.version, Cluster: c.name,
 		Components: target.Components{TaintEviction: own, NodeLifecycle: own, DaemonSet: own, Admission: own, ShutdownGuard: own},
-		Shared:     true, DisruptionCondition: minor >= disruptionConditionMinor, ReservedTaints: []string{reservedTaint},
+		Shared:     true, DisruptionCondition: minor >= target.DisruptionConditionMinor, ReservedTaints: []string{reservedTaint},
 		MaxNodes: options.MaxNodes, MaxFailedNodes: maxFailedNodes,
 		NotReadyAllowance: notReadyAllowance, SilentAllowance: options.NodeGracePeriod + monitorPeriod + notReadyAllowance,
 	}}

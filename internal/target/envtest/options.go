@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/assets"
+	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 // Job is a part of the controller manager that a subject can stand in for.
@@ -58,27 +59,8 @@ type Options struct {
 	Stock bool
 }
 
-// Subject is the evictor under test. The zero value is Kubernetes' own, and
-// restarting it restarts the controller manager.
-type Subject struct {
-	// Name is what reports call it. Run needs one; for Command it defaults to the command.
-	Name string
-	// Run is an in-process subject. It should work until its context ends, and
-	// log to that context's logger. To return or panic before then is a crash.
-	Run func(context.Context, *rest.Config) error
-	// Command is run by sh -c, with KUBECONFIG set.
-	Command string
-	// User is who Run or Command is to the API server; the default may do anything.
-	// A user that is named here has only the rights that Options.Prepare binds to it or its Groups.
-	User   string
-	Groups []string
-}
-
 const (
-	kubernetesName = "kubernetes"
-
 	defaultRate = 50
-	stockRate   = 20
 
 	defaultGracePeriod = 8 * time.Second
 	minGracePeriod     = 2 * time.Second
@@ -94,15 +76,6 @@ const (
 	stockAllowance = 20 * time.Second
 )
 
-func (s Subject) builtIn() bool { return s.Run == nil && s.Command == "" }
-
-func (s Subject) name() string {
-	if s.builtIn() {
-		return kubernetesName
-	}
-	return cmp.Or(s.Name, s.Command)
-}
-
 // Validate reports all that is wrong with the options, Assets aside, without starting anything.
 func (o Options) Validate() error {
 	var errs []error
@@ -114,7 +87,7 @@ func (o Options) Validate() error {
 	refuse(o.Subject.Run != nil && o.Subject.Command != "", "the subject is both a function and a command")
 	refuse(o.Subject.Run != nil && o.Subject.Name == "", "an in-process subject needs a name")
 	refuse(o.Subject.User == harnessUser, "the subject cannot be the harness's user %q", harnessUser)
-	refuse(o.Subject.builtIn() && len(o.Replaces) > 0, "Kubernetes cannot replace its own controllers; name another subject")
+	refuse(o.Subject.BuiltIn() && len(o.Replaces) > 0, "Kubernetes cannot replace its own controllers; name another subject")
 	for _, job := range o.Replaces {
 		refuse(job != TaintEviction && job != NodeLifecycle && job != DaemonSet,
 			"cannot replace %q; the choices are %s, %s and %s", job, TaintEviction, NodeLifecycle, DaemonSet)
@@ -136,7 +109,7 @@ func (o Options) Validate() error {
 
 func (o Options) replaces(job Job) bool {
 	if len(o.Replaces) == 0 {
-		return job == TaintEviction && !o.Subject.builtIn()
+		return job == TaintEviction && !o.Subject.BuiltIn()
 	}
 	return slices.Contains(o.Replaces, job)
 }
@@ -145,7 +118,7 @@ func (o Options) guarded() bool { return o.Guard != nil || o.ExtenderURL != "" }
 
 func (o Options) rate() float64 {
 	if o.Stock {
-		return cmp.Or(o.RequestRate, stockRate)
+		return cmp.Or(o.RequestRate, target.UsualRate)
 	}
 	return cmp.Or(o.RequestRate, defaultRate)
 }

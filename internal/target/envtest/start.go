@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"math"
 	"net"
 	"net/http"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/kubelet"
@@ -28,10 +26,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/subject"
 )
 
-const (
-	oldestMinor              = 18
-	disruptionConditionMinor = 26
-)
+const oldestMinor = 18
 
 func (t *Target) start(ctx context.Context) error {
 	o := t.options
@@ -71,7 +66,7 @@ func (t *Target) start(ctx context.Context) error {
 	if err := t.startControllers(ctx, manager); err != nil {
 		return err
 	}
-	if o.Subject.builtIn() {
+	if o.Subject.BuiltIn() {
 		// Until the start is over, nobody else listens for the controller manager's death.
 		defer t.failOnCrash()()
 	}
@@ -99,14 +94,10 @@ func (t *Target) connect() (minor uint, err error) {
 		return 0, fmt.Errorf("asking kube-apiserver for its version: %w", err)
 	}
 	t.info.KubernetesVersion = served.GitVersion
-	parsed, err := version.ParseGeneric(served.GitVersion)
-	switch {
-	case err != nil || parsed.Major() != 1:
-		return math.MaxUint, nil // A developer's build, with no version stamped on it.
-	case parsed.Minor() < oldestMinor:
+	if minor = target.MinorOf(served.GitVersion); minor < oldestMinor {
 		return 0, fmt.Errorf("kube-apiserver is %s; the oldest that works is 1.%d", served.GitVersion, oldestMinor)
 	}
-	return parsed.Minor(), nil
+	return minor, nil
 }
 
 func (t *Target) describe(minor uint, manager binary) {
@@ -115,29 +106,20 @@ func (t *Target) describe(minor uint, manager binary) {
 		if replaced {
 			return o.Subject.name()
 		}
-		return kubernetesName
+		return target.Kubernetes
 	}
-	info.Components = target.Components{
-		TaintEviction: doneBy(o.replaces(TaintEviction)),
-		NodeLifecycle: doneBy(o.replaces(NodeLifecycle)),
-		DaemonSet:     doneBy(o.replaces(DaemonSet)),
-		Admission:     kubernetesName,
-		ShutdownGuard: doneBy(o.guarded()),
-	}
-	if o.Subject.builtIn() && o.guarded() {
-		info.Components.ShutdownGuard = "extender"
-	}
-	if o.Subject.Command != "" && !o.guarded() {
-		info.Components.ShutdownGuard = ""
-	}
+	info.Components = o.Subject.Components(o.guarded())
+	info.Components.TaintEviction = doneBy(o.replaces(TaintEviction))
+	info.Components.NodeLifecycle = doneBy(o.replaces(NodeLifecycle))
+	info.Components.DaemonSet = doneBy(o.replaces(DaemonSet))
 	if o.replaces(TaintEviction) && !o.replaces(NodeLifecycle) && !manager.separatesEviction() {
 		info.Components.NodeLifecycle = ""
 	}
 
-	info.DisruptionCondition = minor >= disruptionConditionMinor && !gateOff(o.FeatureGates, "PodDisruptionConditions")
+	info.DisruptionCondition = minor >= target.DisruptionConditionMinor && !gateOff(o.FeatureGates, "PodDisruptionConditions")
 	info.RequestRate = o.rate()
 	if o.Subject.Command != "" {
-		info.RequestRate = cmp.Or(o.RequestRate, stockRate)
+		info.RequestRate = cmp.Or(o.RequestRate, target.UsualRate)
 	}
 	info.NotReadyAllowance, info.SilentAllowance = reactionAllowance, o.gracePeriod()+silenceAllowance
 	// More at once would queue behind the controller's rate limit for longer than that.
@@ -156,7 +138,7 @@ func (t *Target) startControllers(ctx context.Context, manager binary) error {
 		return err
 	}
 	command := serverCommand(managerName, manager.path, managerFlags(o, manager, user.kubeconfig)...)
-	if o.Subject.builtIn() {
+	if o.Subject.BuiltIn() {
 		t.subject = subject.Program(t.supervisor, command)
 		return t.subject.Start(ctx)
 	}

@@ -116,7 +116,7 @@ func (t *Target) Unsupported(action scenario.Action) string {
 	switch action.(type) {
 	case scenario.ShutdownNode, scenario.BootNode:
 		if t.info.Components.ShutdownGuard == "" {
-			return "the command has no shutdown guard; name one with --extender-url"
+			return NoGuard
 		}
 	case scenario.SetNodeReady:
 	default:

@@ -16,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+
+	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
 
 const (
@@ -34,7 +36,7 @@ func (t *Target) prepareShutdowns(ctx context.Context, c containers, worker stri
 	url := ""
 	switch {
 	case t.info.Components.ShutdownGuard == "":
-		t.noShutdown = "the command has no shutdown guard; name one with --extender-url"
+		t.noShutdown = envtest.NoGuard
 	case c.on(ctx, worker, followsShutdowns) != nil:
 		t.noShutdown = "these kubelets do not follow shutdowns; that takes the node image of kind-config/Dockerfile and a shutdownGracePeriod"
 	case t.options.Guard == nil:

@@ -13,7 +13,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -24,13 +23,6 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target/subject"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
-)
-
-const (
-	kubernetesName           = "kubernetes"
-	disruptionConditionMinor = 26
-	// usualRate is kube-controller-manager's limit, in requests a second.
-	usualRate = 20
 )
 
 // Target is a kind cluster and its subject.
@@ -115,11 +107,11 @@ func (t *Target) start(ctx context.Context) error {
 	}
 
 	s := t.options.Subject
-	if t.options.builtIn() {
+	if s.BuiltIn() {
 		t.subject, t.undo = manager, append(t.undo, manager.Start)
 		return nil
 	}
-	config.QPS, config.Burst = usualRate, usualRate*3/2
+	config.QPS, config.Burst = target.UsualRate, target.UsualBurst
 	own := subject.Shell(t.supervisor, s.Command, t.cluster.kubeconfig)
 	if s.Run != nil {
 		own = subject.Function(s.Name, s.Run, config)
@@ -137,16 +129,13 @@ func (t *Target) attach(ctx context.Context, workers []string, machines machines
 	if err != nil {
 		return fmt.Errorf("asking the API server for its version: %w", err)
 	}
-	release, err := version.ParseGeneric(served.GitVersion)
-	if err != nil {
-		return err
-	}
-	if err := flags.suit(t.options.builtIn(), release.Minor()); err != nil {
+	minor := target.MinorOf(served.GitVersion)
+	if err := flags.suit(t.options.Subject.BuiltIn(), minor); err != nil {
 		return err
 	}
 	info := &t.info
-	info.KubernetesVersion, info.DisruptionCondition = served.GitVersion, release.Minor() >= disruptionConditionMinor
-	info.Components = t.options.components()
+	info.KubernetesVersion, info.DisruptionCondition = served.GitVersion, minor >= target.DisruptionConditionMinor
+	info.Components = t.options.Subject.Components(t.options.guarded())
 	info.MaxNodes = len(workers)
 	flags.describe(info)
 
@@ -155,7 +144,7 @@ func (t *Target) attach(ctx context.Context, workers []string, machines machines
 	if err := t.workers.clear(ctx); err != nil {
 		return err
 	}
-	if release.Minor() >= refusal.PolicyMinor {
+	if minor >= refusal.PolicyMinor {
 		if t.refusal, err = refusal.InstallPolicy(ctx, t.client, info.RunID, nil); err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ type managerFlags struct {
 }
 
 func parseManagerFlags(args []string) (managerFlags, error) {
-	f := managerFlags{monitorPeriod: 5 * time.Second, gracePeriod: 50 * time.Second, evictionRate: 0.1, unhealthyShare: 0.55, requestRate: usualRate}
+	f := managerFlags{monitorPeriod: 5 * time.Second, gracePeriod: 50 * time.Second, evictionRate: 0.1, unhealthyShare: 0.55, requestRate: target.UsualRate}
 	for _, arg := range args {
 		var err error
 		// kubeadm writes every flag as --name=value.
@@ -71,7 +71,7 @@ func (f managerFlags) suit(builtIn bool, minor uint) error {
 
 // describe needs info.MaxNodes.
 func (f managerFlags) describe(info *target.Info) {
-	info.RequestRate = min(f.requestRate, usualRate)
+	info.RequestRate = min(f.requestRate, target.UsualRate)
 	info.MaxFailedNodes = info.MaxNodes - 1
 	if f.unhealthyShare < 1 {
 		info.MaxFailedNodes = min(info.MaxFailedNodes, unhealthyCount-1)

@@ -18,7 +18,6 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
-	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	kindconfig "github.com/evictcheck/evictcheck/kind-config"
 )
@@ -64,7 +63,7 @@ func (o Options) clusterConfig() (*v1alpha4.Cluster, error) {
 	}
 	// The scheduler ignores a guard that it cannot reach, and the subject would get the blame.
 	if u, err := url.Parse(o.ExtenderURL); err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
-		errs = append(errs, fmt.Errorf("--extender-url %s: inside a kind node that is the node itself; use an address that nodes can reach", o.ExtenderURL))
+		errs = append(errs, fmt.Errorf("--extender-url %s: inside a kind node that is the node itself; use an address that nodes can reach", u.Redacted()))
 	}
 	config, err := o.readConfig()
 	if err != nil {
@@ -90,7 +89,7 @@ func (o Options) clusterConfig() (*v1alpha4.Cluster, error) {
 func (o Options) readConfig() (*v1alpha4.Cluster, error) {
 	path, read := o.Config, os.ReadFile
 	if path == "" {
-		if path, read = "reference.yaml", kindconfig.FS.ReadFile; o.builtIn() {
+		if path, read = "reference.yaml", kindconfig.FS.ReadFile; o.Subject.BuiltIn() {
 			path = "kubernetes.yaml"
 		}
 	}
@@ -118,8 +117,6 @@ func (o Options) readConfig() (*v1alpha4.Cluster, error) {
 	return &config, nil
 }
 
-func (o Options) builtIn() bool { return o.Subject.Run == nil && o.Subject.Command == "" }
-
 func (o Options) guarded() bool { return o.Guard != nil || o.ExtenderURL != "" }
 
 func (o Options) progress() io.Writer {
@@ -127,18 +124,4 @@ func (o Options) progress() io.Writer {
 		return io.Discard
 	}
 	return o.Progress
-}
-
-func (o Options) components() target.Components {
-	own := kubernetesName
-	c := target.Components{TaintEviction: cmp.Or(o.Subject.Name, o.Subject.Command, own), NodeLifecycle: own, DaemonSet: own, Admission: own}
-	switch {
-	case o.guarded() && o.builtIn():
-		c.ShutdownGuard = "extender"
-	case o.guarded():
-		c.ShutdownGuard = c.TaintEviction
-	case o.Subject.Command == "":
-		c.ShutdownGuard = own
-	}
-	return c
 }

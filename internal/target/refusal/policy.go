@@ -32,7 +32,7 @@ func InstallPolicy(ctx context.Context, client kubernetes.Interface, runID strin
 		return nil, fmt.Errorf("asking the API server who the harness is: %w", err)
 	}
 
-	meta := metav1.ObjectMeta{Name: Name(runID), Labels: map[string]string{}}
+	meta := metav1.ObjectMeta{Name: ruleName(runID), Labels: map[string]string{}}
 	maps.Copy(meta.Labels, labels)
 	meta.Labels[target.RunLabel] = runID
 	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{

@@ -77,8 +77,8 @@ func Set(ctx context.Context, client kubernetes.Interface, runID string, probe *
 	return fmt.Errorf("admission did not follow the label %s on %s within %s", label, probe.Namespace, confirmTimeout)
 }
 
-// Name is the name of a run's rule in the API.
-func Name(runID string) string { return "evictcheck-" + runID }
+// ruleName is the name of a run's rule in the API.
+func ruleName(runID string) string { return "evictcheck-" + runID }
 
 func selector(runID string) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: map[string]string{label: runID}}

@@ -42,7 +42,7 @@ func InstallWebhook(ctx context.Context, client kubernetes.Interface, runID, har
 
 	webhooks := client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
 	_, err = webhooks.Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: Name(runID), Labels: map[string]string{target.RunLabel: runID}},
+		ObjectMeta: metav1.ObjectMeta{Name: ruleName(runID), Labels: map[string]string{target.RunLabel: runID}},
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name:                    "refuse-deletes.evictcheck.io",
 			ClientConfig:            admissionv1.WebhookClientConfig{URL: new("https://" + listener.Addr().String()), CABundle: certificate},
@@ -56,7 +56,7 @@ func InstallWebhook(ctx context.Context, client kubernetes.Interface, runID, har
 		return nil, errors.Join(fmt.Errorf("installing the webhook that refuses deletes: %w", err), server.Close())
 	}
 	return &Rule{remove: func(ctx context.Context) error {
-		err := apiretry.Delete(ctx, func() error { return webhooks.Delete(ctx, Name(runID), metav1.DeleteOptions{}) })
+		err := apiretry.Delete(ctx, func() error { return webhooks.Delete(ctx, ruleName(runID), metav1.DeleteOptions{}) })
 		return errors.Join(err, server.Close())
 	}}, nil
 }

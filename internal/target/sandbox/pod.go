@@ -15,8 +15,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
-// Image is what pods name. A simulated node never pulls it.
-const Image = "registry.k8s.io/pause:3.10"
+// image is what pods name. A simulated node never pulls it.
+const image = "registry.k8s.io/pause:3.10"
 
 const serviceAccountTimeout = time.Minute
 
@@ -29,7 +29,7 @@ func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	} else {
 		spec.Containers = []corev1.Container{{
 			Name:  "pause",
-			Image: Image,
+			Image: image,
 			SecurityContext: &corev1.SecurityContext{
 				AllowPrivilegeEscalation: new(false),
 				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},

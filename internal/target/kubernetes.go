@@ -1,0 +1,38 @@
+package target
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+// What every target knows of Kubernetes.
+const (
+	// Kubernetes is its name among the [Components].
+	Kubernetes = "kubernetes"
+	// UsualRate is kube-controller-manager's default limit, in requests a second, and UsualBurst goes with it.
+	UsualRate  = 20
+	UsualBurst = 30
+	// DisruptionConditionMinor is the first release that gives evicted pods DisruptionTarget.
+	DisruptionConditionMinor = 26
+	// ShutdownMessage is what a kubelet writes in its Ready condition during a graceful shutdown.
+	ShutdownMessage = "node is shutting down"
+)
+
+// MinorOf returns 34 for "v1.34.3". A developer's build, with no version stamped on it, counts as the newest.
+func MinorOf(gitVersion string) uint {
+	if v, err := version.ParseGeneric(gitVersion); err == nil && v.Major() == 1 {
+		return v.Minor()
+	}
+	return math.MaxUint
+}
+
+// ShuttingDown reports whether a node says that it is shutting down.
+func ShuttingDown(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && strings.Contains(c.Message, ShutdownMessage)
+	})
+}
