@@ -47,6 +47,11 @@ func (j *judgement) unproven() string {
 			return fmt.Sprintf("the run ended at %s, before %s had to be gone", clock(h.End), p.Label)
 		}
 	}
+	for _, workload := range h.Workloads {
+		if h.facesFailure(workload) && awaitsKubelet(workload, h, j.timing) {
+			return fmt.Sprintf("the run ended at %s, before a kubelet had started the pod that %s was given", clock(h.End), workload.Name)
+		}
+	}
 	if len(j.findings) > 0 {
 		return ""
 	}

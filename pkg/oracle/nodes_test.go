@@ -52,14 +52,16 @@ func TestNodeFailure(t *testing.T) {
 
 // replica is a pod of the Deployment "web", bound at one time and then running or turned away.
 type replica struct {
-	node  string
-	bound float64
-	phase corev1.PodPhase
+	node            string
+	bound, reported float64
+	phase           corev1.PodPhase
 }
 
 func TestShutdownLoop(t *testing.T) {
-	burned := func(at float64) replica { return replica{"worker", at, corev1.PodFailed} }
-	running := func(node string, at float64) replica { return replica{node, at, corev1.PodRunning} }
+	burned := func(at float64) replica { return replica{"worker", at, at, corev1.PodFailed} }
+	running := func(node string, at float64) replica { return replica{node, at, at, corev1.PodRunning} }
+	slow := func(bound, started float64) replica { return replica{"worker", bound, started, corev1.PodRunning} }
+	unstarted := func(bound float64) replica { return replica{"worker", bound, bound, corev1.PodPending} }
 	// The node "worker" shuts down at 10 s and boots at 30 s.
 	for name, c := range map[string]struct {
 		nodes        string
@@ -71,6 +73,11 @@ func TestShutdownLoop(t *testing.T) {
 		"burned after the slack":        {"[worker]", []replica{burned(12), running("worker", 31)}, Fail, Waived},
 		"late after the boot":           {"[worker]", []replica{running("worker", 37)}, Fail, Fail},
 		"never back":                    {"[worker]", []replica{burned(12)}, Fail, Fail},
+		"the kubelet is slow":           {"[worker]", []replica{burned(12), slow(29, 45)}, Fail, Waived},
+		"only the kubelet is slow":      {"[worker]", []replica{slow(31, 45)}, Pass, Pass},
+		"the kubelet never starts it":   {"[worker]", []replica{unstarted(31)}, Inconclusive, Inconclusive},
+		"bound late and never started":  {"[worker]", []replica{unstarted(37)}, Fail, Fail},
+		"parked while another fits":     {"[worker, spare]", []replica{slow(11, 31)}, Fail, Fail},
 		"moves at once":                 {"[worker, spare]", []replica{running("spare", 12)}, Pass, Pass},
 		"loops though another fits":     {"[worker, spare]", []replica{burned(15), burned(25), running("worker", 31)}, Fail, Waived},
 		"waits idly while another fits": {"[worker, spare]", []replica{running("worker", 31)}, Fail, Fail},
@@ -84,7 +91,10 @@ func TestShutdownLoop(t *testing.T) {
 			pod := first
 			pod.Label = scenario.PodLabel("web", i+2)
 			pod.Name = pod.Label
-			pod.Versions = []PodVersion{{At: instant(seconds(r.bound)), Node: r.node, Phase: r.phase, Tolerations: first.Requested}}
+			pod.Versions = []PodVersion{
+				{At: instant(seconds(r.bound)), Node: r.node, Phase: corev1.PodPending, Tolerations: first.Requested},
+				{At: instant(seconds(r.reported)), Node: r.node, Phase: r.phase, Tolerations: first.Requested},
+			}
 			h.Pods = append(h.Pods, pod)
 		}
 		strict, core := Judge(h, Waivers{}), Judge(h, mustWaive(t, ProfileCore))

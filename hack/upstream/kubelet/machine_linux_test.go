@@ -139,6 +139,13 @@ func newRuntime() containerRuntime {
 	return containerRuntime{fake}
 }
 
+// StartContainer takes a moment, as a real runtime does. The kubelet notes a ready sandbox in the background,
+// and can write that older status over the one of a container that started at once, until its next periodic sync.
+func (r containerRuntime) StartContainer(ctx context.Context, id string) error {
+	time.Sleep(100 * time.Millisecond)
+	return r.FakeRuntimeService.StartContainer(ctx, id)
+}
+
 func (r containerRuntime) StopContainer(ctx context.Context, id string, timeout int64) error {
 	r.Lock()
 	if container := r.Containers[id]; container != nil && container.Metadata.Name != exitsCleanly {
