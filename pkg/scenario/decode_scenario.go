@@ -98,7 +98,7 @@ func dropExtensions(n *yaml.Node) {
 
 // decodeStep also returns the action's node. A step whose time is unreadable stands at previous.
 func (d *decoder) decodeStep(n *yaml.Node, previous time.Duration) (Step, *yaml.Node) {
-	step := Step{At: previous, Position: d.position(n)}
+	step := Step{At: previous}
 	o := d.object(n, "a step", stepFields)
 	if at, ok := d.duration(o.required("at"), "at"); ok {
 		step.At = at

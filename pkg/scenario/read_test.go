@@ -123,8 +123,8 @@ func TestSeveralScenariosInAFile(t *testing.T) {
 
 func TestPositions(t *testing.T) {
 	s := mustRead(t, clean+"requirements: [retry, overflow]\n")[0]
-	got := []string{s.Position.String(), s.Steps[1].Position.String(), s.Expect[0].Position.String(), s.RequirementPositions[1].String()}
-	if diff := cmp.Diff([]string{"f.yaml:1:1", "f.yaml:9:5", "f.yaml:15:3", "f.yaml:16:23"}, got); diff != "" {
+	got := []string{s.Position.String(), s.Expect[0].Position.String(), s.RequirementPositions[1].String()}
+	if diff := cmp.Diff([]string{"f.yaml:1:1", "f.yaml:15:3", "f.yaml:16:23"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -38,9 +38,8 @@ type Scenario struct {
 
 // Step is an action at an offset from the scenario's start.
 type Step struct {
-	At       time.Duration
-	Action   Action
-	Position Position
+	At     time.Duration
+	Action Action
 }
 
 // Expectation says when one pod should be evicted, or that it should be kept.

@@ -52,7 +52,7 @@ func (s Scenario) problems() problems {
 		if v.problems.full() {
 			return v.problems
 		}
-		v.step, v.position = i+1, step.Position
+		v.step = i + 1
 		v.time(step.At, s.Until)
 		v.action(step.Action)
 	}
