@@ -40,38 +40,18 @@ type Event struct {
 // an error, and with it a report if any scenario had been judged by then.
 func Run(ctx context.Context, t target.Target, scenarios []scenario.Scenario, options Options) (*report.Report, error) {
 	started := time.Now()
-	progress := progress{options: options, total: len(scenarios)}
-	r, err := runner.New(ctx, t, runner.Options{Slack: options.Slack, StartupTimeout: options.StartupTimeout, Progress: progress.hear})
+	c := checker{options: options, total: len(scenarios), attempt: 1}
+	r, err := runner.New(ctx, t, runner.Options{Slack: options.Slack, StartupTimeout: options.StartupTimeout, Progress: c.hear})
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
 
-	played, err := r.Play(ctx, scenarios)
-	entries := make([]report.Entry, len(played))
-	judged := false
-	var unsure []int
-	var again []scenario.Scenario
-	for i := range played {
-		entries[i] = entryOf(played[i], 1)
-		switch verdictOn(&played[i], options.Waivers) {
-		case oracle.Inconclusive:
-			unsure, again = append(unsure, i), append(again, scenarios[i])
-		case oracle.Skipped:
-		default:
-			judged = true
-		}
-	}
-	if err != nil && !judged {
+	entries, err := c.play(ctx, r, scenarios)
+	if err == nil {
+		err = c.tryAgain(ctx, r, entries)
+	} else if !slices.ContainsFunc(entries, conclusive) {
 		return nil, err
-	}
-	if err == nil && len(again) > 0 {
-		progress.lastTry = true
-		progress.hear(runner.Event{Note: "trying again what was inconclusive"})
-		played, err = r.Play(ctx, again)
-		for i, at := range unsure {
-			entries[at] = entryOf(played[i], 2)
-		}
 	}
 	return report.New(report.Run{
 		Info: t.Info(), Profile: options.Profile, Waivers: options.Waivers, Command: options.Command,
@@ -79,45 +59,87 @@ func Run(ctx context.Context, t target.Target, scenarios []scenario.Scenario, op
 	}, entries), err
 }
 
-func entryOf(played runner.Played, attempts int) report.Entry {
-	if played.Skipped != "" {
-		return report.Entry{Scenario: played.Scenario, Skipped: played.Skipped}
-	}
-	return report.Entry{Scenario: played.Scenario, History: &played.History, Attempts: attempts}
+func conclusive(e report.Entry) bool {
+	return e.Judged.Verdict != oracle.Skipped && e.Judged.Verdict != oracle.Inconclusive
 }
 
-func verdictOn(played *runner.Played, waivers oracle.Waivers) oracle.Verdict {
-	if played.Skipped != "" {
-		return oracle.Skipped
-	}
-	return oracle.Judge(played.History, waivers).Verdict
-}
-
-type progress struct {
+// checker judges each scenario once, as it ends, and tells of the progress.
+type checker struct {
 	options     Options
 	done, total int
-	lastTry     bool
-	reasons     []string
+	attempt     int
+	// ended has the results of this attempt so far.
+	ended map[*runner.Played]oracle.Result
+	// reasons are those that have been given for a second try.
+	reasons []string
 }
 
-func (p *progress) hear(heard runner.Event) {
-	if p.options.Progress == nil {
-		return
-	}
-	event := Event{Note: heard.Note, Total: p.total}
-	if heard.Played != nil {
-		event.Scenario, event.Verdict = heard.Played.Scenario.Name, verdictOn(heard.Played, p.options.Waivers)
-		if event.Verdict == oracle.Inconclusive && !p.lastTry {
-			reason := oracle.Judge(heard.Played.History, p.options.Waivers).Reason
-			if slices.Contains(p.reasons, reason) {
-				return // one stall spoils a whole wave
-			}
-			p.reasons = append(p.reasons, reason)
-			event = Event{Note: event.Scenario + " will be tried again: " + reason, Total: p.total}
-		} else {
-			p.done++
+func (c *checker) play(ctx context.Context, r *runner.Runner, scenarios []scenario.Scenario) ([]report.Entry, error) {
+	c.ended = map[*runner.Played]oracle.Result{}
+	played, err := r.Play(ctx, scenarios)
+	entries := make([]report.Entry, len(played))
+	for i := range played {
+		p := &played[i]
+		result, ended := c.ended[p]
+		if !ended {
+			result = c.judge(p)
+		}
+		entries[i] = report.Entry{Scenario: p.Scenario, Skipped: p.Skipped, Judged: &result}
+		if p.Skipped == "" {
+			entries[i].History, entries[i].Attempts = &p.History, c.attempt
 		}
 	}
-	event.Done = p.done
-	p.options.Progress(event)
+	return entries, err
+}
+
+// tryAgain replaces each inconclusive entry with that of a second try.
+func (c *checker) tryAgain(ctx context.Context, r *runner.Runner, entries []report.Entry) error {
+	var places []int
+	var scenarios []scenario.Scenario
+	for i, e := range entries {
+		if e.Judged.Verdict == oracle.Inconclusive {
+			places, scenarios = append(places, i), append(scenarios, e.Scenario)
+		}
+	}
+	if len(scenarios) == 0 {
+		return nil
+	}
+	c.attempt++
+	c.tell(Event{Note: "trying again what was inconclusive"})
+	again, err := c.play(ctx, r, scenarios)
+	for i, place := range places {
+		entries[place] = again[i]
+	}
+	return err
+}
+
+func (c *checker) judge(played *runner.Played) oracle.Result {
+	if played.Skipped != "" {
+		return oracle.Result{Verdict: oracle.Skipped, Reason: played.Skipped}
+	}
+	return oracle.Judge(played.History, c.options.Waivers)
+}
+
+func (c *checker) hear(event runner.Event) {
+	if event.Played == nil {
+		c.tell(Event{Note: event.Note})
+		return
+	}
+	name, result := event.Played.Scenario.Name, c.judge(event.Played)
+	c.ended[event.Played] = result
+	switch {
+	case result.Verdict != oracle.Inconclusive || c.attempt > 1:
+		c.done++
+		c.tell(Event{Scenario: name, Verdict: result.Verdict})
+	case !slices.Contains(c.reasons, result.Reason): // one stall spoils a whole wave
+		c.reasons = append(c.reasons, result.Reason)
+		c.tell(Event{Note: name + " will be tried again: " + result.Reason})
+	}
+}
+
+func (c *checker) tell(event Event) {
+	if c.options.Progress != nil {
+		event.Done, event.Total = c.done, c.total
+		c.options.Progress(event)
+	}
 }

@@ -145,8 +145,7 @@ func (c Column) Setting() string {
 	if c.Report == nil {
 		return fmt.Sprintf("did not run: %v", c.Err)
 	}
-	r := c.Report
-	return fmt.Sprintf("%s; subject %s; profile %s; slack %s", r.Place(), r.Subject(), r.Policy(), r.Slack())
+	return c.Report.Setting()
 }
 
 // Gaps lists the scenarios that say nothing about the column's subject, grouped by reason.

@@ -36,3 +36,10 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestWriteJSON(t *testing.T) {
+	var out strings.Builder
+	if err := WriteJSON(&out, "é\x1b\x7f\u009b\u202e"); err != nil || out.String() != `"é\u001b\u007f\u009b\u202e"`+"\n" {
+		t.Errorf("got %q, %v", &out, err)
+	}
+}

@@ -7,8 +7,8 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// Missing stands for the verdict of a scenario that one of two reports lacks.
-const Missing oracle.Verdict = "missing"
+// missing stands for the verdict of a scenario that one of two reports lacks.
+const missing oracle.Verdict = "missing"
 
 // Comparison is how a report differs from its baseline.
 type Comparison struct {
@@ -54,7 +54,7 @@ func (r *Report) Compare(name string, baseline *Report) {
 	take := func(name string) Result {
 		queue := unmatched[name]
 		if len(queue) == 0 {
-			return Result{Verdict: Missing}
+			return Result{Verdict: missing}
 		}
 		unmatched[name] = queue[1:]
 		return queue[0]
@@ -63,8 +63,8 @@ func (r *Report) Compare(name string, baseline *Report) {
 		c.add(take(now.Name), now)
 	}
 	for _, was := range old {
-		if left := take(was.Name); left.Verdict != Missing {
-			c.add(left, Result{Name: left.Name, Verdict: Missing})
+		if left := take(was.Name); left.Verdict != missing {
+			c.add(left, Result{Name: left.Name, Verdict: missing})
 		}
 	}
 	r.Baseline = c
@@ -72,13 +72,13 @@ func (r *Report) Compare(name string, baseline *Report) {
 
 func (c *Comparison) add(was, now Result) {
 	change := Change{Scenario: now.Name, Was: was.Verdict, Now: now.Verdict, Detail: now.Reason}
-	hadVerdict := was.Verdict != Missing && was.judged()
+	hadVerdict := was.Verdict != missing && was.judged()
 	switch now.Verdict {
 	case oracle.Inconclusive:
 		if was.Verdict != oracle.Inconclusive {
 			c.Unknown = append(c.Unknown, change)
 		}
-	case oracle.Skipped, Missing:
+	case oracle.Skipped, missing:
 		if was.Verdict == oracle.Pass || was.Verdict == oracle.Waived {
 			c.Worse = append(c.Worse, change)
 		}

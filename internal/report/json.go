@@ -1,16 +1,13 @@
 package report
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"io"
 
 	"github.com/evictcheck/evictcheck/internal/plain"
 )
 
-// APIVersion is the version of the stored format. Fields may be added within a version.
-const APIVersion = "evictcheck/v1"
+// apiVersion is the version of the stored format. Fields may be added within a version.
+const apiVersion = "evictcheck/v1"
 
 const documentKind = "Report"
 
@@ -31,21 +28,5 @@ type document struct {
 
 // WriteJSON writes the stored format, which [Read] reads.
 func (r *Report) WriteJSON(w io.Writer) error {
-	data, err := json.MarshalIndent(document{header{APIVersion, documentKind}, r.Totals(), r.Slack(), ExtendedNote, r.Standings(), r}, "", "  ")
-	if err != nil {
-		return err
-	}
-	// JSON is printed on terminals too, and encoding/json leaves DEL, C1 controls and bidi marks as they are.
-	var out bytes.Buffer
-	out.Grow(len(data) + 1)
-	for _, c := range string(data) {
-		if c >= 0x7f && plain.Unsafe(c) {
-			fmt.Fprintf(&out, `\u%04x`, c)
-		} else {
-			out.WriteRune(c)
-		}
-	}
-	out.WriteByte('\n')
-	_, err = out.WriteTo(w)
-	return err
+	return plain.WriteJSON(w, document{header{apiVersion, documentKind}, r.Totals(), r.Slack(), ExtendedNote, r.Standings(), r})
 }

@@ -10,11 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/evictcheck/evictcheck/internal/textfile"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// MaxSize bounds a report that is read, in bytes.
-const MaxSize = 128 << 20
+// maxSize bounds a report that is read, in bytes.
+const maxSize = 128 << 20
 
 // ReadFile reads a saved report: a JSON file, or a directory that [Report.WriteDir] wrote.
 func ReadFile(path string) (*Report, error) {
@@ -31,12 +32,12 @@ func ReadFile(path string) (*Report, error) {
 
 // Read reads what [Report.WriteJSON] wrote, with the verdicts as they were saved. Errors start with name.
 func Read(name string, r io.Reader) (*Report, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(r), maxSize+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)
-	case len(data) > MaxSize:
-		return nil, fmt.Errorf("%s: a report may be at most %d MiB", name, MaxSize>>20)
+	case len(data) > maxSize:
+		return nil, fmt.Errorf("%s: a report may be at most %d MiB", name, maxSize>>20)
 	case len(bytes.TrimSpace(data)) == 0:
 		return nil, fmt.Errorf("%s: the file is empty; %s", name, howToMake)
 	}
@@ -48,8 +49,8 @@ func Read(name string, r io.Reader) (*Report, error) {
 	if h.Kind != documentKind {
 		return nil, fmt.Errorf("%s: not an evictcheck report; %s", name, howToMake)
 	}
-	if h.APIVersion != APIVersion {
-		return nil, fmt.Errorf("%s: apiVersion is %q, and this evictcheck reads %q", name, h.APIVersion, APIVersion)
+	if h.APIVersion != apiVersion {
+		return nil, fmt.Errorf("%s: apiVersion is %q, and this evictcheck reads %q", name, h.APIVersion, apiVersion)
 	}
 	var report Report
 	if err := json.Unmarshal(data, &report); err != nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
@@ -59,6 +60,13 @@ func TestJSONRoundTrips(t *testing.T) {
 		if diff := cmp.Diff(first, written(t, again.WriteJSON)); diff != "" {
 			t.Error(diff)
 		}
+	}
+}
+
+func TestReadTakesWhatPowerShellSaves(t *testing.T) {
+	saved, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(written(t, judged("core", stale).WriteJSON))
+	if r, err := report.Read("r.json", strings.NewReader(saved)); err != nil || r.Totals().Waived != 1 {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -34,6 +34,8 @@ type Entry struct {
 	History  *oracle.History
 	Skipped  string
 	Attempts int
+	// Judged is the oracle's result on History under the run's waivers, if the caller has it already.
+	Judged *oracle.Result
 }
 
 // Report is the outcome of a run.
@@ -94,7 +96,7 @@ type Window struct {
 	To   *Seconds `json:"to"`
 }
 
-// New judges each entry and returns the report.
+// New returns the report on the entries, and judges those that have not been.
 func New(run Run, entries []Entry) *Report {
 	secrets := newRedactor(run.Command, run.Info.Components)
 	r := &Report{
@@ -103,6 +105,8 @@ func New(run Run, entries []Entry) *Report {
 		Cluster:           secrets.text(run.Info.Cluster),
 		KubernetesVersion: run.Info.KubernetesVersion,
 		Components:        secrets.components(run.Info.Components),
+		Profile:           run.Profile,
+		Waived:            orEmpty(run.Waivers.List()),
 		Command:           ShellQuote(secrets.arguments(run.Command)),
 		Started:           run.Started.UTC().Truncate(time.Second),
 		Took:              seconds(run.Took),
@@ -111,13 +115,18 @@ func New(run Run, entries []Entry) *Report {
 	for i, e := range entries {
 		// Only a scenario that could not have run fails to marshal; its verdict needs no copy of it.
 		definition, _ := json.Marshal(e.Scenario)
-		r.Scenarios[i] = Result{
+		s := Result{
 			Name: e.Scenario.Name, Description: e.Scenario.Description, Links: e.Scenario.Links,
-			Reason: secrets.text(e.Skipped), Attempts: e.Attempts,
-			Scenario: definition, History: secrets.history(e.History),
+			Reason: e.Skipped, Attempts: e.Attempts, Scenario: definition, History: secrets.history(e.History),
 		}
+		if e.Judged != nil {
+			s.take(*e.Judged)
+		} else {
+			s.judge(run.Waivers)
+		}
+		s.Reason = secrets.text(s.Reason)
+		r.Scenarios[i] = s
 	}
-	r.judge(run.Profile, run.Waivers)
 	return r
 }
 
@@ -126,7 +135,10 @@ func (r *Report) Rejudge(profile string, waivers oracle.Waivers) *Report {
 	again := *r
 	again.Scenarios = slices.Clone(r.Scenarios)
 	again.Rejudged, again.Baseline = true, nil
-	again.judge(profile, waivers)
+	again.Profile, again.Waived = profile, orEmpty(waivers.List())
+	for i := range again.Scenarios {
+		again.Scenarios[i].judge(waivers)
+	}
 	return &again
 }
 
@@ -137,18 +149,15 @@ func (r *Report) Waivers() oracle.Waivers {
 	return waivers
 }
 
-func (r *Report) judge(profile string, waivers oracle.Waivers) {
-	r.Profile, r.Waived = profile, orEmpty(waivers.List())
-	for i := range r.Scenarios {
-		r.Scenarios[i].judge(waivers)
+func (s *Result) judge(waivers oracle.Waivers) {
+	if s.History == nil {
+		s.take(oracle.Result{Verdict: oracle.Skipped, Reason: s.Reason})
+	} else {
+		s.take(oracle.Judge(*s.History, waivers))
 	}
 }
 
-func (s *Result) judge(waivers oracle.Waivers) {
-	result := oracle.Result{Verdict: oracle.Skipped, Reason: s.Reason}
-	if s.History != nil {
-		result = oracle.Judge(*s.History, waivers)
-	}
+func (s *Result) take(result oracle.Result) {
 	s.Verdict, s.Reason, s.Loops = result.Verdict, result.Reason, result.Loops
 	s.Findings, s.Exercised = orEmpty(result.Findings), orEmpty(result.Exercised)
 	s.Pods = make([]Pod, len(result.Pods))
@@ -163,18 +172,23 @@ func (s *Result) judged() bool {
 }
 
 func newPod(outcome oracle.Outcome) Pod {
-	pod := Pod{Name: outcome.Pod, Windows: []Window{}, Required: outcome.Required, Why: outcome.Why}
+	pod := Pod{Name: outcome.Pod, Windows: WindowsOf(outcome), Required: outcome.Required, Why: outcome.Why}
 	if outcome.EvictedAt != nil {
 		pod.EvictedAt = new(seconds(*outcome.EvictedAt))
 	}
-	for _, span := range outcome.Windows {
-		window := Window{From: seconds(span.From)}
-		if span.To != oracle.Never {
-			window.To = new(seconds(span.To))
-		}
-		pod.Windows = append(pod.Windows, window)
-	}
 	return pod
+}
+
+// WindowsOf returns a pod's windows in seconds. It is never nil.
+func WindowsOf(outcome oracle.Outcome) []Window {
+	windows := make([]Window, len(outcome.Windows))
+	for i, span := range outcome.Windows {
+		windows[i].From = seconds(span.From)
+		if span.To != oracle.Never {
+			windows[i].To = new(seconds(span.To))
+		}
+	}
+	return windows
 }
 
 // orEmpty keeps null out of the JSON, so that a reader can always iterate.

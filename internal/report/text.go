@@ -56,7 +56,7 @@ func (r *Report) WriteText(w io.Writer, o TextOptions) error {
 		})
 	}
 	fmt.Fprintf(&out, "%s\n%s\n", o.Table(rows), o.Paint(Dim, ExtendedNote))
-	fmt.Fprintln(&out, plain.Text(fmt.Sprintf("%s; subject %s; profile %s; slack %s", r.Place(), r.Subject(), r.Policy(), r.Slack())))
+	fmt.Fprintln(&out, plain.Text(r.Setting()))
 	if r.Command != "" {
 		fmt.Fprintln(&out, plain.Text(r.commandLabel()+": "+r.Command))
 	}

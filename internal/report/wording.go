@@ -110,6 +110,11 @@ func (r *Report) Place() string {
 	return place
 }
 
+// Setting says in one line what ran, and how it was judged.
+func (r *Report) Setting() string {
+	return fmt.Sprintf("%s; subject %s; profile %s; slack %s", r.Place(), r.Subject(), r.Policy(), r.Slack())
+}
+
 // Policy is the profile, with what was waived or required on top of it.
 func (r *Report) Policy() string {
 	base, _ := oracle.NewWaivers(r.Profile, nil, nil)
