@@ -58,9 +58,10 @@ func (a *Auditor) list(ctx context.Context, client rest.Interface, r resource, n
 		if err != nil {
 			return err
 		}
-		next, err = a.readJSON("", page)
+		in := input{Auditor: a}
+		next = in.readJSON(page)
 		page.Close()
-		if err != nil || next == "" {
+		if err := in.err(); err != nil || next == "" {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // ReadPaths reads files, the YAML and JSON files under folders, and stdin for
-// "-". Its error has the first thing that is wrong with each file.
+// "-". Its error lists all that is wrong.
 func (a *Auditor) ReadPaths(paths []string, stdin io.Reader) error {
 	var errs []error
 	for _, path := range paths {

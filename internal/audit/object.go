@@ -83,10 +83,10 @@ type object struct {
 			} `json:"spec" yaml:"spec"`
 		} `json:"jobTemplate" yaml:"jobTemplate"`
 		Taints []struct {
-			Key       string `json:"key" yaml:"key"`
-			Value     string `json:"value" yaml:"value"`
-			Effect    string `json:"effect" yaml:"effect"`
-			TimeAdded string `json:"timeAdded" yaml:"timeAdded"`
+			Key       string             `json:"key" yaml:"key"`
+			Value     string             `json:"value" yaml:"value"`
+			Effect    corev1.TaintEffect `json:"effect" yaml:"effect"`
+			TimeAdded string             `json:"timeAdded" yaml:"timeAdded"`
 		} `json:"taints" yaml:"taints"`
 	} `json:"spec" yaml:"spec"`
 	Status struct {
@@ -150,12 +150,19 @@ func (s podSpec) apiTolerations() ([]corev1.Toleration, error) {
 		if !slices.Contains([]corev1.TolerationOperator{"", "Equal", "Exists", "Gt", "Lt"}, t.Operator) {
 			return nil, fmt.Errorf("unknown operator %q; use Equal or Exists", t.Operator)
 		}
-		if !slices.Contains([]corev1.TaintEffect{"", "NoExecute", "NoSchedule", "PreferNoSchedule"}, t.Effect) {
-			return nil, fmt.Errorf("unknown effect %q; use NoExecute, NoSchedule or PreferNoSchedule", t.Effect)
+		if err := checkEffect(t.Effect); err != nil {
+			return nil, err
 		}
 		tolerations[i] = corev1.Toleration{Key: t.Key, Operator: t.Operator, Value: t.Value, Effect: t.Effect, TolerationSeconds: t.Seconds}
 	}
 	return tolerations, nil
+}
+
+func checkEffect(effect corev1.TaintEffect) error {
+	if !slices.Contains([]corev1.TaintEffect{"", "NoExecute", "NoSchedule", "PreferNoSchedule"}, effect) {
+		return fmt.Errorf("unknown effect %q; use NoExecute, NoSchedule or PreferNoSchedule", effect)
+	}
+	return nil
 }
 
 // ended reports whether a pod has finished or is already on its way out.
@@ -180,7 +187,10 @@ func (o *object) boundAt() (time.Time, error) {
 func (o *object) noExecuteTaints() ([]taint, error) {
 	var taints []taint
 	for _, t := range o.Spec.Taints {
-		if t.Effect != string(corev1.TaintEffectNoExecute) {
+		if err := checkEffect(t.Effect); err != nil {
+			return nil, err
+		}
+		if t.Effect != corev1.TaintEffectNoExecute {
 			continue
 		}
 		added, err := parseTime("timeAdded", t.TimeAdded)

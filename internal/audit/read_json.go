@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,54 +11,57 @@ import (
 
 // jsonReader walks a stream of JSON values, decoding a list's items one by one.
 type jsonReader struct {
-	*Auditor
-	source string
-	input  *io.LimitedReader
-	tokens *json.Decoder
+	*input
+	limited *io.LimitedReader
+	lines   lineCounter
+	tokens  *json.Decoder
 	// next is the token that a list from the API server gives for its next page.
 	next string
 }
 
-func (a *Auditor) readJSON(source string, r io.Reader) (nextPage string, err error) {
-	j := jsonReader{Auditor: a, source: source, input: &io.LimitedReader{R: r}}
-	j.tokens = json.NewDecoder(j.input)
+// readJSON goes on past an object that is wrong, but not past broken syntax.
+func (in *input) readJSON(r io.Reader) (nextPage string) {
+	j := jsonReader{input: in, limited: &io.LimitedReader{R: r}}
+	j.tokens = json.NewDecoder(io.TeeReader(j.limited, &j.lines))
 	for {
 		j.renewLimit()
 		token, err := j.tokens.Token()
 		switch {
-		case errors.Is(err, io.EOF) && j.input.N > 0:
-			return j.next, nil
+		case errors.Is(err, io.EOF) && j.limited.N > 0:
+			return j.next
 		case err != nil:
 		case token == json.Delim('{'):
-			err = j.document()
+			err = j.document(j.lines.at(j.tokens.InputOffset() - 1))
 		case token == json.Delim('['):
 			err = j.items(typeMeta{})
 		default:
 			err = fmt.Errorf("%v is not a Kubernetes object", token)
 		}
 		if err != nil {
-			return "", j.explain(err)
+			j.giveUp(err)
+			return ""
 		}
 	}
 }
 
-func (j *jsonReader) renewLimit() { j.input.N = maxObjectBytes }
+func (j *jsonReader) renewLimit() { j.limited.N = maxObjectBytes }
 
-func (j *jsonReader) explain(err error) error {
+func (j *jsonReader) giveUp(err error) {
+	line := j.lines.at(j.tokens.InputOffset())
 	_, syntax := errors.AsType[*json.SyntaxError](err)
 	switch ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); {
-	case ended && j.input.N == 0:
-		return errTooLarge
+	case ended && j.limited.N == 0:
+		err = errTooLarge
 	case ended:
-		return errors.New("the JSON ends early; it may have been cut short")
+		err = errors.New("the JSON ends early; it may have been cut short")
 	case syntax:
-		return fmt.Errorf("invalid JSON in the value after byte %d: %w", j.tokens.InputOffset(), err)
+		line, err = j.lines.ofSyntaxError(err), fmt.Errorf("invalid JSON: %w", err)
 	}
-	return err
+	j.fail(line, err)
 }
 
 // document reads an object or a list, after its opening brace.
-func (j *jsonReader) document() error {
+func (j *jsonReader) document(line int) error {
 	var o object
 	var page struct {
 		Continue string `json:"continue"`
@@ -82,20 +86,20 @@ func (j *jsonReader) document() error {
 		}
 		switch field {
 		case "metadata":
-			mismatch = errors.Join(mismatch, json.Unmarshal(value, &page))
+			_ = json.Unmarshal(value, &page) // only a list has a next page
 			fallthrough
 		case "apiVersion", "kind", "spec", "status":
 			isObject = true
-			mismatch = errors.Join(mismatch, plainMismatch(json.Unmarshal(fmt.Appendf(nil, "{%q:%s}", field, value), &o)))
+			mismatch = cmp.Or(mismatch, plainMismatch(json.Unmarshal(fmt.Appendf(nil, "{%q:%s}", field, value), &o)))
 		}
 	}
 	if _, err := j.tokens.Token(); err != nil {
 		return err
 	}
-	if j.next = page.Continue; isList || !isObject {
-		return nil
+	if j.next = page.Continue; isObject && !isList {
+		j.take(&o, mismatch, typeMeta{}, line)
 	}
-	return j.take(&o, mismatch, typeMeta{}, j.source)
+	return nil
 }
 
 func (j *jsonReader) listField(list typeMeta) error {
@@ -111,16 +115,15 @@ func (j *jsonReader) listField(list typeMeta) error {
 
 // items reads a list's objects, after its opening bracket.
 func (j *jsonReader) items(list typeMeta) error {
-	for n := 1; j.tokens.More(); n++ {
+	for j.tokens.More() {
 		j.renewLimit()
 		var o object
+		start := j.tokens.InputOffset()
 		err := j.tokens.Decode(&o)
 		if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !mismatch {
 			return err
 		}
-		if err := j.take(&o, plainMismatch(err), list, j.source); err != nil {
-			return fmt.Errorf("item %d: %w", n, err)
-		}
+		j.take(&o, plainMismatch(err), list, j.lines.at(start))
 	}
 	_, err := j.tokens.Token()
 	return err
@@ -129,7 +132,8 @@ func (j *jsonReader) items(list typeMeta) error {
 // plainMismatch words a type error without Go's types.
 func plainMismatch(err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", strings.ReplaceAll(mismatch.Field, "podSpec.", ""), mismatch.Value)
+		field := cmp.Or(strings.NewReplacer("podSpec.", "", "typeMeta.", "").Replace(mismatch.Field), "an object")
+		return fmt.Errorf("%s cannot be a JSON %s", field, mismatch.Value)
 	}
 	return err
 }

@@ -35,11 +35,13 @@ func TestEveryFormOfInput(t *testing.T) {
 		"a long list":      {"apiVersion: v1\nitems:\n" + bulk("") + asItem(loopingYAML, "") + "kind: List\n---\nkind: Secret\n", "f:66"},
 		"a long, indented": {"kind: List\nitems: # all\n" + bulk("  ") + "# last\n" + asItem(loopingYAML, "  "), "f:67"},
 		"custom resources": {"{apiVersion: example.com/v1, kind: Job, spec: {template: a, replicas: b}, items: c}\n---\n" + loopingYAML, "f:3"},
-		"JSON":             {loopingJSON, "f"},
-		"JSON lines":       {`{"kind": "Service", "spec": {"template": 1}}` + "\n" + loopingJSON, "f"},
-		"a JSON array":     {"[" + loopingJSON + "]", "f"},
-		"a JSON list":      {`{"apiVersion": "v1", "items": [` + loopingJSON + `], "kind": "List"}`, "f"},
-		"the API's list":   {`{"kind": "DeploymentList", "apiVersion": "apps/v1", "items": [{` + loopingBody + `}]}`, "f"},
+		"JSON":             {loopingJSON, "f:1"},
+		"JSON lines":       {`{"kind": "Service", "spec": {"template": 1}}` + "\n" + loopingJSON, "f:2"},
+		"a JSON array":     {"[" + loopingJSON + "]", "f:1"},
+		"a JSON list":      {`{"apiVersion": "v1", "items": [` + loopingJSON + `], "kind": "List"}`, "f:1"},
+		"indented JSON":    {"{\n \"items\": [\n  {\n   \"kind\": \"Secret\"\n  },\n\n  " + loopingJSON + "\n ]\n}", "f:7"},
+		"a long JSON list": {"[" + strings.Repeat("{\"kind\":\n\"Secret\"},\n", 5000) + loopingJSON + "]", "f:10001"},
+		"the API's list":   {`{"kind": "DeploymentList", "apiVersion": "apps/v1", "items": [{` + loopingBody + `}]}`, "f:1"},
 	} {
 		if r := auditOf(t, c.text); len(r.Warnings) != 1 || r.Warnings[0].Source != c.source {
 			t.Errorf("%s: got %+v, want one warning at %s", name, r.Warnings, c.source)
@@ -49,25 +51,43 @@ func TestEveryFormOfInput(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
-		"nothing":        {"", "no Kubernetes object"},
-		"syntax":         {loopingYAML + "---\na: b\n c: d\n", "<stdin>: invalid YAML: line 6"},
-		"a template":     {"kind: Pod\n{{- if .Values.a }}\n", "render it first"},
-		"wrong type":     {"---\n---\n" + workload("Pod", "{tolerationSeconds: soon}"), "<stdin>:3: Pod w: line 5: unexpected str `soon`"},
-		"in JSON":        {`[{"kind": "Pod", "spec": {"tolerations": [{"tolerationSeconds": "5"}]}}]`, "spec.tolerations.tolerationSeconds cannot be a JSON string"},
-		"missing ---":    {loopingYAML + loopingYAML, "already defined"},
-		"misspelt":       {workload("Deployment", "{operator: exists}"), `unknown operator "exists"`},
-		"misspelt kind":  {"apiVersion: apps/v1\nkind: Daemonset", "its capitals"},
-		"tabs":           {"spec:\n\ta: b", "not tabs"},
-		"bad time":       {"{kind: Node, spec: {taints: [{effect: NoExecute, timeAdded: today}]}}", `timeAdded "today"`},
-		"cut short":      {"apiVersion: v1\nitems:\n" + asItem(loopingYAML, ""), "cut short"},
-		"long, cut":      {"apiVersion: v1\nitems:\n" + bulk(""), "cut short"},
-		"JSON cut short": {`{"items": [` + loopingJSON, "cut short"},
-		"huge object":    {"a:\n" + bulk(""), "limit of 4 MiB"},
-		"huge line":      {strings.Repeat("x", maxObjectBytes+1), "limit of 4 MiB"},
-		"huge JSON":      {`{"a": "` + strings.Repeat("x", maxObjectBytes) + `"}`, "limit of 4 MiB"},
+		"nothing":         {"", "no Kubernetes object"},
+		"syntax":          {loopingYAML + "---\na: b\n c: d\n", "<stdin>:4: invalid YAML: line 6"},
+		"a template":      {"kind: Pod\n{{- if .Values.a }}\n", "render it first"},
+		"wrong type":      {"---\n---\n" + workload("Pod", "{tolerationSeconds: soon}"), "<stdin>:3: Pod w: line 5: unexpected str `soon`"},
+		"in JSON":         {`[{"kind": "Pod", "spec": {"tolerations": [{"tolerationSeconds": "5"}]}}]`, "spec.tolerations.tolerationSeconds cannot be a JSON string"},
+		"missing ---":     {loopingYAML + loopingYAML, "already defined"},
+		"misspelt":        {workload("Deployment", "{operator: exists}"), `unknown operator "exists"`},
+		"misspelt kind":   {"apiVersion: apps/v1\nkind: Daemonset", "its capitals"},
+		"tabs":            {"spec:\n\ta: b", "not tabs"},
+		"bad time":        {"{kind: Node, spec: {taints: [{effect: NoExecute, timeAdded: today}]}}", `timeAdded "today"`},
+		"misspelt taint":  {"{kind: Node, spec: {taints: [{key: a, effect: noexecute}]}}", `unknown effect "noexecute"`},
+		"JSON syntax":     {"[" + loopingJSON + ",\n{\"kind\":\n\"Pod\"\n\"spec\": {}\n}]", "<stdin>:4: invalid JSON"},
+		"in a JSON field": {"{\"kind\": \"Pod\",\n\"spec\": {\n\"a\": b\n}}", "<stdin>:3: invalid JSON"},
+		"between items":   {"[" + loopingJSON + "\n" + loopingJSON + "\n]", "<stdin>:2: invalid JSON"},
+		"cut short":       {"apiVersion: v1\nitems:\n" + asItem(loopingYAML, ""), "cut short"},
+		"long, cut":       {"apiVersion: v1\nitems:\n" + bulk(""), "cut short"},
+		"JSON cut short":  {`{"items": [` + loopingJSON, "cut short"},
+		"huge object":     {"a:\n" + bulk(""), "limit of 4 MiB"},
+		"huge line":       {strings.Repeat("x", maxObjectBytes+1), "limit of 4 MiB"},
+		"huge JSON":       {`{"a": "` + strings.Repeat("x", maxObjectBytes) + `"}`, "limit of 4 MiB"},
 	} {
 		if err := New().ReadPaths([]string{"-"}, strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %s", name, err, c.want)
+		}
+	}
+}
+
+func TestEveryWrongObjectIsTold(t *testing.T) {
+	const wrongJSON = `{"kind": "Pod", "metadata": {"name": "p"}, "spec": {"tolerations": [{"operator": "exists"}]}}`
+	const wrong = `Pod p: unknown operator "exists"; use Equal or Exists`
+	for text, want := range map[string]string{
+		"[" + wrongJSON + ",\n" + loopingJSON + ",\n5,\n" + wrongJSON + "]": "f:1: " + wrong + "\nf:3: an object cannot be a JSON number\nf:4: " + wrong,
+		"kind: [\n---\n" + loopingYAML + "---\n" + wrongJSON:                "f:1: invalid YAML: line 1: did not find expected node content\nf:7: " + wrong,
+		strings.Repeat(wrongJSON, maxProblems+2):                            strings.Repeat("f:1: "+wrong+"\n", maxProblems) + "and 2 more errors",
+	} {
+		if err := New().Read("f", strings.NewReader(text)); fmt.Sprint(err) != want {
+			t.Errorf("got\n%v\nwant\n%s", err, want)
 		}
 	}
 }

@@ -16,8 +16,7 @@ import (
 // yamlReader cuts a stream into documents, and a document that is too large to
 // parse whole into the items of its list. The parser cannot stream by itself.
 type yamlReader struct {
-	*Auditor
-	name           string
+	*input
 	document, item chunk
 	// cutting is set once the document has proved too large.
 	cutting, inItems bool
@@ -38,22 +37,26 @@ func (c *chunk) add(line []byte, number int) {
 	c.text = append(append(c.text, line...), '\n')
 }
 
-func (a *Auditor) readYAML(name string, r io.Reader) error {
-	y := yamlReader{Auditor: a, name: name}
+// readYAML goes on past a document or an item that is wrong, but not past one that is too large.
+func (in *input) readYAML(r io.Reader) {
+	y := yamlReader{input: in}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxObjectBytes)
 	lines.Split(scanLines)
-	for number := 1; lines.Scan(); number++ {
-		if err := y.line(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")), number); err != nil {
-			return err
+	number := 1
+	for ; lines.Scan(); number++ {
+		if !y.line(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")), number) {
+			return
 		}
 	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return fmt.Errorf("%s: %w", name, errTooLarge)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		y.fail(number, errTooLarge)
+	case err != nil:
+		y.fail(0, err)
+	default:
+		y.endDocument()
 	}
-	return y.endDocument()
 }
 
 // scanLines also ends a line at a lone carriage return, as YAML does.
@@ -70,36 +73,36 @@ func startsWith(line, indicator []byte) bool {
 	return found && (len(rest) == 0 || rest[0] == ' ' || rest[0] == '\t')
 }
 
-func (y *yamlReader) line(line []byte, number int) error {
+// line reports whether reading can go on.
+func (y *yamlReader) line(line []byte, number int) bool {
 	switch {
 	case startsWith(line, []byte("...")), startsWith(line, []byte("%YAML")):
-		return y.endDocument()
+		y.endDocument()
+		return true
 	case startsWith(line, []byte("---")):
-		if err := y.endDocument(); err != nil {
-			return err
-		}
+		y.endDocument()
 	}
 	if y.cutting {
 		return y.cut(line, number)
 	}
 	if y.document.add(line, number); len(y.document.text) <= maxObjectBytes {
-		return nil
+		return true
 	}
 	held := y.document
 	y.document, y.cutting = chunk{}, true
 	for line := range bytes.Lines(held.text) {
-		if err := y.cut(line[:len(line)-1], held.first); err != nil {
-			return err
+		if !y.cut(line[:len(line)-1], held.first) {
+			return false
 		}
 		held.first++
 	}
-	return nil
+	return true
 }
 
 var itemsField = regexp.MustCompile(`^items:\s*(#.*)?$`)
 
-// cut files a line under the current item, or under what surrounds the list.
-func (y *yamlReader) cut(line []byte, number int) error {
+// cut files a line under the current item, or under what surrounds the list. It reports whether that has room.
+func (y *yamlReader) cut(line []byte, number int) bool {
 	content := bytes.TrimLeft(line, " ")
 	if y.inItems && len(content) > 0 && content[0] != '#' {
 		if y.itemStart == nil && startsWith(content, []byte("-")) {
@@ -107,9 +110,7 @@ func (y *yamlReader) cut(line []byte, number int) error {
 		}
 		next := y.itemStart != nil && startsWith(line, y.itemStart)
 		if next || len(content) == len(line) {
-			if err := y.endItem(); err != nil {
-				return err
-			}
+			y.endItem()
 			y.inItems = next
 		}
 	}
@@ -118,32 +119,32 @@ func (y *yamlReader) cut(line []byte, number int) error {
 		into, y.inItems = &y.document, itemsField.Match(line)
 	}
 	if into.add(line, number); len(into.text) > maxObjectBytes {
-		return fmt.Errorf("%s:%d: %w", y.name, into.first, errTooLarge)
+		y.fail(into.first, errTooLarge)
+		return false
 	}
-	return nil
+	return true
 }
 
-func (y *yamlReader) endItem() error {
-	defer func() { y.item.text = y.item.text[:0] }()
-	return y.parse(y.item)
+func (y *yamlReader) endItem() {
+	y.parse(y.item)
+	y.item.text = y.item.text[:0]
 }
 
-func (y *yamlReader) endDocument() error {
-	defer func() { y.document.text, y.cutting, y.inItems, y.itemStart = y.document.text[:0], false, false, nil }()
-	if err := y.endItem(); err != nil {
-		return err
-	}
-	return y.parse(y.document)
+func (y *yamlReader) endDocument() {
+	y.endItem()
+	y.parse(y.document)
+	y.document.text, y.cutting, y.inItems, y.itemStart = y.document.text[:0], false, false, nil
 }
 
 // parse takes a chunk that holds an object, a list object, or a bare list of objects.
-func (y *yamlReader) parse(c chunk) error {
+func (y *yamlReader) parse(c chunk) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(c.text, &document); err != nil {
-		return fmt.Errorf("%s: invalid YAML: %w", y.name, c.reword(err))
+		y.fail(c.first, fmt.Errorf("invalid YAML: %w", c.reword(err)))
+		return
 	}
 	if len(document.Content) == 0 {
-		return nil
+		return
 	}
 	root := document.Content[0]
 	var list typeMeta
@@ -164,7 +165,7 @@ func (y *yamlReader) parse(c chunk) error {
 			}
 		}
 		if !isObject {
-			return nil // such as a chart's values, or what Helm says as it pulls one
+			return // such as a chart's values, or what Helm says as it pulls one
 		}
 		if items != nil && strings.HasSuffix(list.Kind, "List") {
 			objects = items.Content
@@ -175,12 +176,8 @@ func (y *yamlReader) parse(c chunk) error {
 	for _, n := range objects {
 		var o object
 		mismatch := c.reword(n.Decode(&o))
-		source := fmt.Sprintf("%s:%d", y.name, c.first+n.Line-1)
-		if err := y.take(&o, mismatch, list, source); err != nil {
-			return fmt.Errorf("%s: %w", source, err)
-		}
+		y.take(&o, mismatch, list, c.first+n.Line-1)
 	}
-	return nil
 }
 
 var (

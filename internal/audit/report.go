@@ -3,7 +3,6 @@ package audit
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path"
@@ -61,7 +60,7 @@ type Countdown struct {
 type Warning struct {
 	Check  string `json:"check"`
 	Object Ref    `json:"object"`
-	// Source is the file, and for YAML the line. It is empty for a live cluster.
+	// Source is the file and the line. It is empty for a live cluster.
 	Source  string `json:"source,omitempty"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
@@ -71,9 +70,7 @@ type Warning struct {
 
 // WriteJSON writes the report for programs.
 func (r Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return plain.WriteJSON(w, struct {
 		APIVersion string `json:"apiVersion"`
 		Report
 	}{scenario.APIVersion, r})
@@ -90,7 +87,7 @@ func (r Report) WriteText(w io.Writer) error {
 		line("WARN  %s  [%s]", warning.heading(), warning.Check)
 		line("      %s", warning.Message)
 		line("      fix: %s", warning.Fix)
-		line("      see: evictcheck run --focus '^%s$'", warning.Scenario)
+		line("      see: evictcheck run %s", warning.Scenario)
 	}
 	if len(r.Countdowns)+len(r.Warnings) > 0 {
 		line("")
