@@ -42,7 +42,7 @@ type Options struct {
 	// is how long the subject has to evict a canary pod after each start; by default 30 s.
 	Slack, StartupTimeout time.Duration
 
-	// Paths are scenario files and folders to play in place of the built-in catalog.
+	// Paths are files, folders and names of built-in scenarios, to play in place of the whole catalog.
 	Paths []string
 	// ReportDir, if set, receives the report as JSON, JUnit and HTML.
 	ReportDir string
@@ -51,6 +51,8 @@ type Options struct {
 func (o Options) start(ctx context.Context, scenarios []scenario.Scenario, progress io.Writer) (target.Target, error) {
 	var own envtest.Options
 	switch {
+	case o.Slack < 0 || o.StartupTimeout < 0:
+		return nil, errors.New("the Slack and the StartupTimeout cannot be negative")
 	case o.Config != nil && (o.Kind || o.KubernetesVersion != "" || o.Reference || o.Controller != nil):
 		return nil, errors.New("a live cluster is judged as it is: with Config, leave out Kind, KubernetesVersion, Reference and Controller")
 	case o.Config != nil:

@@ -1,6 +1,8 @@
 package suites_test
 
 import (
+	"errors"
+	"io/fs"
 	"math"
 	"os"
 	"slices"
@@ -30,8 +32,10 @@ func TestCatalog(t *testing.T) {
 	gomega.RegisterFailHandler(ginkgo.Fail)
 	ginkgo.RunSpecs(t, "evictcheck")
 
-	if saved, err := report.ReadFile(kubernetes.ReportDir); err == nil { // a filter may have left Kubernetes out
+	if saved, err := report.ReadFile(kubernetes.ReportDir); err == nil {
 		t.Run("known deviations", func(t *testing.T) { checkKnownDeviations(t, saved) })
+	} else if !errors.Is(err, fs.ErrNotExist) { // a filter may have left Kubernetes out
+		t.Error(err)
 	}
 }
 

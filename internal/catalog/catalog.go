@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,28 +16,31 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-// Stdin is the path that stands for standard input.
-const Stdin = "-"
+// builtinRoot is what messages call the folder of the built-in catalog.
+const builtinRoot = "<catalog>"
 
 // Builtin returns the catalog that is embedded in the program.
 func Builtin() ([]scenario.Scenario, error) {
 	var l loader
-	l.readTree(fixtures.FS, "fixtures")
+	l.readTree(fixtures.FS, builtinRoot)
 	return l.result()
 }
 
-// Load reads files and folders, or the built-in catalog if there are none. Its error lists all that is wrong.
+// Load reads files, folders, stdin for "-", and the built-in scenarios whose names are no
+// file's. With no paths it reads the built-in catalog. Its error lists all that is wrong.
 func Load(paths []string, stdin io.Reader) ([]scenario.Scenario, error) {
 	if len(paths) == 0 {
 		return Builtin()
 	}
 	var l loader
 	for _, path := range paths {
-		if path == Stdin {
+		if path == "-" {
 			l.read("<stdin>", stdin)
 			continue
 		}
 		switch info, err := os.Stat(path); {
+		case errors.Is(err, fs.ErrNotExist) && !strings.Contains(path, "/"):
+			l.readBuiltin(path)
 		case err != nil:
 			l.fail(path, err)
 		case info.IsDir():
@@ -53,6 +57,27 @@ type loader struct {
 	problems  []error
 	// files lets a file that is named twice, say by itself and by its folder, count once.
 	files map[string]bool
+}
+
+// Names lists the built-in scenarios without reading them.
+func Names() []string { return slices.Sorted(maps.Keys(builtinFiles())) }
+
+// builtinFiles leads from each built-in scenario to its file, which is named after it.
+func builtinFiles() map[string]string {
+	paths, _ := fs.Glob(fixtures.FS, "*/*.yaml") // fails only for a bad pattern
+	files := make(map[string]string, len(paths))
+	for _, path := range paths {
+		files[strings.TrimSuffix(filepath.Base(path), ".yaml")] = path
+	}
+	return files
+}
+
+func (l *loader) readBuiltin(name string) {
+	if path, known := builtinFiles()[name]; known {
+		l.readFile(filepath.Join(builtinRoot, path), func() (fs.File, error) { return fixtures.FS.Open(path) })
+	} else {
+		l.fail(name, errors.New("no such file, folder or built-in scenario"))
+	}
 }
 
 func (l *loader) readTree(tree fs.FS, root string) {

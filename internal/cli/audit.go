@@ -5,21 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/evictcheck/evictcheck/internal/audit"
-	"github.com/evictcheck/evictcheck/internal/target/cluster"
 )
 
 type auditFlags struct {
-	cluster                        bool
-	kubeconfig, context, namespace string
-	now, output                    string
+	cluster                bool
+	kubeconfig             kubeconfigFlags
+	namespace, now, output string
 }
 
 func newAuditCommand(streams Streams) *cobra.Command {
@@ -54,9 +51,8 @@ Exit status: 0 no warning, 1 a warning, 2 bad usage or input, 3 the cluster coul
 		},
 	}
 	set := command.Flags()
-	set.BoolVar(&flags.cluster, "cluster", false, "read the cluster of the current kubeconfig context")
-	set.StringVar(&flags.kubeconfig, "kubeconfig", "", "kubeconfig `FILE` (implies --cluster)")
-	set.StringVar(&flags.context, "context", "", "kubeconfig context `NAME` (implies --cluster)")
+	set.BoolVar(&flags.cluster, "cluster", false, "read a live cluster; --kubeconfig and --context imply it")
+	flags.kubeconfig.add(command)
 	set.StringVarP(&flags.namespace, "namespace", "n", "", "read only the namespace `NAME` of the cluster (default: all)")
 	set.StringVar(&flags.now, "now", "", "take countdowns as of `TIME`, such as 2026-01-02T15:04:05Z, for a saved list")
 	addOutputFlag(command, &flags.output)
@@ -72,8 +68,7 @@ func (f auditFlags) audit(ctx context.Context, paths []string, streams Streams) 
 		}
 	}
 	auditor := audit.New()
-	stdin, isFile := streams.In.(*os.File)
-	switch live := f.cluster || f.kubeconfig != "" || f.context != ""; {
+	switch live := f.cluster || f.kubeconfig.given(); {
 	case live && len(paths) > 0:
 		err = badInput(errors.New("give files or a cluster, not both"))
 	case live:
@@ -82,7 +77,7 @@ func (f auditFlags) audit(ctx context.Context, paths []string, streams Streams) 
 		err = badInput(errors.New("--namespace needs --cluster"))
 	case len(paths) > 0:
 		err = readManifests(ctx, auditor, paths, streams)
-	case isFile && term.IsTerminal(int(stdin.Fd())):
+	case streams.interactive:
 		err = badInput(errors.New("nothing to audit; name files, pipe manifests in, or use --cluster"))
 	default:
 		err = readManifests(ctx, auditor, []string{"-"}, streams)
@@ -93,7 +88,7 @@ func (f auditFlags) audit(ctx context.Context, paths []string, streams Streams) 
 	return auditor.Report(cmp.Or(now, time.Now())), nil
 }
 
-// readManifests gives way to Ctrl-C, which a read from a pipe would not.
+// readManifests gives way to Ctrl-C, which a long file or a named pipe would not.
 func readManifests(ctx context.Context, auditor *audit.Auditor, paths []string, streams Streams) error {
 	done := make(chan error, 1)
 	go func() { done <- auditor.ReadPaths(paths, streams.In) }()
@@ -106,9 +101,9 @@ func readManifests(ctx context.Context, auditor *audit.Auditor, paths []string, 
 }
 
 func (f auditFlags) readCluster(ctx context.Context, auditor *audit.Auditor) error {
-	config, _, err := cluster.LoadConfig(f.kubeconfig, f.context)
+	config, _, err := f.kubeconfig.load()
 	if err != nil {
-		return badInput(err)
+		return err
 	}
 	return auditor.ReadCluster(ctx, config, f.namespace)
 }

@@ -25,20 +25,13 @@ func TestAudit(t *testing.T) {
 		{"--now noon", countdown, exitBadInput, "--now"},
 		{"-n shop", countdown, exitBadInput, "needs --cluster"},
 		{"--cluster " + manifests, "", exitBadInput, "not both"},
+		{"--context=", countdown, exitBadInput, "--context is empty"},
 		{"--kubeconfig missing", "", exitBadInput, "kubeconfig"},
 		{"--kubeconfig " + forbiddingKubeconfig(t), "", exitUnjudged, "not allowed to list nodes, pods"},
 	} {
-		var out strings.Builder
-		command := newAuditCommand(Streams{In: strings.NewReader(c.stdin), Out: &out, Err: &out})
-		command.SetArgs(append([]string{}, strings.Fields(c.args)...))
-		command.SilenceErrors, command.SilenceUsage = true, true
-		status := exitOK
-		if err := command.ExecuteContext(t.Context()); err != nil {
-			status = statusOf(err)
-			out.WriteString(err.Error())
-		}
-		if status != c.status || !strings.Contains(out.String(), c.want) {
-			t.Errorf("audit %s: got status %d and\n%s\nwant %d and %s", c.args, status, &out, c.status, c.want)
+		status, out, diagnostics := call(t, c.stdin, strings.Fields("audit "+c.args)...)
+		if status != c.status || !strings.Contains(out+diagnostics, c.want) {
+			t.Errorf("audit %s: got status %d and\n%s%s\nwant %d and %s", c.args, status, out, diagnostics, c.status, c.want)
 		}
 	}
 }

@@ -21,6 +21,12 @@ func (f *kubeconfigFlags) add(command *cobra.Command) {
 	f.command = command
 	command.Flags().StringVar(&f.path, "kubeconfig", "", "use the cluster in the kubeconfig `FILE` (default $KUBECONFIG, ~/.kube/config, or the pod's own)")
 	command.Flags().StringVar(&f.context, "context", "", "use the cluster of the kubeconfig context `NAME`")
+	completeFlag(command, "context", f.completeContexts)
+}
+
+// given reports whether either flag is on the command line.
+func (f *kubeconfigFlags) given() bool {
+	return f.command.Flags().Changed("kubeconfig") || f.command.Flags().Changed("context")
 }
 
 func (f *kubeconfigFlags) load() (config *rest.Config, name string, err error) {

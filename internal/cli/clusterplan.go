@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -16,9 +15,7 @@ import (
 // writePlan prints the outcome of --dry-run.
 func writePlan(out io.Writer, plan *cluster.Plan, format string) error {
 	if format == outputJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(plan)
+		return plain.WriteJSON(out, plan)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "On %s, a run would create a namespace for each of these scenarios:\n\n", plain.Text(plan.Cluster))

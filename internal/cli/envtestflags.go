@@ -34,7 +34,7 @@ func (f *envtestFlags) add(command *cobra.Command) {
 	addChoice(command, &f.controller, "controller", "the subject: the control plane's own evictor, or the reference", launch.Kubernetes, launch.Reference)
 	flags.StringVar(&f.controllerCmd, "controller-cmd", "", "make `CMD` the subject; it is run by sh -c, with KUBECONFIG set")
 	flags.StringSliceVar(&f.replaces, "replaces", nil, "the `LIST` of jobs that --controller-cmd does: taint-eviction (default), node-lifecycle, daemonset")
-	completeWith(command, "replaces", []string{string(envtest.TaintEviction), string(envtest.NodeLifecycle), string(envtest.DaemonSet)})
+	completeList(command, "replaces", []string{string(envtest.TaintEviction), string(envtest.NodeLifecycle), string(envtest.DaemonSet)})
 	flags.StringVar(&f.extenderURL, "extender-url", "", "`URL` of the subject's shutdown guard, a scheduler extender")
 	flags.StringVar(&f.version, "kubernetes-version", "", "the Kubernetes `VERSION` to run, 1.18 or later (default "+assets.DefaultVersion+")")
 	flags.StringVar(&f.assets, "assets", "", "take the control plane's programs from `DIR` (default $KUBEBUILDER_ASSETS, else the cache)")

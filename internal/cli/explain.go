@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,9 +36,10 @@ func newExplainCommand(streams Streams) *cobra.Command {
 evicted and why. NAME is a scenario of the built-in catalog, and - is standard input.`,
 		Example: `  evictcheck explain toleration-shortened
   evictcheck explain drain.yaml --output json`,
-		Args: cobra.MinimumNArgs(1),
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completeScenarios,
 		RunE: func(_ *cobra.Command, args []string) error {
-			scenarios, err := filesOrBuiltin(args, streams)
+			scenarios, err := catalog.Load(args, streams.In)
 			if err != nil {
 				return badInput(err)
 			}
@@ -61,41 +60,10 @@ evicted and why. NAME is a scenario of the built-in catalog, and - is standard i
 	return command
 }
 
-// filesOrBuiltin takes an argument for a catalog scenario only if no file has that name.
-func filesOrBuiltin(args []string, streams Streams) ([]scenario.Scenario, error) {
-	var named []scenario.Scenario
-	var paths []string
-	for _, arg := range args {
-		if _, err := os.Stat(arg); err != nil && arg != catalog.Stdin {
-			builtin, err := catalog.Builtin()
-			if err != nil {
-				return nil, err
-			}
-			if i := slices.IndexFunc(builtin, func(s scenario.Scenario) bool { return s.Name == arg }); i >= 0 {
-				named = append(named, builtin[i])
-				continue
-			}
-		}
-		paths = append(paths, arg)
-	}
-	if len(paths) == 0 {
-		return named, nil
-	}
-	loaded, err := catalog.Load(paths, streams.In)
-	return append(named, loaded...), err
-}
-
 func explanationOf(s scenario.Scenario, forecast oracle.Forecast) explainedScenario {
 	explained := explainedScenario{Name: s.Name, Tests: append([]oracle.Requirement{}, forecast.Exercised...), Pods: []explainedPod{}}
 	for _, pod := range forecast.Pods {
-		windows := make([]report.Window, len(pod.Windows))
-		for i, window := range pod.Windows {
-			windows[i].From = report.Seconds(window.From.Seconds())
-			if window.To != oracle.Never {
-				windows[i].To = new(report.Seconds(window.To.Seconds()))
-			}
-		}
-		explained.Pods = append(explained.Pods, explainedPod{pod.Pod, windows, pod.Required, pod.Why})
+		explained.Pods = append(explained.Pods, explainedPod{pod.Pod, report.WindowsOf(pod), pod.Required, pod.Why})
 	}
 	return explained
 }

@@ -40,20 +40,20 @@ func addChoice(command *cobra.Command, value *string, name, usage string, allowe
 	completeWith(command, name, allowed)
 }
 
-func completeWith(command *cobra.Command, flag string, words []string) {
-	// This fails only for a flag that does not exist, or that is completed already.
-	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-}
-
 const (
 	outputText = "text"
 	outputJSON = "json"
 )
 
 func addOutputFlag(command *cobra.Command, output *string) {
-	*output = outputText
-	command.Flags().VarP(choice{output, []string{outputText, outputJSON}}, "output", "o", "format of the results")
-	completeWith(command, "output", []string{outputText, outputJSON})
+	addFormatFlag(command, output, outputText, outputJSON)
+}
+
+// addFormatFlag adds --output, whose default is the first format.
+func addFormatFlag(command *cobra.Command, output *string, formats ...string) {
+	*output = formats[0]
+	command.Flags().VarP(choice{output, formats}, "output", "o", "format of the results")
+	completeWith(command, "output", formats)
 }
 
 // waiverFlags are --profile, --waive and --require.
@@ -66,14 +66,9 @@ func (f *waiverFlags) add(command *cobra.Command) {
 	addChoice(command, &f.profile, "profile", "core waives every extended requirement, strict none", oracle.ProfileCore, oracle.ProfileStrict)
 	command.Flags().StringSliceVar(&f.waive, "waive", nil, "also waive the extended requirement `ID` (may be repeated)")
 	command.Flags().StringSliceVar(&f.require, "require", nil, "also require the extended requirement `ID` (may be repeated)")
-	var extended []string
-	for _, r := range oracle.Requirements() {
-		if r.Extended() {
-			extended = append(extended, string(r))
-		}
-	}
-	completeWith(command, "waive", extended)
-	completeWith(command, "require", extended)
+	extended := idsOf(slices.DeleteFunc(oracle.Requirements(), func(r oracle.Requirement) bool { return !r.Extended() }))
+	completeList(command, "waive", extended)
+	completeList(command, "require", extended)
 }
 
 func (f *waiverFlags) waivers() (oracle.Waivers, error) {
@@ -93,9 +88,11 @@ type selectionFlags struct{ focus, skip string }
 func (f *selectionFlags) add(command *cobra.Command) {
 	command.Flags().StringVar(&f.focus, "focus", "", "take only the scenarios whose name or requirements match `REGEX`")
 	command.Flags().StringVar(&f.skip, "skip", "", "leave out the scenarios whose name or requirements match `REGEX`")
+	completeFlag(command, "focus", completeSelection)
+	completeFlag(command, "skip", completeSelection)
 }
 
-// load reads the files and folders named, or else the built-in catalog, and selects from them.
+// load reads the files, folders and scenarios named, or else the built-in catalog, and selects from them.
 func (f *selectionFlags) load(paths []string, streams Streams) ([]scenario.Scenario, error) {
 	focus, focusErr := compileFlag("--focus", f.focus)
 	skip, skipErr := compileFlag("--skip", f.skip)
@@ -104,10 +101,7 @@ func (f *selectionFlags) load(paths []string, streams Streams) ([]scenario.Scena
 		return nil, badInput(err)
 	}
 	scenarios = slices.DeleteFunc(scenarios, func(s scenario.Scenario) bool {
-		words := []string{s.Name}
-		for _, r := range catalog.Requirements(s) {
-			words = append(words, string(r))
-		}
+		words := append(idsOf(catalog.Requirements(s)), s.Name)
 		return !slices.ContainsFunc(words, focus.MatchString) || (f.skip != "" && slices.ContainsFunc(words, skip.MatchString))
 	})
 	if len(scenarios) == 0 {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/hunt"
 	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
@@ -161,9 +161,7 @@ func (f *fuzzFlags) deliver(result hunt.Result, streams Streams, trouble error) 
 	if f.output != outputJSON {
 		return exitWith(status, errors.Join(trouble, result.WriteText(streams.Out)))
 	}
-	encoder := json.NewEncoder(streams.Out)
-	encoder.SetIndent("", "  ")
-	return exitWith(status, errors.Join(trouble, encoder.Encode(result)))
+	return exitWith(status, errors.Join(trouble, plain.WriteJSON(streams.Out, result)))
 }
 
 // replay returns the run command that plays a file against the same subject, under the same waivers.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -25,10 +25,11 @@ func newListCommand(streams Streams) *cobra.Command {
 	var selection selectionFlags
 	var output string
 	command := &cobra.Command{
-		Use:   "list [FILE|DIR ...]",
+		Use:   "list [FILE|DIR|NAME ...]",
 		Short: "List scenarios, by default the built-in catalog",
 		Example: `  evictcheck list
   evictcheck list --focus time-added --output json`,
+		ValidArgsFunction: completeScenarios,
 		RunE: func(_ *cobra.Command, paths []string) error {
 			scenarios, err := selection.load(paths, streams)
 			if err != nil {
@@ -52,18 +53,20 @@ func newListCommand(streams Streams) *cobra.Command {
 	return command
 }
 
-func joinRequirements(requirements []oracle.Requirement) string {
+func idsOf(requirements []oracle.Requirement) []string {
 	ids := make([]string, len(requirements))
 	for i, r := range requirements {
 		ids[i] = string(r)
 	}
-	return strings.Join(ids, ", ")
+	return ids
+}
+
+func joinRequirements(requirements []oracle.Requirement) string {
+	return strings.Join(idsOf(requirements), ", ")
 }
 
 func writeScenariosJSON[T listedScenario | explainedScenario](w io.Writer, scenarios []T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return plain.WriteJSON(w, struct {
 		APIVersion string `json:"apiVersion"`
 		Scenarios  []T    `json:"scenarios"`
 	}{scenario.APIVersion, scenarios})

@@ -67,16 +67,14 @@ judged strictly. The exit status is 0 if no column has a failed or inconclusive 
 	}
 	set := command.Flags()
 	set.SortFlags = false
-	set.StringArrayVar(&flags.scenarios, "scenarios", nil, "play the scenarios in `FILE|DIR`, not the catalog (may be repeated)")
+	set.StringArrayVar(&flags.scenarios, "scenarios", nil, "play `FILE|DIR|NAME`, not the whole catalog (may be repeated)")
+	completeFlag(command, "scenarios", completeScenarios)
 	flags.selection.add(command)
 	flags.waivers.add(command)
 	set.BoolVar(&flags.noReference, "no-reference", false, "leave out the reference controller's column")
 	set.IntVar(&flags.parallel, "parallel", 2, "run at most `N` control planes at once")
 	flags.timing.add(command)
-	formats := []string{outputText, outputMarkdown, outputHTML}
-	flags.output = outputText
-	set.VarP(choice{&flags.output, formats}, "output", "o", "format of the table")
-	completeWith(command, "output", formats)
+	addFormatFlag(command, &flags.output, outputText, outputMarkdown, outputHTML)
 	set.StringVar(&flags.dir, "report-dir", "", "write the table as Markdown and HTML into `DIR`, and each run's report into a folder there")
 	return command
 }
@@ -109,7 +107,6 @@ func (f *matrixFlags) deliver(table matrix.Matrix, streams Streams) error {
 	if !slices.ContainsFunc(table.Columns, func(c matrix.Column) bool { return c.Report != nil }) {
 		return errors.Join(troubles...)
 	}
-	// Files first: a closed pipe on standard output ends the program.
 	if f.dir != "" {
 		troubles = append(troubles, saveMatrix(table, f.dir))
 	}

@@ -24,8 +24,7 @@ func Main(args []string, streams Streams) int {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program without waiting for the clean-up
 	// A closed pipe must not end the program before it has cleaned up. Ignoring the signal would pass on to children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	streams.In = interruptible{ctx, streams.In}
-	return execute(ctx, args, streams)
+	return execute(ctx, args, streams.until(ctx))
 }
 
 func execute(ctx context.Context, args []string, streams Streams) int {
@@ -102,5 +101,6 @@ Exit status: 0 nothing failed, 1 a scenario failed, 2 bad usage or input,
 		newRBACCommand(streams),
 		newVersionCommand(streams),
 	)
+	addCompletionCommand(root)
 	return root
 }

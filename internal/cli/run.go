@@ -28,15 +28,18 @@ type runFlags struct {
 func newRunCommand(streams Streams) *cobra.Command {
 	var flags runFlags
 	command := &cobra.Command{
-		Use:   "run [FILE|DIR ...]",
+		Use:   "run [FILE|DIR|NAME ...]",
 		Short: "Play scenarios on a control plane and judge every eviction",
 		Long: `Run plays scenarios side by side and judges what the API server showed. With no
-argument it plays the built-in catalog; - is standard input.`,
+argument it plays the built-in catalog. NAME is one scenario of that, and - is
+standard input.`,
 		Example: `  evictcheck run
+  evictcheck run toleration-shortened --verbose
   evictcheck run --controller reference --profile strict
   evictcheck run --controller-cmd './my-controller --verbose' drain.yaml
   evictcheck run --controller-manager _output/bin/kube-controller-manager --require toleration-update
   evictcheck run --context staging --report-dir reports`,
+		ValidArgsFunction: completeScenarios,
 		RunE: func(command *cobra.Command, paths []string) error {
 			return flags.run(command.Context(), paths, streams)
 		},

@@ -98,6 +98,21 @@ func TestListReadsFoldersAsPeopleKeepThem(t *testing.T) {
 	}
 }
 
+func TestANameStandsForABuiltInScenarioUnlessAFileHasIt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("matching", []byte(drainScenario), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	status, out, diagnostics := call(t, "", "list", "shutdown-loop", "matching", "shutdown-loop")
+	var names []string
+	for line := range strings.Lines(out) {
+		names = append(names, strings.Fields(line)[0])
+	}
+	if status != exitOK || strings.Join(names, " ") != "SCENARIO shutdown-loop drain" {
+		t.Errorf("status %d:\n%s%s", status, out, diagnostics)
+	}
+}
+
 func TestExplain(t *testing.T) {
 	for _, c := range []struct{ arg, stdin, want string }{
 		{"-", drainScenario, "web  3s       it tolerates drain for 2s from 1s"},

@@ -84,7 +84,7 @@ steps:
 until: 6s
 `
 	var out, errs strings.Builder
-	status := execute(t.Context(), strings.Fields("matrix --scenarios - --report-dir out"), Streams{In: strings.NewReader(huge), Out: &out, Err: &errs})
+	status := execute(t.Context(), strings.Fields("matrix --scenarios - --report-dir out "+os.Getenv("K8S_VERSION")), Streams{In: strings.NewReader(huge), Out: &out, Err: &errs})
 	if status != 0 || !strings.Contains(out.String(), "overflow               extended  broken but waived  kept\n") || !strings.Contains(errs.String(), "reference: [1/1] pass huge") {
 		t.Fatalf("exit %d:\n%s%s", status, &errs, &out)
 	}

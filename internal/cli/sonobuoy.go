@@ -15,7 +15,7 @@ import (
 func newSonobuoyCommand(streams Streams) *cobra.Command {
 	var flags runFlags
 	command := &cobra.Command{
-		Use:   "sonobuoy [FILE|DIR ...]",
+		Use:   "sonobuoy [FILE|DIR|NAME ...]",
 		Short: "Run as a Sonobuoy plugin",
 		Long: `Sonobuoy is run, for the container of a Sonobuoy plugin. It also posts progress to
 SONOBUOY_PROGRESS_PORT, and leaves the reports and the done file in SONOBUOY_RESULTS_DIR.`,
@@ -30,13 +30,13 @@ SONOBUOY_PROGRESS_PORT, and leaves the reports and the done file in SONOBUOY_RES
 			if i := slices.Index(streams.commandLine, command.Name()); i >= 0 {
 				streams.commandLine[i] = "run"
 			}
-			run := report.Run{Command: streams.commandLine, Started: time.Now(), ToolVersion: version.String()}
+			run := sonobuoyRun(streams)
 			results, err := flags.play(command.Context(), paths, streams, plugin.Hear)
+			run.Took = time.Since(run.Started)
 			if results == nil {
 				if err == nil {
 					err = badInput(errors.New("--dry-run gives Sonobuoy no results; use it with evictcheck run"))
 				}
-				run.Took = time.Since(run.Started)
 				return errors.Join(err, plugin.Abort(run, err))
 			}
 			outcome := flags.results.deliver(results, streams, err)
@@ -47,5 +47,17 @@ SONOBUOY_PROGRESS_PORT, and leaves the reports and the done file in SONOBUOY_RES
 		},
 	}
 	flags.add(command)
+	// Sonobuoy would wait for results that never come. Without a worker, the flag's error is all there is to say.
+	command.SetFlagErrorFunc(func(_ *cobra.Command, refusal error) error {
+		plugin, err := sonobuoy.FromEnvironment()
+		if err != nil {
+			return refusal
+		}
+		return errors.Join(refusal, plugin.Abort(sonobuoyRun(streams), refusal))
+	})
 	return command
+}
+
+func sonobuoyRun(streams Streams) report.Run {
+	return report.Run{Command: streams.commandLine, Started: time.Now(), ToolVersion: version.String()}
 }

@@ -40,3 +40,13 @@ func TestSonobuoyPluginDefinition(t *testing.T) {
 		t.Errorf("done holds %q: %v", done, err)
 	}
 }
+
+func TestSonobuoyHearsOfABadFlag(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("SONOBUOY_RESULTS_DIR", dir)
+	t.Setenv("SONOBUOY_PROGRESS_PORT", "")
+	status, _, diagnostics := call(t, "", "sonobuoy", "--profile=lax")
+	if _, err := os.Stat(filepath.Join(dir, "done")); err != nil || status != exitBadInput {
+		t.Errorf("exit %d, %v: %s", status, err, diagnostics)
+	}
+}

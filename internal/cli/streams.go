@@ -15,6 +15,16 @@ type Streams struct {
 
 	// commandLine is how the program was called, for reports to repeat.
 	commandLine []string
+	// interactive means that In is a terminal.
+	interactive bool
+}
+
+// until returns streams whose input gives way when ctx ends.
+func (s Streams) until(ctx context.Context) Streams {
+	file, isFile := s.In.(*os.File)
+	s.interactive = isFile && term.IsTerminal(int(file.Fd()))
+	s.In = interruptible{ctx, s.In}
+	return s
 }
 
 // interruptible lets Ctrl-C end a wait for standard input.

@@ -43,8 +43,7 @@ func (f *targetFlags) add(command *cobra.Command) {
 
 // chosen looks at flags alone: no environment variable may turn a run on a real cluster.
 func (f *targetFlags) chosen() string {
-	changed := f.command.Flags().Changed
-	if !changed("target") && (changed("kubeconfig") || changed("context")) {
+	if !f.command.Flags().Changed("target") && f.cluster.kubeconfig.given() {
 		return targetCluster
 	}
 	return f.name
