@@ -6,8 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -15,7 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// controller keeps all its state on one goroutine, which the informers send work to.
+// controller keeps all its state on one goroutine.
 type controller struct {
 	seams
 	client *typedcorev1.CoreV1Client
@@ -71,9 +69,10 @@ func run(ctx context.Context, config *rest.Config, s seams) error {
 
 	var informers sync.WaitGroup
 	defer informers.Wait()
-	work := make(chan func())
-	informers.Go(func() { inform(ctx, client, "nodes", &corev1.Node{}, work, c.nodeChanged) })
-	informers.Go(func() { inform(ctx, client, "pods", &corev1.Pod{}, work, c.podChanged) })
+	nodes, pods, bell := &inbox[*corev1.Node]{}, &inbox[*corev1.Pod]{}, make(chan struct{}, 1)
+	settle()
+	informers.Go(func() { nodes.fill(ctx, client, "nodes", &corev1.Node{}, bell) })
+	informers.Go(func() { pods.fill(ctx, client, "pods", &corev1.Pod{}, bell) })
 
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
@@ -81,39 +80,22 @@ func run(ctx context.Context, config *rest.Config, s seams) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case do := <-work:
-			do()
+		case <-bell:
 		case <-alarm.C:
+		}
+		settle()
+		for _, how := range nodes.take() {
+			c.nodeChanged(how)
+		}
+		for _, how := range pods.take() {
+			c.podChanged(how)
 		}
 		alarm.Reset(min(time.Until(c.evictDue(ctx)), 24*time.Hour))
 	}
 }
 
-type sighting struct{ listed, deleted bool }
-
-func inform[T runtime.Object](ctx context.Context, client *typedcorev1.CoreV1Client, resource string, kind T, work chan<- func(), handle func(T, sighting)) {
-	send := func(object any, how sighting) {
-		if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
-			object = missed.Obj
-		}
-		select {
-		case work <- func() { handle(object.(T), how) }:
-		case <-ctx.Done():
-		}
-	}
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), resource, metav1.NamespaceAll, fields.Everything()),
-		ObjectType:    kind,
-		Handler: cache.ResourceEventHandlerDetailedFuncs{
-			AddFunc:    func(object any, listed bool) { send(object, sighting{listed: listed}) },
-			UpdateFunc: func(_, object any) { send(object, sighting{}) },
-			DeleteFunc: func(object any) { send(object, sighting{deleted: true}) },
-		},
-	})
-	informer.RunWithContext(ctx)
-}
-
-func (c *controller) nodeChanged(node *corev1.Node, how sighting) {
+func (c *controller) nodeChanged(how sighting[*corev1.Node]) {
+	node := how.object
 	var current []taint
 	for _, t := range node.Spec.Taints {
 		if c.evicts(t) {
@@ -131,7 +113,8 @@ func (c *controller) nodeChanged(node *corev1.Node, how sighting) {
 	}
 }
 
-func (c *controller) podChanged(object *corev1.Pod, how sighting) {
+func (c *controller) podChanged(how sighting[*corev1.Pod]) {
+	object := how.object
 	p, what := c.pods[object.UID], podUpdated
 	switch {
 	case p == nil:

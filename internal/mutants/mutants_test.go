@@ -106,19 +106,11 @@ func (v *verdicts) add(t *testing.T, trials []trial) {
 			tr.Result = oracle.Judge(tr.history, waiving(t, oracle.ProfileStrict, v.Blame...))
 		}
 		for _, f := range tr.Findings {
-			if !f.Waived && !slices.Contains(slices.Concat(v.Blame, v.Also), f.Requirement) && (v.Blame[0].Extended() || !tr.lostARace(f)) {
+			if !f.Waived && !slices.Contains(slices.Concat(v.Blame, v.Also), f.Requirement) {
 				t.Errorf("wrongly blamed for %s: %s", f.Requirement, tr)
 			}
 		}
 	}
-}
-
-// lostARace reports whether a pod was evicted too soon at the very instant of a step.
-// The fault may have struck before the step, but is named after the state that followed.
-func (tr trial) lostARace(f oracle.Finding) bool {
-	i := slices.IndexFunc(tr.Pods, func(pod oracle.Outcome) bool { return pod.Pod == f.Pod })
-	return i >= 0 && tr.Pods[i].EvictedAt != nil && (f.Requirement == oracle.NoCollateral || slices.Contains(tooSoon, f.Requirement)) &&
-		slices.ContainsFunc(tr.history.Steps, func(step oracle.StepRecord) bool { return step.At.To == *tr.Pods[i].EvictedAt })
 }
 
 func (v *verdicts) missing() []oracle.Requirement {
