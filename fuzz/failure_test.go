@@ -39,7 +39,7 @@ func drain(ctx context.Context, client kubernetes.Interface, node *corev1.Node) 
 
 var cases = map[string]func(*testing.T){
 	"drains": check(onTaint(corev1.TaintEffectNoSchedule, drain), fuzz.Require(oracle.Retry), fuzz.RunFlags("--controller-cmd", "./evictor -v")),
-	"idle":   check(func(ctx context.Context, _ *rest.Config) error { <-ctx.Done(); return nil }),
+	"idle":   check(idle),
 	"error":  check(func(context.Context, *rest.Config) error { return errors.New("no flags") }),
 	"return": check(func(context.Context, *rest.Config) error { return nil }),
 	"panic":  check(onNoSchedule(func(context.Context, kubernetes.Interface) { panic("boom") })),
@@ -61,8 +61,24 @@ var cases = map[string]func(*testing.T){
 	"secrets": check(onNoSchedule(func(ctx context.Context, client kubernetes.Interface) {
 		_, _ = client.CoreV1().Secrets("default").Get(ctx, "token", metav1.GetOptions{})
 	})),
-	"options":   check(nil, fuzz.Profile("lax"), fuzz.HangTimeout(0)),
-	"reference": check(reference.Run),
+	"options": check(nil, fuzz.Profile("lax"), fuzz.HangTimeout(0)),
+	"sound":   check(sound, fuzz.Seed(1), fuzz.Scenarios(60)),
+}
+
+var sound = onNoSchedule(func(context.Context, kubernetes.Interface) {})
+
+var fuzzCases = map[string]fuzz.Controller{"sound": sound, "idle": idle}
+
+func idle(ctx context.Context, _ *rest.Config) error {
+	<-ctx.Done()
+	return nil
+}
+
+func TestFuzzPlaysItsSeedCorpus(t *testing.T) {
+	c := newChild(t, "idle")
+	c.test = "FuzzCase"
+	output := c.fails()
+	wantIn(t, output, "--- FAIL: FuzzCase/seed#0 ", "--- FAIL: FuzzCase/seed#15 ", "FAIL [untolerated]", "Replay it on a real API server")
 }
 
 func TestFindingIsShrunkSavedAndReplayed(t *testing.T) {
@@ -86,7 +102,7 @@ func TestFindingIsShrunkSavedAndReplayed(t *testing.T) {
 	// Any later run plays what was saved, before what it generates.
 	later := newChild(t, "drains")
 	dir := filepath.Join(later.dir, "testdata", "evictcheck", "TestCase")
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Rename(path, filepath.Join(dir, "kept.yaml"))); err != nil {
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Rename(path, filepath.Join(dir, "kept.YML")), os.WriteFile(filepath.Join(dir, "._kept.yaml"), []byte{0}, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	wantIn(t, later.fails("EVICTCHECK_SCENARIOS=1", "EVICTCHECK_SEED=2"), "1 pass, 1 fail in", "FAIL [no-collateral]")
@@ -127,7 +143,7 @@ func TestTraceKeepsTheScenarioThatKilledTheProcess(t *testing.T) {
 }
 
 func TestBadEnvironmentFails(t *testing.T) {
-	c := newChild(t, "reference")
+	c := newChild(t, "sound")
 	for name, steps := range map[string]string{
 		"skipped.yaml": "[{at: 0s, createPod: {name: a}}, {at: 1s, setNodeReady: {ready: false}}]",
 		"bad.yaml":     "[{at: 0s, createPods: {name: a}}]",
@@ -138,7 +154,7 @@ func TestBadEnvironmentFails(t *testing.T) {
 		}
 	}
 	for env, want := range map[string]string{
-		"EVICTCHECK_REPLAY=skipped.yaml": "no requirement was exercised",
+		"EVICTCHECK_REPLAY=skipped.yaml": "a was skipped: setNodeReady needs",
 		"EVICTCHECK_REPLAY=bad.yaml":     "bad.yaml:4:",
 		"EVICTCHECK_REPLAY=absent.yaml":  "absent.yaml: no such file",
 		"EVICTCHECK_SEED=-1":             `EVICTCHECK_SEED is "-1"`,

@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/generate"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -49,8 +52,9 @@ func (c *config) savedPaths() ([]string, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".yaml" {
-			paths = append(paths, filepath.Join(c.dir, entry.Name()))
+		name := entry.Name()
+		if !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
+			paths = append(paths, filepath.Join(c.dir, name))
 		}
 	}
 	return paths, err
@@ -73,21 +77,9 @@ func (c *config) save(name string, content []byte) (string, error) {
 // a goroutine that the controller started with a bare go statement cannot be
 // recovered, and leaves only this behind.
 func (c *config) traceScenarios(scenarios []scenario.Scenario) error {
-	content, err := marshalAll(scenarios)
+	content, err := generate.Marshal(scenarios)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(c.trace, content, 0o644)
-}
-
-func marshalAll(scenarios []scenario.Scenario) ([]byte, error) {
-	var documents [][]byte
-	for _, s := range scenarios {
-		document, err := scenario.Marshal(s)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
-	}
-	return bytes.Join(documents, []byte("---\n")), nil
 }

@@ -13,7 +13,7 @@
 // scenario, saves it, and says how to replay it on a real API server. [Fuzz]
 // does the same under "go test -fuzz".
 //
-// These environment variables override the options:
+// For [Check], these environment variables override the options:
 //
 //	EVICTCHECK_SEED       the seed
 //	EVICTCHECK_SCENARIOS  how many scenarios to generate
@@ -21,7 +21,8 @@
 //	EVICTCHECK_TRACE      a file to hold each scenario while it plays, alone
 //
 // The first call replaces apimachinery's runtime.ErrorHandlers, whose rate
-// limiter cannot work in a bubble, with one that only logs.
+// limiter cannot work in a bubble, with one that only logs. It also adds to
+// runtime.PanicHandlers one that acts only inside this package's bubbles.
 package fuzz
 
 import (
@@ -51,8 +52,9 @@ var generated = generate.Options{Restarts: true}
 
 // Check fails t if the controller breaks a requirement, panics, hangs, leaks
 // goroutines, or sends a request that the simulated API server does not
-// support. It also fails t if no requirement was exercised. The counterexamples
-// that earlier runs saved are played first.
+// support. It also fails t if a scenario could not be judged, or no requirement
+// was exercised. Counterexamples are saved in testdata/evictcheck, in a folder
+// named after the test, and later runs play them first.
 func Check(t *testing.T, controller Controller, options ...Option) {
 	t.Helper()
 	c, err := newConfig(t.Name(), controller, options)

@@ -1,6 +1,7 @@
 package fuzz_test
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -19,22 +20,24 @@ import (
 
 const caseVariable = "FUZZ_TEST_CASE"
 
-// TestCase is how the other tests see Check fail: they run it in a process of its own.
+// TestCase is how the other tests see Check fail: they run it, with a faulty
+// controller, in a process of its own. By itself it is their control, and passes.
 func TestCase(t *testing.T) {
-	name := os.Getenv(caseVariable)
-	if name == "" {
-		t.Skip("other tests run this one")
-	}
-	cases[name](t)
+	cases[cmp.Or(os.Getenv(caseVariable), "sound")](t)
+}
+
+// FuzzCase is the same for Fuzz.
+func FuzzCase(f *testing.F) {
+	fuzz.Fuzz(f, fuzzCases[cmp.Or(os.Getenv(caseVariable), "sound")])
 }
 
 // child is a folder in which a case runs.
 type child struct {
-	t         *testing.T
-	name, dir string
+	t               *testing.T
+	test, name, dir string
 }
 
-func newChild(t *testing.T, name string) child { return child{t, name, t.TempDir()} }
+func newChild(t *testing.T, name string) child { return child{t, "TestCase", name, t.TempDir()} }
 
 func (c child) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(c.t.Context(), program, args...)
@@ -54,7 +57,7 @@ func testBinary(t *testing.T) string {
 // fails runs the case with more environment, and returns its output.
 func (c child) fails(env ...string) string {
 	c.t.Helper()
-	cmd := c.command(testBinary(c.t), "-test.run=^TestCase$")
+	cmd := c.command(testBinary(c.t), "-test.run=^"+c.test+"$")
 	cmd.Env = append(cmd.Env, env...)
 	output, err := cmd.CombinedOutput()
 	if err == nil {
@@ -65,7 +68,7 @@ func (c child) fails(env ...string) string {
 
 func (c child) saved(pattern string) (path, content string) {
 	c.t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(c.dir, "testdata", "evictcheck", "TestCase", pattern))
+	paths, _ := filepath.Glob(filepath.Join(c.dir, "testdata", "evictcheck", c.test, pattern))
 	if len(paths) != 1 {
 		c.t.Fatalf("saved as %s: %q", pattern, paths)
 	}

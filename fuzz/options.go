@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/search"
+	"github.com/evictcheck/evictcheck/internal/target/sim/bubble"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -42,9 +43,6 @@ func Scenarios(count int) Option { return func(c *config) { c.scenarios = count 
 
 // Seed fixes which scenarios are generated. The default is a new seed each run.
 func Seed(seed uint64) Option { return func(c *config) { c.seed = seed } }
-
-// Dir sets where counterexamples are saved and read from. The default is testdata/evictcheck/ and the test's name.
-func Dir(path string) Option { return func(c *config) { c.dir = path } }
 
 // Alone gives each scenario its own start of the controller. That is slower, but
 // spares a controller with a low rate limit the load of many scenarios side by side.
@@ -79,7 +77,7 @@ var unsafeInPath = regexp.MustCompile(`[^\pL\pN_-]`)
 func newConfig(test string, controller Controller, options []Option) (*config, error) {
 	c := &config{
 		test: test, controller: controller, profile: oracle.ProfileCore,
-		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: search.BatchSize, hangTimeout: 20 * time.Second,
+		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: search.BatchSize, hangTimeout: bubble.DefaultHangTimeout,
 		dir:      filepath.Join("testdata", "evictcheck", unsafeInPath.ReplaceAllString(test, "_")),
 		runFlags: []string{"--controller-cmd", "YOUR_PROGRAM"},
 	}

@@ -23,5 +23,5 @@ func TestRateLimitIsNoFailure(t *testing.T) {
 	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
 		cfg.QPS, cfg.Burst = 20, 30
 		return reference.Run(ctx, cfg)
-	}, fuzz.Profile("strict"), fuzz.Seed(1), fuzz.Scenarios(500), fuzz.Dir(t.TempDir()))
+	}, fuzz.Profile("strict"), fuzz.Seed(1), fuzz.Scenarios(500))
 }

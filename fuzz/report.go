@@ -13,7 +13,6 @@ import (
 	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/search"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 const (
@@ -26,14 +25,8 @@ func summary(c *config, tally generate.Tally, took time.Duration) string {
 	if c.replay != "" {
 		source = c.replay
 	}
-	var verdicts []string
-	for _, v := range []oracle.Verdict{oracle.Pass, oracle.Waived, oracle.Fail, oracle.Inconclusive, oracle.Skipped} {
-		if n := tally.Verdicts[v]; n > 0 {
-			verdicts = append(verdicts, fmt.Sprintf("%d %s", n, v))
-		}
-	}
 	return fmt.Sprintf("%s in %s (%s); scenarios that exercised each requirement:\n%s",
-		strings.Join(verdicts, ", "), took.Round(10*time.Millisecond), source, tally)
+		tally.Counts(), took.Round(10*time.Millisecond), source, tally)
 }
 
 func (c *config) report(t *testing.T, counterexamples []search.Counterexample) {
@@ -95,7 +88,7 @@ func (c *config) evidence(x search.Counterexample) []string {
 	if len(scenarios) == 1 {
 		scenarios[0].Name = name
 	}
-	content, err := marshalAll(scenarios)
+	content, err := generate.Marshal(scenarios)
 	if err != nil {
 		return []string{fmt.Sprintf("The scenario cannot be written: %v", err)}
 	}

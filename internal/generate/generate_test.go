@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
+	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -25,6 +26,12 @@ func yaml(t testing.TB, s scenario.Scenario) string {
 		t.Fatal(err)
 	}
 	return string(text)
+}
+
+func TestWidestSlackIsTheRunners(t *testing.T) {
+	if WidestSlack != runner.SlackCap {
+		t.Errorf("margins are made for a slack of %s, and the runner grants up to %s", WidestSlack, runner.SlackCap)
+	}
 }
 
 func TestScenariosAreValidAndLongEnough(t *testing.T) {

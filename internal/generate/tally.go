@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,6 +14,8 @@ type Tally struct {
 	Scenarios int                        `json:"scenarios"`
 	Verdicts  map[oracle.Verdict]int     `json:"verdicts"`
 	Exercised map[oracle.Requirement]int `json:"exercised"`
+	// Doubt is why the first inconclusive scenario was so.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // Add counts one scenario. One that could not be judged has exercised nothing.
@@ -22,6 +25,9 @@ func (t *Tally) Add(result oracle.Result) {
 	}
 	t.Scenarios++
 	t.Verdicts[result.Verdict]++
+	if result.Verdict == oracle.Inconclusive {
+		t.Doubt = cmp.Or(t.Doubt, result.Reason)
+	}
 	if result.Verdict == oracle.Inconclusive || result.Verdict == oracle.Skipped {
 		return
 	}
@@ -38,13 +44,26 @@ func (t Tally) Judged() int {
 	return t.Scenarios - t.Verdicts[oracle.Inconclusive] - t.Verdicts[oracle.Skipped]
 }
 
-// Err is non-nil if the run proves nothing.
+// Err is non-nil if the run left something unjudged, or proves nothing.
 func (t Tally) Err() error {
-	if len(t.Exercised) > 0 {
-		return nil
+	if n := t.Verdicts[oracle.Inconclusive]; n > 0 {
+		return fmt.Errorf("%d of %d scenarios were inconclusive; the first: %s", n, t.Scenarios, t.Doubt)
 	}
-	return fmt.Errorf("no requirement was exercised: of %d scenarios, %d were inconclusive and %d skipped",
-		t.Scenarios, t.Verdicts[oracle.Inconclusive], t.Verdicts[oracle.Skipped])
+	if len(t.Exercised) == 0 {
+		return fmt.Errorf("no requirement was exercised: of %d scenarios, %d were skipped", t.Scenarios, t.Verdicts[oracle.Skipped])
+	}
+	return nil
+}
+
+// Counts gives the verdicts in one line, such as "98 pass, 2 waived, 0 fail".
+func (t Tally) Counts() string {
+	var counts []string
+	for _, verdict := range []oracle.Verdict{oracle.Pass, oracle.Waived, oracle.Fail, oracle.Inconclusive, oracle.Skipped} {
+		if n := t.Verdicts[verdict]; n > 0 || verdict == oracle.Fail {
+			counts = append(counts, fmt.Sprint(n, " ", verdict))
+		}
+	}
+	return strings.Join(counts, ", ")
 }
 
 // String has a line for each requirement that was exercised, and one for the rest.

@@ -10,7 +10,6 @@ import (
 func TestTallyCountsOnlyWhatWasJudged(t *testing.T) {
 	var tally Tally
 	retry := []oracle.Requirement{oracle.Retry}
-	tally.Add(oracle.Result{Verdict: oracle.Inconclusive, Exercised: retry})
 	tally.Add(oracle.Result{Verdict: oracle.Skipped})
 	tally.Add(oracle.Result{Verdict: oracle.Pass, Exercised: []oracle.Requirement{oracle.DefaultTolerations}})
 	if tally.Err() == nil {
@@ -20,6 +19,14 @@ func TestTallyCountsOnlyWhatWasJudged(t *testing.T) {
 	tally.Add(oracle.Result{Verdict: oracle.Fail, Exercised: retry})
 	if err := tally.Err(); err != nil {
 		t.Error(err)
+	}
+
+	tally.Add(oracle.Result{Verdict: oracle.Inconclusive, Exercised: retry, Reason: "step 1 ran late"})
+	if err := tally.Err(); err == nil || err.Error() != "1 of 4 scenarios were inconclusive; the first: step 1 ran late" {
+		t.Errorf("got %v", err)
+	}
+	if got := tally.Counts(); got != "1 pass, 1 fail, 1 inconclusive, 1 skipped" {
+		t.Errorf("got %q", got)
 	}
 	if got := strings.Join(strings.Fields(tally.String()), " "); !strings.HasPrefix(got, "retry 1 50.0% not exercised: untolerated,") {
 		t.Errorf("got %q", got)

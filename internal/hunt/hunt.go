@@ -89,7 +89,7 @@ func Run(ctx context.Context, t Target, options Options) (Result, error) {
 		err = h.play(ctx, w)
 	}
 	for range h.unsure {
-		h.result.count(oracle.Result{Verdict: oracle.Inconclusive, Reason: "the hunt ended before its second try"})
+		h.result.Add(oracle.Result{Verdict: oracle.Inconclusive, Reason: "the hunt ended before its second try"})
 	}
 	for _, c := range h.cases {
 		h.result.Counterexamples = append(h.result.Counterexamples, c.Counterexample)
@@ -160,7 +160,7 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 				h.tell("%s will be tried again: %s", played[i].Scenario.Name, result.Reason)
 			}
 		default:
-			h.result.count(result)
+			h.result.Add(result)
 			h.file(played[i].Scenario, result)
 		}
 	}

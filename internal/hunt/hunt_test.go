@@ -244,9 +244,9 @@ func TestASubjectThatNeverStaysUpIsNotAFinding(t *testing.T) {
 func TestStatusIsNotZeroUnlessSomethingWasProven(t *testing.T) {
 	var result Result
 	wantStatus(t, result, nil, report.ExitUnjudged)
-	result.count(oracle.Result{Verdict: oracle.Pass, Exercised: []oracle.Requirement{oracle.Untolerated}})
+	result.Add(oracle.Result{Verdict: oracle.Pass, Exercised: []oracle.Requirement{oracle.Untolerated}})
 	wantStatus(t, result, nil, report.ExitOK)
-	result.count(oracle.Result{Verdict: oracle.Inconclusive, Reason: "step 1 ran late"})
+	result.Add(oracle.Result{Verdict: oracle.Inconclusive, Reason: "step 1 ran late"})
 	wantStatus(t, result, nil, report.ExitUnjudged)
 	result.Counterexamples = []Counterexample{{Confirmed: true}}
 	wantStatus(t, result, nil, report.ExitFailed)

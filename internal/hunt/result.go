@@ -6,7 +6,6 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/generate"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -18,8 +17,6 @@ type Result struct {
 	Waves             int     `json:"waves"`
 	Seconds           float64 `json:"seconds"`
 	generate.Tally
-	// Doubt is why the first inconclusive scenario was so.
-	Doubt           string           `json:"doubt,omitempty"`
 	Counterexamples []Counterexample `json:"counterexamples"`
 }
 
@@ -48,22 +45,13 @@ type Counterexample struct {
 	saved []byte
 }
 
-func (r *Result) count(result oracle.Result) {
-	r.Add(result)
-	if result.Verdict == oracle.Inconclusive && r.Doubt == "" {
-		r.Doubt = result.Reason
-	}
-}
-
 // Status is the exit status, with the reason if the hunt could not judge.
 func (r Result) Status() (int, error) {
-	switch inconclusive := r.Verdicts[oracle.Inconclusive]; {
+	switch {
 	case slices.ContainsFunc(r.Counterexamples, func(c Counterexample) bool { return c.Confirmed }):
 		return report.ExitFailed, nil
 	case len(r.Counterexamples) > 0:
 		return report.ExitUnjudged, fmt.Errorf("%s showed once, and was not confirmed", r.Counterexamples[0].Cause)
-	case inconclusive > 0:
-		return report.ExitUnjudged, fmt.Errorf("%d of %d scenarios were inconclusive; the first: %s", inconclusive, r.Scenarios, r.Doubt)
 	case r.Err() != nil:
 		return report.ExitUnjudged, r.Err()
 	}

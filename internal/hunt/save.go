@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/generate"
 	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -50,7 +51,7 @@ func (h *hunt) save(c *Counterexample) error {
 		}
 		scenarios = []scenario.Scenario{s}
 	}
-	text, err := marshal(scenarios)
+	text, err := generate.Marshal(scenarios)
 	if err == nil {
 		err = report.WriteFile(c.File, func(w io.Writer) error {
 			_, err := w.Write(text)
@@ -65,17 +66,6 @@ func (h *hunt) save(c *Counterexample) error {
 	}
 	c.saved = text
 	return nil
-}
-
-func marshal(scenarios []scenario.Scenario) ([]byte, error) {
-	documents := make([][]byte, len(scenarios))
-	for i, s := range scenarios {
-		var err error
-		if documents[i], err = scenario.Marshal(s); err != nil {
-			return nil, err
-		}
-	}
-	return bytes.Join(documents, []byte("---\n")), nil
 }
 
 // claim creates the first of name.yaml, name-2.yaml and so on that does not exist.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/plain"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // WriteText writes the result for a terminal.
@@ -17,15 +16,8 @@ func (r Result) WriteText(w io.Writer) error {
 		c.writeText(&out)
 	}
 	took := time.Duration(r.Seconds * float64(time.Second)).Round(time.Second)
-	fmt.Fprintf(&out, "Judged %d scenarios in %s on Kubernetes %s, with seed %d:", r.Judged(), took, plain.Text(r.KubernetesVersion), r.Seed)
-	var counts []string
-	for _, verdict := range []oracle.Verdict{oracle.Pass, oracle.Waived, oracle.Fail, oracle.Inconclusive, oracle.Skipped} {
-		if n := r.Verdicts[verdict]; n > 0 || verdict == oracle.Fail {
-			counts = append(counts, fmt.Sprint(n, " ", verdict))
-		}
-	}
-	fmt.Fprintf(&out, " %s\n", strings.Join(counts, ", "))
-	if r.Err() == nil {
+	fmt.Fprintf(&out, "Judged %d scenarios in %s on Kubernetes %s, with seed %d: %s\n", r.Judged(), took, plain.Text(r.KubernetesVersion), r.Seed, r.Counts())
+	if len(r.Exercised) > 0 {
 		fmt.Fprintf(&out, "\nScenarios that exercised each requirement:\n%s\n", r.Tally)
 	}
 	_, err := io.WriteString(w, out.String())

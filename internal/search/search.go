@@ -77,6 +77,7 @@ func (s *Search) Try(batch []scenario.Scenario) bool {
 	}
 	for i, p := range played {
 		if p.Skipped != "" {
+			s.T.Logf("%s was skipped: %s", p.Scenario.Name, p.Skipped)
 			s.Tally.Add(oracle.Result{Verdict: oracle.Skipped})
 			continue
 		}

@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	defaultHangTimeout = 20 * time.Second
+	// DefaultHangTimeout is ample for a whole batch of scenarios on a slow machine.
+	DefaultHangTimeout = 20 * time.Second
 	// exitTimeout is how much virtual time a killed controller's goroutines have to end.
 	exitTimeout = 5 * time.Minute
 )
@@ -29,7 +30,7 @@ const (
 type Options struct {
 	// Log receives what the controller logs through its context. The default drops it.
 	Log io.Writer
-	// HangTimeout is how much real time may pass while virtual time stands still. The default is 20 s.
+	// HangTimeout is how much real time may pass while virtual time stands still. 0 means [DefaultHangTimeout].
 	HangTimeout time.Duration
 }
 
@@ -59,12 +60,13 @@ type run struct {
 type startedRun struct {
 	bubble string
 	target *sim.Target
+	// pulse is a recent virtual time, in nanoseconds since the epoch.
+	pulse atomic.Int64
 }
 
 func (r *run) outside(t *testing.T) (err error) {
-	finished := false
 	defer func() {
-		// synctest panics here when all goroutines that are left wait for each other.
+		// synctest panics here if goroutines are left when inside returns.
 		value := recover()
 		if value == nil {
 			return
@@ -72,17 +74,11 @@ func (r *run) outside(t *testing.T) (err error) {
 		if !strings.HasPrefix(fmt.Sprint(value), "deadlock:") {
 			panic(value)
 		}
-		switch started := r.started.Load(); {
-		case !finished:
-			err = &HangError{Stacks: describe(goroutinesIn(started.bubble))}
-		case err == nil:
+		if started := r.started.Load(); err == nil {
 			err = &LeakError{Returned: started.target.Running() == 0, Stacks: describe(goroutinesIn(started.bubble))}
 		}
 	}()
-	synctest.Test(t, func(*testing.T) {
-		err = r.inside()
-		finished = true
-	})
+	synctest.Test(t, func(*testing.T) { err = r.inside() })
 	return err
 }
 
@@ -94,7 +90,9 @@ func (r *run) inside() error {
 		<-registered
 		return r.controller(ctx, cfg)
 	})
-	r.started.Store(&startedRun{bubble, target})
+	started := &startedRun{bubble: bubble, target: target}
+	defer started.beat()()
+	r.started.Store(started)
 	targets.Store(bubble, target)
 	defer targets.Delete(bubble)
 	close(registered)

@@ -10,7 +10,11 @@ import (
 	"time"
 )
 
-const stacksShown = 4
+const (
+	stacksShown = 4
+	// pulsePeriod is long because scenarios last for hours.
+	pulsePeriod = time.Minute
+)
 
 // HangError means that virtual time stopped. The goroutines to blame cannot be ended, and stay.
 type HangError struct{ Stacks string }
@@ -35,11 +39,33 @@ func (e *LeakError) Error() string {
 	return fmt.Sprintf("%s %s after its context was cancelled\n\n%s", what, exitTimeout, e.Stacks)
 }
 
+// beat runs inside the bubble, and keeps the pulse going until it is stopped.
+func (s *startedRun) beat() (stop func()) {
+	ticker, stopped := time.NewTicker(pulsePeriod), make(chan struct{})
+	go func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case now := <-ticker.C:
+				s.pulse.Store(now.UnixNano())
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func() { close(stopped) }
+}
+
+// clock is the latest virtual time that is known outside the bubble.
+func (s *startedRun) clock() time.Time {
+	return time.Unix(0, max(s.pulse.Load(), s.target.LastWrite().UnixNano()))
+}
+
 // await runs outside the bubble, on the real clock. It counts ticks, not
 // elapsed time, so that a process that was suspended is not taken for hung.
 func (r *run) await(done <-chan error) error {
 	const ticksToHang = 20
-	ticker := time.NewTicker(max(cmp.Or(r.options.HangTimeout, defaultHangTimeout)/ticksToHang, time.Millisecond))
+	ticker := time.NewTicker(max(cmp.Or(r.options.HangTimeout, DefaultHangTimeout)/ticksToHang, time.Millisecond))
 	defer ticker.Stop()
 	var last time.Time
 	for still := 0; ; {
@@ -52,7 +78,7 @@ func (r *run) await(done <-chan error) error {
 		if started == nil {
 			continue
 		}
-		if now := started.target.LastWrite(); !now.Equal(last) {
+		if now := started.clock(); !now.Equal(last) {
 			last, still = now, 0
 		}
 		if still++; still < ticksToHang {
