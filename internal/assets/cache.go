@@ -22,8 +22,7 @@ const (
 )
 
 // cache is one release's folder in the user's cache. A program appears there
-// by a rename, after it has been checked, so whatever is there is whole and
-// readers need no lock.
+// by a rename, after it has been checked, so readers need no lock.
 type cache struct {
 	root, dir string
 	release   release
@@ -53,10 +52,10 @@ func openCache(r release, progress io.Writer) (*cache, error) {
 func (c *cache) path(name string) string { return filepath.Join(c.dir, name) }
 
 func (c *cache) lacking(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return executable(c.path(name)) })
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return usable(c.path(name)) })
 }
 
-// ensure installs those of the programs that are not there yet.
+// ensure installs those of the programs that are missing or damaged.
 func (c *cache) ensure(ctx context.Context, names []string) error {
 	if len(c.lacking(names)) == 0 {
 		return nil
@@ -68,9 +67,14 @@ func (c *cache) ensure(ctx context.Context, names []string) error {
 	defer lock.Close()
 	c.sweep()
 	defer os.Remove(c.dir) // Only if nothing was installed.
+	names = c.lacking(names)
+	for _, name := range names {
+		if os.Remove(c.path(name)) == nil {
+			fmt.Fprintf(c.progress, "Replacing %s, which is cut short or not executable\n", c.path(name))
+		}
+	}
 
 	// Kubernetes goes first: if the release does not exist, it needs no etcd.
-	names = c.lacking(names)
 	servers := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == etcd })
 	if len(servers) > 0 {
 		if err := c.install(ctx, "Kubernetes "+c.release.String(), servers); err != nil {
@@ -124,7 +128,7 @@ func (c *cache) borrowEtcd(ctx context.Context) bool {
 	entries, _ := os.ReadDir(c.root)
 	for _, entry := range entries {
 		other := filepath.Join(c.root, entry.Name(), etcd)
-		if strings.HasSuffix(entry.Name(), platform) && executable(other) && c.check(ctx, other) == nil && os.Link(other, c.path(etcd)) == nil {
+		if strings.HasSuffix(entry.Name(), platform) && usable(other) && c.check(ctx, other) == nil && os.Link(other, c.path(etcd)) == nil {
 			return true
 		}
 	}

@@ -1,7 +1,10 @@
 package assets
 
 import (
+	"bytes"
 	"context"
+	"debug/macho"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net/http"
@@ -91,6 +94,48 @@ func TestKilledInstallIsRedone(t *testing.T) {
 	_, err := Resolve(t.Context(), Options{})
 	must(t, err)
 	wantFiles(t, m.cache, programs...)
+}
+
+func TestDamagedProgramsAreReplaced(t *testing.T) {
+	needsServerDownloads(t)
+	m := newMirror(t, DefaultVersion)
+	set, err := Resolve(t.Context(), Options{})
+	must(t, err)
+	self, err := os.ReadFile(os.Args[0])
+	must(t, err)
+	must(t, errors.Join(
+		os.WriteFile(set.APIServer, self[:len(self)/4], 0o755), os.Truncate(set.Etcd, 0), os.Chmod(set.Scheduler, 0o644),
+		os.WriteFile(set.ControllerManager, self, 0o755)))
+
+	var progress strings.Builder
+	_, err = Resolve(t.Context(), Options{Progress: &progress})
+	must(t, err)
+	for path, damaged := range map[string]bool{set.APIServer: true, set.Etcd: true, set.Scheduler: true, set.ControllerManager: false} {
+		if strings.Contains(progress.String(), "Replacing "+path) != damaged || !usable(path) {
+			t.Errorf("%s is usable: %t; the user was told:\n%s", path, usable(path), &progress)
+		}
+	}
+	if servers, managers := m.served(apiServer), m.served(controllerManager); servers != 2 || managers != 1 {
+		t.Errorf("fetched the API server %d times and the controller manager %d times", servers, managers)
+	}
+}
+
+func TestAMacProgramThatIsCutShort(t *testing.T) {
+	const length = 4096
+	segment := macho.Segment64{Cmd: macho.LoadCmdSegment64, Filesz: length}
+	segment.Len = uint32(binary.Size(segment))
+	program := make([]byte, length)
+	_, err := binary.Encode(program, binary.LittleEndian, struct {
+		macho.FileHeader
+		_ uint32
+		macho.Segment64
+	}{FileHeader: macho.FileHeader{Magic: macho.Magic64, Ncmd: 1, Cmdsz: segment.Len}, Segment64: segment})
+	must(t, err)
+	for size, want := range map[uint64]bool{2: true, 40: true, length - 1: true, length: false} {
+		if cutShort(bytes.NewReader(program[:size]), size) != want {
+			t.Errorf("with %d of %d bytes, want %t", size, length, want)
+		}
+	}
 }
 
 func TestUnwritableCache(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 func TestToolsDieWithTheInstaller(t *testing.T) {
 	const asChild = "EVICTCHECK_TEST_FIFO"
 	if os.Getenv(asChild) != "" {
-		_, err := command{path: "/bin/sh", args: []string{"-c", `{ sleep 60; echo survived; } > "$` + asChild + `" & wait`}}.output(t.Context())
+		_, err := command{path: "/bin/sh", args: []string{"-c", `{ sleep 60 && echo survived; } > "$` + asChild + `" & wait`}}.output(t.Context())
 		t.Fatalf("not killed: %v", err)
 	}
 	fifo := filepath.Join(t.TempDir(), "fifo")

@@ -65,7 +65,8 @@ func startLive(t *testing.T, zoned bool) *live {
 	t.Cleanup(fleet.Stop)
 	for i := range realNodes {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("real-", i)}}
-		node.Labels = map[string]string{corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux"}
+		// Node lifecycle would add the beta label in its own time, and that would count as a write to a bystander.
+		node.Labels = map[string]string{corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux"}
 		if zoned {
 			node.Labels[corev1.LabelTopologyZone] = fmt.Sprint("zone-", i)
 		}

@@ -39,6 +39,7 @@ type Options struct {
 	// It must be empty when the subject is Kubernetes.
 	Replaces []Job
 	// ExtenderURL is a scheduler extender that guards shutdowns; "/filter" is appended.
+	// A sandbox has a doubt if the scheduler could not reach it when that mattered.
 	ExtenderURL string
 	// Guard is such an extender for the target to serve on loopback, in place of ExtenderURL.
 	// It is not restarted with the subject.
@@ -86,7 +87,6 @@ func (o Options) Validate() error {
 	}
 	refuse(o.Subject.Run != nil && o.Subject.Command != "", "the subject is both a function and a command")
 	refuse(o.Subject.Run != nil && o.Subject.Name == "", "an in-process subject needs a name")
-	refuse(o.Subject.User == harnessUser, "the subject cannot be the harness's user %q", harnessUser)
 	refuse(o.Subject.BuiltIn() && len(o.Replaces) > 0, "Kubernetes cannot replace its own controllers; name another subject")
 	for _, job := range o.Replaces {
 		refuse(job != TaintEviction && job != NodeLifecycle && job != DaemonSet,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +32,6 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	for want, options := range map[string]Options{
 		"both a function and a command": {Subject: Subject{Name: "x", Run: idle, Command: "true"}},
 		"needs a name":                  {Subject: Subject{Run: idle}},
-		"harness's user":                {Subject: Subject{Command: "true", User: harnessUser}},
 		"its own controllers":           {Replaces: []Job{DaemonSet}},
 		`cannot replace "scheduler"`:    {Subject: command, Replaces: []Job{"scheduler"}},
 		"replace taint-eviction too":    {Subject: command, Replaces: []Job{NodeLifecycle}},
@@ -103,7 +103,7 @@ func TestUnsupportedSteps(t *testing.T) {
 
 func TestAFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 	set := binaries(t)
-	temp := t.TempDir()
+	temp, hangs := t.TempDir(), filepath.Join(t.TempDir(), managerName)
 	t.Setenv("TMPDIR", temp)
 	for want, edit := range map[string]func(*Options){
 		"no etcd binary": func(o *Options) {
@@ -118,9 +118,11 @@ func TestAFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 		_, err := Start(t.Context(), options)
 		wantError(t, err, want)
 	}
+	// With this controller manager, no machine is fast enough to finish the start.
+	check(t, os.WriteFile(hangs, []byte("#!/bin/sh\nexec sleep 600\n"), 0o700))
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	_, err := Start(ctx, Options{Assets: set})
+	_, err := Start(ctx, Options{Assets: set, ControllerManager: hangs})
 	wantError(t, err, context.DeadlineExceeded.Error())
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)

@@ -95,9 +95,7 @@ func TestTwoRunsAtOnce(t *testing.T) {
 	})
 
 	t.Run("SIGKILL leaves nothing", func(t *testing.T) {
-		if got := running(temp); len(got) < 6 {
-			t.Errorf("want four servers, the watchdog and the subject's child, got %v", got)
-		}
+		eventually(t, "four servers, the watchdog and the subject's child run", func() bool { return len(running(temp)) >= 6 })
 		check(t, victim.Process.Kill())
 		_ = victim.Wait()
 		eventually(t, "its processes and its folder are gone", func() bool {

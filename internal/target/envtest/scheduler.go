@@ -81,7 +81,7 @@ func (t *Target) startScheduler(scheduler binary, minor uint) error {
 		return err
 	}
 	if guard != "" {
-		config.Extenders = []extender{{URLPrefix: guard, FilterVerb: "filter", Ignorable: true}}
+		config.Extenders = []extender{{URLPrefix: guard, FilterVerb: filterVerb, Ignorable: true}}
 	}
 	text, err := json.Marshal(config)
 	if err != nil {

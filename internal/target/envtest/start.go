@@ -3,13 +3,7 @@ package envtest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net"
-	"net/http"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -148,11 +142,7 @@ func (t *Target) startControllers(ctx context.Context, manager binary) error {
 	}
 	t.watch(child)
 
-	name, groups := o.Subject.User, o.Subject.Groups
-	if name == "" {
-		name, groups = subjectUser, []string{administrators}
-	}
-	if user, err = t.plane.addUser(name, groups...); err != nil {
+	if user, err = t.plane.addUser(subjectUser, administrators); err != nil {
 		return err
 	}
 	if o.Subject.Run != nil {
@@ -190,22 +180,4 @@ func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {
 		Status:     corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")}},
 	})
 	return err
-}
-
-// serveGuard returns the URL at which the scheduler finds the shutdown guard, if there is one.
-func (t *Target) serveGuard() (string, error) {
-	if t.options.Guard == nil {
-		return t.options.ExtenderURL, nil
-	}
-	listener, err := net.Listen("tcp", loopback+":0")
-	if err != nil {
-		return "", err
-	}
-	t.guard = &http.Server{Handler: t.options.Guard, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() {
-		if err := t.guard.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			t.fail(fmt.Errorf("serving the shutdown guard: %w", err))
-		}
-	}()
-	return "http://" + listener.Addr().String(), nil
 }

@@ -2,39 +2,33 @@ package envtest
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
 
-func TestStockWithARestrictedSubject(t *testing.T) {
-	clients := make(chan kubernetes.Interface, 1)
+func TestStockWithASubjectThatEvictsNothing(t *testing.T) {
+	prepared := make(chan error, 1)
 	on := start(t, Options{
 		Stock: true,
-		Subject: Subject{Name: "viewer", User: "viewer", Run: func(ctx context.Context, config *rest.Config) error {
-			clients <- kubernetes.NewForConfigOrDie(config)
-			return idle(ctx, config)
-		}},
 		Prepare: func(ctx context.Context, admin *rest.Config) error {
-			rbac, meta := kubernetes.NewForConfigOrDie(admin).RbacV1(), metav1.ObjectMeta{Name: "viewer"}
-			if _, err := rbac.ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{
-				{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get"}},
-			}}, metav1.CreateOptions{}); err != nil {
-				return err
-			}
-			_, err := rbac.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
-				ObjectMeta: meta,
-				RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "viewer"},
-				Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "viewer"}},
-			}, metav1.CreateOptions{})
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "prepared"}}
+			_, err := kubernetes.NewForConfigOrDie(admin).CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 			return err
 		},
+		Subject: Subject{Name: "idle", Run: func(ctx context.Context, config *rest.Config) error {
+			_, err := kubernetes.NewForConfigOrDie(config).CoreV1().Namespaces().Get(ctx, "prepared", metav1.GetOptions{})
+			prepared <- err
+			return idle(ctx, config)
+		}},
 	})
+	check(t, <-prepared)
 	b := open(t, on, 1)
 	if taints := b.node().Spec.Taints; len(taints) > 0 {
 		t.Errorf("a fresh node has taints: %v", taints)
@@ -44,12 +38,7 @@ func TestStockWithARestrictedSubject(t *testing.T) {
 		t.Errorf("the pod's service account is %q", account)
 	}
 
-	pods := (<-clients).CoreV1().Pods(b.Namespace())
-	_, err := pods.Get(t.Context(), "web", metav1.GetOptions{})
-	check(t, err)
-	if err := pods.Delete(t.Context(), "web", metav1.DeleteOptions{}); !apierrors.IsForbidden(err) {
-		t.Errorf("a delete beyond the subject's rights gave %v", err)
-	}
+	t.Run("deletes are refused in one sandbox, to all but the harness", func(t *testing.T) { testRefusal(t, on) })
 
 	b.taint("drain")
 	check(t, on.RestartAPIServer(t.Context()))
@@ -59,4 +48,38 @@ func TestStockWithARestrictedSubject(t *testing.T) {
 		t.Error("Kubernetes evicted a pod although the subject replaces its taint eviction")
 	}
 	check(t, on.Err())
+}
+
+// testRefusal needs a long grace period, since node lifecycle writes to the pods of a node whose heartbeat is late.
+func testRefusal(t *testing.T, on *Target) {
+	config, _, err := on.AddUser("evictor", administrators)
+	check(t, err)
+	other := kubernetes.NewForConfigOrDie(config).CoreV1()
+	b, neighbour := open(t, on, 1), open(t, on, 1)
+	b.runPod("web")
+	b.runPod("own")
+	neighbour.runPod("web")
+	version := b.pod("web").ResourceVersion
+
+	check(t, b.RefuseDeletes(t.Context(), true))
+	refused := func(what string, err error) {
+		t.Helper()
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "evictcheck refuses") {
+			t.Errorf("%s: got %v, want the refusal", what, err)
+		}
+	}
+	refused("delete", other.Pods(b.Namespace()).Delete(t.Context(), "web", metav1.DeleteOptions{}))
+	// Every release takes the older form of an eviction.
+	eviction := fmt.Appendf(nil, `{"apiVersion":"policy/v1beta1","kind":"Eviction","metadata":{"name":"web","namespace":%q}}`, b.Namespace())
+	refused("eviction", other.RESTClient().Post().Namespace(b.Namespace()).Resource("pods").Name("web").SubResource("eviction").
+		SetHeader("Content-Type", "application/json").Body(eviction).Do(t.Context()).Error())
+	check(t, other.Pods(neighbour.Namespace()).Delete(t.Context(), "web", metav1.DeleteOptions{}))
+	check(t, on.Client().CoreV1().Pods(b.Namespace()).Delete(t.Context(), "own", metav1.DeleteOptions{}))
+	b.createPod("new")
+
+	check(t, b.RefuseDeletes(t.Context(), false))
+	if b.pod("web").ResourceVersion != version {
+		t.Error("the refusal wrote to a pod")
+	}
+	check(t, other.Pods(b.Namespace()).Delete(t.Context(), "web", metav1.DeleteOptions{}))
 }

@@ -22,10 +22,6 @@ type Subject struct {
 	Run func(context.Context, *rest.Config) error
 	// Command is run by sh -c, with KUBECONFIG set.
 	Command string
-	// User is who Run or Command is to the API server; the default may do anything.
-	// A user that is named here has only the rights that Options.Prepare binds to it or its Groups.
-	User   string
-	Groups []string
 }
 
 // BuiltIn reports whether the subject is Kubernetes' own evictor.

@@ -37,6 +37,7 @@ type Target struct {
 	sandboxes  *sandbox.Factory
 	refusal    *refusal.Rule
 	guard      *http.Server
+	relay      relay
 	subject    *subject.Subject
 
 	// alive ends when a component dies, with that as its cause, or with errClosed.
@@ -178,9 +179,9 @@ func (t *Target) failOnCrash() (stop func()) {
 	}
 }
 
-func (t *Target) doubts() []string {
+func (t *Target) doubts(box *sandbox.Sandbox) []string {
 	if err := t.Err(); err != nil {
 		return []string{err.Error()}
 	}
-	return nil
+	return t.relay.doubts(box.Nodes(), box.HadWorkloadsBy)
 }

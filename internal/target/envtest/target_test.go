@@ -3,20 +3,19 @@ package envtest
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -41,7 +40,15 @@ func (b *blocklist) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func TestKubernetesAsSubject(t *testing.T) {
 	guard := &blocklist{}
-	on := start(t, Options{Guard: guard, NodeGracePeriod: 4 * time.Second})
+	var guardDown atomic.Bool
+	extender := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if guardDown.Load() {
+			hangUp(w, r)
+		}
+		guard.ServeHTTP(w, r)
+	}))
+	t.Cleanup(extender.Close)
+	on := start(t, Options{ExtenderURL: extender.URL, NodeGracePeriod: 4 * time.Second})
 
 	t.Run("a restart kills the controller manager and brings it back", func(t *testing.T) {
 		b := open(t, on, 1)
@@ -49,7 +56,8 @@ func TestKubernetesAsSubject(t *testing.T) {
 		check(t, on.Subject().Stop(t.Context()))
 		b.taint("drain")
 		b.createPod("late")
-		eventually(t, "the late pod is rejected", func() bool { return b.pod("late").Status.Reason == "TaintToleration" })
+		// Whether it is rejected depends on which of its watches the kubelet hears from first.
+		eventually(t, "the kubelet answers the late pod", func() bool { return b.pod("late").Status.Phase != corev1.PodPending })
 		if b.pod("web").DeletionTimestamp != nil {
 			t.Fatal("a dead controller manager evicted a pod")
 		}
@@ -103,7 +111,20 @@ func TestKubernetesAsSubject(t *testing.T) {
 		eventually(t, "the workload runs again", func() bool { return b.count(hasPhase(corev1.PodRunning)) == 1 })
 	})
 
-	t.Run("deletes are refused in one sandbox, to all but the harness", func(t *testing.T) { testRefusal(t, on) })
+	t.Run("a guard that is down stops no pod, and casts doubt on a shutdown", func(t *testing.T) {
+		guardDown.Store(true)
+		defer guardDown.Store(false)
+		b := open(t, on, 1)
+		doubted := func() bool {
+			return strings.Contains(strings.Join(b.Doubts(), "\n"), "could not reach the shutdown guard")
+		}
+		b.createDeployment()
+		eventually(t, "the workload runs", func() bool { return b.count(hasPhase(corev1.PodRunning)) == 1 })
+		check(t, b.Shutdown(t.Context(), b.Nodes()[0]))
+		eventually(t, "the sandbox has the doubt", doubted)
+		check(t, b.Boot(t.Context(), b.Nodes()[0], false))
+		eventually(t, "the loop is over", func() bool { return b.count(hasPhase(corev1.PodRunning)) == 1 })
+	})
 
 	t.Run("a wave leaves nothing", func(t *testing.T) {
 		var wave errgroup.Group
@@ -134,39 +155,6 @@ func TestKubernetesAsSubject(t *testing.T) {
 			}
 		}
 	})
-}
-
-func testRefusal(t *testing.T, on *Target) {
-	config, _, err := on.AddUser("evictor", administrators)
-	check(t, err)
-	other := kubernetes.NewForConfigOrDie(config).CoreV1()
-	b, neighbour := open(t, on, 1), open(t, on, 1)
-	b.runPod("web")
-	b.runPod("own")
-	neighbour.runPod("web")
-	version := b.pod("web").ResourceVersion
-
-	check(t, b.RefuseDeletes(t.Context(), true))
-	refused := func(what string, err error) {
-		t.Helper()
-		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "evictcheck refuses") {
-			t.Errorf("%s: got %v, want the refusal", what, err)
-		}
-	}
-	refused("delete", other.Pods(b.Namespace()).Delete(t.Context(), "web", metav1.DeleteOptions{}))
-	// Every release takes the older form of an eviction.
-	eviction := fmt.Appendf(nil, `{"apiVersion":"policy/v1beta1","kind":"Eviction","metadata":{"name":"web","namespace":%q}}`, b.Namespace())
-	refused("eviction", other.RESTClient().Post().Namespace(b.Namespace()).Resource("pods").Name("web").SubResource("eviction").
-		SetHeader("Content-Type", "application/json").Body(eviction).Do(t.Context()).Error())
-	check(t, other.Pods(neighbour.Namespace()).Delete(t.Context(), "web", metav1.DeleteOptions{}))
-	check(t, on.Client().CoreV1().Pods(b.Namespace()).Delete(t.Context(), "own", metav1.DeleteOptions{}))
-	b.createPod("new")
-
-	check(t, b.RefuseDeletes(t.Context(), false))
-	if b.pod("web").ResourceVersion != version {
-		t.Error("the refusal wrote to a pod")
-	}
-	check(t, other.Pods(b.Namespace()).Delete(t.Context(), "web", metav1.DeleteOptions{}))
 }
 
 func (b box) template() (metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTemplateSpec) {

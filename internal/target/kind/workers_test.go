@@ -158,8 +158,9 @@ func testFlags(t *testing.T, plane *envtest.Target, binaries assets.Set) {
 			t.Errorf("%s: the scheduler: %v\n%s\n%s", s.name, err, output, effective)
 		}
 
-		manager, err := supervisor.Start(process.Command{Name: "kube-controller-manager", Path: binaries.ControllerManager,
-			Args: append([]string{"--secure-port=0", "--kubeconfig=" + plane.Kubeconfig()}, s.manager...)})
+		// Given the right, it would make its default plugin folder under /usr.
+		own := []string{"--secure-port=0", "--kubeconfig=" + plane.Kubeconfig(), "--flex-volume-plugin-dir=" + filepath.Join(supervisor.Dir(), "plugins")}
+		manager, err := supervisor.Start(process.Command{Name: "kube-controller-manager", Path: binaries.ControllerManager, Args: append(own, s.manager...)})
 		must(t, err)
 		err = await(t.Context(), "node lifecycle to start", func(context.Context) (bool, error) {
 			return strings.Contains(manager.Log().String(), "Starting node controller"), nil

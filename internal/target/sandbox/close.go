@@ -57,7 +57,7 @@ func (s *Sandbox) removeNamespace(ctx context.Context) error {
 	}
 
 	var collections []deleteCollection
-	if options.Bare && s.workloads.Load() {
+	if options.Bare && s.firstWorkload.Load() != nil {
 		collections = append(collections,
 			apps.Deployments(s.namespace).DeleteCollection, apps.ReplicaSets(s.namespace).DeleteCollection,
 			apps.DaemonSets(s.namespace).DeleteCollection, apps.ControllerRevisions(s.namespace).DeleteCollection)

@@ -51,8 +51,8 @@ type Options struct {
 	// Bare means that the cluster has no namespace controller and no service
 	// accounts: Open need not wait for an account, and Close finalizes the namespace itself.
 	Bare bool
-	// Doubts, if set, adds the target's own doubts to those of every sandbox.
-	Doubts func() []string
+	// Doubts, if set, adds the target's own doubts to those of a sandbox.
+	Doubts func(*Sandbox) []string
 }
 
 // Factory opens the sandboxes of one run. It is safe for concurrent use.

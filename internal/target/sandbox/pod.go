@@ -25,7 +25,7 @@ func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	options := s.factory.options
 	s.factory.label(meta)
 	if spec == nil {
-		s.workloads.Store(true)
+		s.firstWorkload.CompareAndSwap(nil, new(time.Now()))
 	} else {
 		spec.Containers = []corev1.Container{{
 			Name:  "pause",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,9 +21,9 @@ type Sandbox struct {
 	namespace string
 	mayExist  bool
 	nodes     []*kubelet.Node
-	// workloads is set once Shape has seen one. Most sandboxes have none, and close in fewer requests.
-	workloads atomic.Bool
-	closed    atomic.Bool
+	// firstWorkload is when Shape first saw one. Most sandboxes have none, and close in fewer requests.
+	firstWorkload atomic.Pointer[time.Time]
+	closed        atomic.Bool
 }
 
 var _ target.Sandbox = (*Sandbox)(nil)
@@ -37,6 +38,12 @@ func (s *Sandbox) Nodes() []string {
 		names[i] = node.Name()
 	}
 	return names
+}
+
+// HadWorkloadsBy reports whether the sandbox needed the scheduler by that time.
+func (s *Sandbox) HadWorkloadsBy(t time.Time) bool {
+	first := s.firstWorkload.Load()
+	return first != nil && !first.After(t)
 }
 
 // SetHealth implements [target.Sandbox].
@@ -88,7 +95,7 @@ func (s *Sandbox) RefuseDeletes(ctx context.Context, refuse bool) error {
 func (s *Sandbox) Doubts() []string {
 	var doubts []string
 	if ofTarget := s.factory.options.Doubts; ofTarget != nil {
-		doubts = append(doubts, ofTarget()...)
+		doubts = append(doubts, ofTarget(s)...)
 	}
 	for _, node := range s.nodes {
 		doubts = append(doubts, node.Doubts()...)
