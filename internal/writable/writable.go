@@ -17,7 +17,7 @@ const (
 	exitUnjudged = 3
 )
 
-func init() {
+func init() { //nolint:gochecknoinits // main would be too late
 	if cache, err := os.UserCacheDir(); err == nil && os.MkdirAll(filepath.Join(cache, envtestFolder), 0o750) == nil {
 		return
 	}
