@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,7 +36,7 @@ func TestShippedManifests(t *testing.T) {
 	c, err := startCluster(ctx, "")
 	must(t, err)
 	defer c.close()
-	for _, file := range []string{"rbac.yaml", "daemonset.yaml"} {
+	for _, file := range []string{"rbac.yaml", "ledger.yaml", "daemonset.yaml"} {
 		must(t, apply(ctx, c.Config(), filepath.Join(deployDir, file), client.DryRunAll))
 	}
 	must(t, c.populate(ctx, 2, 3, func(pod int) int64 { return []int64{1, 2, 1000}[pod%3] }))
@@ -49,7 +50,8 @@ func TestShippedManifests(t *testing.T) {
 	go func() {
 		ended <- daemon.Run(running, daemon.Options{
 			Config: config, Logger: slog.New(slog.NewJSONHandler(&log, nil)), StatusAddress: "127.0.0.1:0",
-			Lease: &daemon.Lease{Namespace: accountNamespace, Name: accountName, Duration: 15 * time.Second},
+			Lease:  &daemon.Lease{Namespace: accountNamespace, Name: accountName, Duration: 15 * time.Second},
+			Ledger: types.NamespacedName{Namespace: accountNamespace, Name: accountName},
 		})
 	}()
 	await := func(what string, holds func() bool) {
@@ -75,6 +77,12 @@ func TestShippedManifests(t *testing.T) {
 	} {
 		await(line, func() bool { return strings.Contains(statusPage(ctx, log.String(), "/metrics"), "\n"+line+"\n") })
 	}
+
+	must(t, c.setTaints(ctx, nodeRange(0, 1), noExecute(drainKey)))
+	await("the stripped taint in the ledger", func() bool {
+		ledger, err := c.Client().CoreV1().ConfigMaps(accountNamespace).Get(ctx, accountName, metav1.GetOptions{})
+		return err == nil && strings.Contains(ledger.Data["ledger.json"], drainKey)
+	})
 
 	stop()
 	must(t, <-ended)

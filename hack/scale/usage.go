@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/evictcheck/evictcheck/internal/sleep"
 )
 
 // usage is what a process has used so far.
@@ -70,17 +72,8 @@ func (c *cluster) settledRequests(ctx context.Context) (float64, error) {
 			return total, err
 		}
 		last = total
-		if err := sleep(ctx, time.Second); err != nil {
+		if err := sleep.For(ctx, time.Second); err != nil {
 			return 0, err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

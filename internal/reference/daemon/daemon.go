@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/reference/evictor"
@@ -25,6 +27,8 @@ type Options struct {
 	NoStamps bool
 	// Lease is nil for a single replica.
 	Lease *Lease
+	// Ledger names the ConfigMap that keeps the starts of taints whose stamps get stripped. Zero keeps none.
+	Ledger types.NamespacedName
 
 	// Guard is served on GuardAddress by every replica, whether it leads or not.
 	Guard http.Handler
@@ -48,7 +52,20 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	m.countPending(controller.Pending)
+	core, err := corev1client.NewForConfig(o.Config)
+	if err != nil {
+		return err
+	}
+	starts := ledger{client: core.ConfigMaps(o.Ledger.Namespace), name: o.Ledger.Name, countdowns: controller, log: o.Logger, failed: m.failed}
 	act := func(ctx context.Context, leading func() bool) {
+		if starts.name != "" {
+			stored := starts.recall(ctx)
+			if !o.DryRun {
+				var keeping sync.WaitGroup
+				defer keeping.Wait()
+				keeping.Go(func() { starts.keep(ctx, stored, leading) })
+			}
+		}
 		m.leader.Set(1)
 		defer m.leader.Set(0)
 		controller.Act(ctx, leading)

@@ -4,6 +4,7 @@
 // (pod.go). Each change recomputes the deadlines that it touches (rule.go,
 // schedule.go). One dispatcher (dispatch.go) spends the request rate on what is
 // most urgent: evictions (evict.go), stamps (stamp.go), then Events (event.go).
+// A start that no stamp can hold is offered for safekeeping (stripped.go).
 package evictor
 
 import (
@@ -48,6 +49,8 @@ type Controller struct {
 	api     *client
 	// wake tells the dispatcher that there may be new work.
 	wake chan struct{}
+	// strippedNews tells that Stripped may have a new answer.
+	strippedNews chan struct{}
 
 	// mu guards all that follows, and every pod and node. It is never held across a request.
 	mu                      sync.Mutex
@@ -78,13 +81,14 @@ func New(cfg *rest.Config, options Options) (*Controller, error) {
 		options.Failed = func(Operation) {}
 	}
 	return &Controller{
-		options:     options,
-		log:         options.Logger,
-		api:         api,
-		wake:        make(chan struct{}, 1),
-		pods:        map[types.UID]*pod{},
-		nodes:       map[string]*node{},
-		tolerations: tolerationPool{},
+		options:      options,
+		log:          options.Logger,
+		api:          api,
+		wake:         make(chan struct{}, 1),
+		strippedNews: make(chan struct{}, 1),
+		pods:         map[types.UID]*pod{},
+		nodes:        map[string]*node{},
+		tolerations:  tolerationPool{},
 	}, nil
 }
 
@@ -119,9 +123,11 @@ func (c *Controller) Pending() int {
 	return c.countdowns.Len() + c.retries.Len() + c.evicting
 }
 
-func (c *Controller) nudge() {
+func (c *Controller) nudge() { signal(c.wake) }
+
+func signal(news chan<- struct{}) {
 	select {
-	case c.wake <- struct{}{}:
+	case news <- struct{}{}:
 	default:
 	}
 }

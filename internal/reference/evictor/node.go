@@ -51,14 +51,17 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 	}
 	taints := noExecuteTaints(seen.Spec.Taints, how.at)
 	replaced := n.uid != seen.UID
-	if !replaced {
-		for i := range taints {
-			if old := slices.IndexFunc(n.taints, func(t taint) bool { return t.key == taints[i].key }); old >= 0 {
-				taints[i].succeed(n.taints[old], !how.live(), how.at)
-			}
+	for i := range taints {
+		t := &taints[i]
+		t.found = !how.live() && t.stamp.IsZero()
+		if old := slices.IndexFunc(n.taints, func(old taint) bool { return old.key == t.key }); old >= 0 && !replaced {
+			t.succeed(n.taints[old], !how.live(), how.at)
 		}
 	}
 	changed := replaced || !sameTaints(taints, n.taints)
+	if changed {
+		c.noteStripped(n.taints, taints)
+	}
 	n.exists, n.uid, n.version, n.listed, n.taints = true, seen.UID, seen.ResourceVersion, how.list, taints
 	if changed {
 		c.taintsChanged(n, how.at)
@@ -68,6 +71,7 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 
 // removeNode cancels the node's countdowns: its pods are the pod garbage collector's.
 func (c *Controller) removeNode(n *node, now time.Time) {
+	c.noteStripped(n.taints, nil)
 	n.exists, n.uid, n.taints = false, "", nil
 	c.taintsChanged(n, now)
 	c.scheduleStamp(n, now)

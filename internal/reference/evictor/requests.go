@@ -50,8 +50,8 @@ func (c *client) getNode(ctx context.Context, name string) (*corev1.Node, error)
 	return &n.Node, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
 }
 
-// stampNode sets timeAdded and nothing else, and only on that version of the node.
-func (c *client) stampNode(ctx context.Context, name, version string, taints []taint) error {
+// stampNode sets timeAdded and nothing else, and only on that version of the node. It returns the node as stored.
+func (c *client) stampNode(ctx context.Context, name, version string, taints []taint) (*corev1.Node, error) {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
@@ -64,9 +64,10 @@ func (c *client) stampNode(ctx context.Context, name, version string, taints []t
 	}
 	body, err := json.Marshal(patch)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(name).Body(body)).Error()
+	var n leanNode
+	return &n.Node, send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(name).Body(body)).Into(&n)
 }
 
 // markPod sets DisruptionTarget on that version of the pod, and returns the new version.

@@ -39,6 +39,8 @@ type server struct {
 	deleted []deletion
 	// intercept sees each request first. It may sleep, change the server, or return an error to reply with.
 	intercept func(request) error
+	// dropsStamps stands for an admission webhook that undoes them.
+	dropsStamps bool
 }
 
 type object interface {
@@ -273,6 +275,9 @@ func (s *server) patch(resource string, stored object, body []byte) (runtime.Obj
 	}
 	if patched.GetResourceVersion() != stored.GetResourceVersion() {
 		return nil, errConflict
+	}
+	if s.dropsStamps && resource == "nodes" {
+		return stored, nil
 	}
 	s.write(resource, watch.Modified, patched)
 	return patched, nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -43,17 +44,18 @@ func (c *Controller) stampJob(t term, n *node) job {
 			}
 		}
 		return func(ctx context.Context) {
+			var stored *corev1.Node
 			err := errNotLeading
 			if t.leading() {
-				err = c.api.stampNode(ctx, n.name, version, stamped)
+				stored, err = c.api.stampNode(ctx, n.name, version, stamped)
 			}
-			c.settleStamp(ctx, n, version, stamped, err)
+			c.settleStamp(ctx, n, version, stamped, stored, err)
 		}
 	}}
 }
 
 // settleStamp records how a try ended. stamped holds the taints as they were before it.
-func (c *Controller) settleStamp(ctx context.Context, n *node, version string, stamped []taint, err error) {
+func (c *Controller) settleStamp(ctx context.Context, n *node, version string, stamped []taint, stored *corev1.Node, err error) {
 	outdated := apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 
 	c.mu.Lock()
@@ -66,6 +68,11 @@ func (c *Controller) settleStamp(ctx context.Context, n *node, version string, s
 		case i < 0:
 		case err == nil:
 			n.taints[i].writes++
+			// Admission can strip a stamp before any watch sees it.
+			if slices.ContainsFunc(noExecuteTaints(stored.Spec.Taints, now), func(t taint) bool { return t.key == before.key && t.stamp.IsZero() }) {
+				n.taints[i].stripped = true
+				signal(c.strippedNews)
+			}
 		case outdated:
 			n.taints[i].ours = before.ours
 		}

@@ -24,6 +24,10 @@ type taint struct {
 	writes int
 	// inherited means that stamp is ours, but was written for the taint's previous value.
 	inherited bool
+	// stripped means that it has lost a stamp during this countdown, so the lack of one says nothing.
+	stripped bool
+	// found means that start is only when a list showed it; it may have been there long before.
+	found bool
 }
 
 // noExecuteTaints returns the taints as they are if they appeared just now.
@@ -57,11 +61,12 @@ func (t *taint) succeed(old taint, gap bool, now time.Time) {
 		} else if !t.stamp.IsZero() && t.stamp.Equal(old.stamp) && !t.stamp.Equal(old.ours) {
 			t.start, t.dated = now, false
 		}
-	case gap && t.stamp.IsZero() && !old.stamp.IsZero():
+	case gap && t.stamp.IsZero() && !old.stamp.IsZero() && !old.stripped:
 		// It may have been removed and added again, and late is safer than early.
 	case t.stamp.IsZero(), t.stamp.Equal(old.stamp), t.stamp.Equal(old.wantedStamp()):
 		t.start, t.dated, t.ours, t.writes = old.start, old.dated, old.ours, old.writes
 		t.inherited = old.inherited && t.stamp.Equal(old.stamp)
+		t.stripped, t.found = old.stripped || t.stamp.IsZero() && !old.stamp.IsZero(), old.found
 	}
 }
 
