@@ -43,6 +43,9 @@ func recordedBinding(p *corev1.Pod, how sighting) time.Time {
 	return recorded
 }
 
+// managedNodeName is how managedFields names spec.nodeName.
+var managedNodeName = []byte(`"f:nodeName"`)
+
 // bornBound reports whether the pod is known to have been created with its
 // nodeName. Neither a binding nor an update gives that field a manager; only
 // the create request does, or a later server-side apply.
@@ -52,7 +55,7 @@ func bornBound(p *corev1.Pod) bool {
 			continue
 		}
 		raw := entry.FieldsV1.GetRawBytes()
-		if !bytes.Contains(raw, []byte(`"f:nodeName"`)) {
+		if !bytes.Contains(raw, managedNodeName) {
 			continue
 		}
 		var fields struct {

@@ -16,6 +16,8 @@ const (
 
 	// stampPatience is how long a stamp yields to evictions. Until it is written, a restart loses the start.
 	stampPatience = 2 * time.Second
+	// eventPatience is how long an Event leaves the API server to evictions that are under way.
+	eventPatience = time.Second
 
 	requestTimeout = 35 * time.Second // longer than an admission webhook may take
 )
@@ -52,7 +54,7 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 		next, ok := c.nextJob(term{leading}, now)
 		switch {
 		case !ok:
-			wakeAt := c.stamps.soonest(now, c.retries.soonest(now, c.countdowns.soonest(now, time.Time{})))
+			wakeAt := c.stamps.soonest(now, c.retries.soonest(now, c.countdowns.soonest(now, c.eventAlarm(now))))
 			c.mu.Unlock()
 			c.idle(ctx, wakeAt)
 		case paid < next.cost:
@@ -98,7 +100,7 @@ func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 	if p, ok := c.retries.due(now); ok {
 		return c.evictionJob(t, p, now), true
 	}
-	if len(c.events) > 0 {
+	if len(c.events) > 0 && c.eventAlarm(now).IsZero() {
 		return c.eventJob(), true
 	}
 	return job{}, false

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,14 @@ func (c *Controller) queueEvent(e eviction) {
 	default:
 		c.options.Failed(Recording)
 	}
+}
+
+// eventAlarm is until when the next Event may have to wait for evictions, or zero.
+func (c *Controller) eventAlarm(now time.Time) time.Time {
+	if len(c.events) == 0 || c.evicting == 0 || now.Sub(c.events[0].deleted).Abs() >= eventPatience {
+		return time.Time{}
+	}
+	return c.events[0].deleted.Add(eventPatience)
 }
 
 // eventJob records an eviction. Events are best effort, so it is tried once.

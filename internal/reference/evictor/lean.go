@@ -1,6 +1,9 @@
 package evictor
 
 import (
+	"bytes"
+	"sync"
+
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,26 +19,33 @@ type (
 	leanNodeList struct{ corev1.NodeList }
 )
 
-// fields names what to keep of a message, by field number. Nil keeps all of it.
-type fields map[protowire.Number]fields
+// fields names what to keep of a message, by field number.
+type fields map[protowire.Number]field
+
+// field is kept whole unless one of these is set.
+type field struct {
+	only fields
+	// ifHolds are bytes without which it is dropped.
+	ifHolds []byte
+}
 
 var (
 	podFields = fields{
 		// metadata: name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, managedFields
-		1: {1: nil, 3: nil, 5: nil, 6: nil, 8: nil, 9: nil, 17: nil},
+		1: {only: fields{1: {}, 3: {}, 5: {}, 6: {}, 8: {}, 9: {}, 17: {ifHolds: managedNodeName}}},
 		// spec: nodeName, tolerations
-		2: {10: nil, 22: nil},
+		2: {only: fields{10: {}, 22: {}}},
 		// status: conditions, startTime
-		3: {2: nil, 7: nil},
+		3: {only: fields{2: {}, 7: {}}},
 	}
 	nodeFields = fields{
 		// metadata: name, uid, resourceVersion
-		1: {1: nil, 5: nil, 6: nil},
+		1: {only: fields{1: {}, 5: {}, 6: {}}},
 		// spec: taints
-		2: {5: nil},
+		2: {only: fields{5: {}}},
 	}
-	podListFields  = fields{1: nil, 2: podFields}
-	nodeListFields = fields{1: nil, 2: nodeFields}
+	podListFields  = fields{1: {}, 2: {only: podFields}}
+	nodeListFields = fields{1: {}, 2: {only: nodeFields}}
 )
 
 func (p *leanPod) Unmarshal(data []byte) error { return podFields.decode(data, p.Pod.Unmarshal) }
@@ -47,12 +57,16 @@ func (l *leanNodeList) Unmarshal(data []byte) error {
 	return nodeListFields.decode(data, l.NodeList.Unmarshal)
 }
 
-func (f fields) decode(message []byte, unmarshal func([]byte) error) error {
-	kept, err := f.keep(make([]byte, 0, len(message)), message)
-	if err != nil {
+// scratch holds buffers for what is kept. Decoding copies all that it takes from one.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+func (f fields) decode(message []byte, unmarshal func([]byte) error) (err error) {
+	kept := scratch.Get().(*[]byte)
+	defer scratch.Put(kept)
+	if *kept, err = f.keep((*kept)[:0], message); err != nil {
 		return err
 	}
-	return unmarshal(kept)
+	return unmarshal(*kept)
 }
 
 // keep appends the wanted fields of a message to kept.
@@ -62,20 +76,20 @@ func (f fields) keep(kept, message []byte) ([]byte, error) {
 		if size < 0 {
 			return nil, protowire.ParseError(size)
 		}
-		field := message[:size]
+		encoded := message[:size]
 		message = message[size:]
-		switch inner, wanted := f[number]; {
-		case !wanted:
-		case inner == nil || kind != protowire.BytesType:
-			kept = append(kept, field...)
+		switch part, wanted := f[number]; {
+		case !wanted || !bytes.Contains(encoded, part.ifHolds):
+		case part.only == nil || kind != protowire.BytesType:
+			kept = append(kept, encoded...)
 		default:
-			_, _, tagSize := protowire.ConsumeTag(field)
-			body, _ := protowire.ConsumeBytes(field[tagSize:])
+			_, _, tagSize := protowire.ConsumeTag(encoded)
+			body, _ := protowire.ConsumeBytes(encoded[tagSize:])
 			// The new length is no longer than the old, so it fits where that would stand.
-			kept = append(kept, field[:size-len(body)]...)
+			kept = append(kept, encoded[:size-len(body)]...)
 			lengthAt, bodyAt := len(kept)-(size-len(body)-tagSize), len(kept)
 			var err error
-			if kept, err = inner.keep(kept, body); err != nil {
+			if kept, err = part.only.keep(kept, body); err != nil {
 				return nil, err
 			}
 			body = kept[bodyAt:]

@@ -1,6 +1,7 @@
 package evictor
 
 import (
+	"bytes"
 	"os"
 	"strings"
 	"testing"
@@ -21,6 +22,10 @@ func realisticPod(t testing.TB) (pod corev1.Pod) {
 	return pod
 }
 
+func managing(fields string) metav1.ManagedFieldsEntry {
+	return metav1.ManagedFieldsEntry{Manager: "kubectl", FieldsV1: metav1.NewFieldsV1(fields)}
+}
+
 func TestLeanPodsKeepWhatIsRead(t *testing.T) {
 	// Names of growing length move each message across the sizes at which its length takes another byte.
 	for _, length := range []int{0, 1, 60, 100, 127, 128, 20_000} {
@@ -29,7 +34,7 @@ func TestLeanPodsKeepWhatIsRead(t *testing.T) {
 		want := corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
 				Name: strings.Repeat("a", length), Namespace: full.Namespace, UID: "uid", ResourceVersion: "7",
-				CreationTimestamp: at, DeletionTimestamp: &at, ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "kubectl"}},
+				CreationTimestamp: at, DeletionTimestamp: &at, ManagedFields: []metav1.ManagedFieldsEntry{managing(`{"f:spec":{"f:nodeName":{}}}`)},
 			},
 			Spec:   corev1.PodSpec{NodeName: strings.Repeat("b", length), Tolerations: []corev1.Toleration{tolerate("a", 5), forever("b")}},
 			Status: corev1.PodStatus{Conditions: full.Status.Conditions, StartTime: &at},
@@ -37,6 +42,7 @@ func TestLeanPodsKeepWhatIsRead(t *testing.T) {
 		labels := full.Labels
 		full.ObjectMeta, full.Spec.NodeName, full.Spec.Tolerations, full.Status.StartTime = want.ObjectMeta, want.Spec.NodeName, want.Spec.Tolerations, &at
 		full.Labels = labels
+		full.ManagedFields = append([]metav1.ManagedFieldsEntry{managing(`{"f:status":{}}`)}, want.ManagedFields...)
 
 		position := metav1.ListMeta{ResourceVersion: "9", Continue: "next"}
 		data, err := (&corev1.PodList{ListMeta: position, Items: []corev1.Pod{full, full}}).Marshal()
@@ -45,6 +51,10 @@ func TestLeanPodsKeepWhatIsRead(t *testing.T) {
 		}
 		var got leanPodList
 		if err := got.Unmarshal(data); err != nil {
+			t.Fatal(err)
+		}
+		// A later decoding takes the same buffer, which the first must not have held on to.
+		if err := new(leanPodList).Unmarshal(bytes.ReplaceAll(data, []byte("f:spec"), []byte("f:none"))); err != nil {
 			t.Fatal(err)
 		}
 		equal(t, "list", corev1.PodList{ListMeta: position, Items: []corev1.Pod{want, want}}, got.PodList)

@@ -331,3 +331,21 @@ func TestStopLetsASentDeleteEnd(t *testing.T) {
 		equal(t, "evictions counted", 1, counted.Load())
 	})
 }
+
+func TestEventsYieldToEvictionsUnderWay(t *testing.T) {
+	for slowness, want := range map[time.Duration][]float64{eventPatience / 2: {1.5, 1.5}, 9 * time.Second: {2, 10}} {
+		inCluster(t, func(c *cluster) {
+			c.addPod("quick")
+			c.addPod("slow")
+			c.onRequest(func(r request) error {
+				if r.what == "delete pods" && r.name == "slow" {
+					time.Sleep(slowness)
+				}
+				return nil
+			})
+			c.start()
+			c.at(1).setTaints(c.stamped("a", 1))
+			equal(t, "events", want, c.at(100).sent("post events"))
+		})
+	}
+}
