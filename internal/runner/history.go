@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -163,7 +164,9 @@ func (p *player) nodeVersion(s nodeSighting, played *playedNode) oracle.NodeVers
 	}
 	version := oracle.NodeVersion{
 		At: p.dated(s.at, request, byStep), ByStep: byStep, Deleted: s.gone,
-		ShuttingDown: target.ShuttingDown(s.node),
+		ShuttingDown: slices.ContainsFunc(s.node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && strings.Contains(c.Message, target.ShutdownMessage)
+		}),
 	}
 	for _, taint := range s.node.Spec.Taints {
 		if slices.Contains(p.info.ReservedTaints, taint.Key) {

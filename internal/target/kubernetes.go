@@ -2,10 +2,7 @@ package target
 
 import (
 	"math"
-	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
@@ -28,11 +25,4 @@ func MinorOf(gitVersion string) uint {
 		return v.Minor()
 	}
 	return math.MaxUint
-}
-
-// ShuttingDown reports whether a node says that it is shutting down.
-func ShuttingDown(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && strings.Contains(c.Message, ShutdownMessage)
-	})
 }

@@ -11,13 +11,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 const (
@@ -55,7 +54,7 @@ type relay struct {
 	url string
 
 	mu sync.Mutex
-	// missed holds why the guard had no say about a node that was shutting down.
+	// missed holds why the guard had no say about a node that was not Ready. Only such a node puts it to the test.
 	missed map[string]error
 	// stalled is when the scheduler last gave up waiting. It places one pod at a time, so every workload waited too.
 	stalled time.Time
@@ -103,19 +102,29 @@ func (r *relay) miss(args []byte, err error, stalled bool) {
 		r.stalled = time.Now()
 		return
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // The URL may hold a secret.
-	}
 	var asked struct{ Nodes corev1.NodeList }
 	_ = json.Unmarshal(args, &asked) // What is not the scheduler's request names no nodes.
 	if r.missed == nil {
 		r.missed = map[string]error{}
 	}
 	for _, node := range asked.Nodes.Items {
-		if target.ShuttingDown(&node) {
-			r.missed[node.Name] = err
+		if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}) {
+			r.missed[node.Name] = causeOf(err)
 		}
 	}
+}
+
+// causeOf leaves out the URL, which may hold a secret, and what differs from one broken connection to the next.
+func causeOf(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Source != nil || errors.Is(err, io.EOF) {
+		return errors.New("it hung up")
+	}
+	return err
 }
 
 // doubts says whether a lost request bore on a sandbox.

@@ -5,28 +5,29 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
-
-	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 func hangUp(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 
 func TestOnlyAGuardThatIsNotThereRaisesADoubt(t *testing.T) {
-	args, err := json.Marshal(extenderv1.ExtenderArgs{Nodes: &corev1.NodeList{Items: []corev1.Node{
-		{ObjectMeta: metav1.ObjectMeta{Name: "healthy"}},
-		{ObjectMeta: metav1.ObjectMeta{Name: "leaving"}, Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
-			{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: target.ShutdownMessage},
-		}}},
-	}}})
+	node := func(name string, ready corev1.ConditionStatus) corev1.Node {
+		conditions := []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}
+		return corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.NodeStatus{Conditions: conditions}}
+	}
+	nodes := []corev1.Node{node("healthy", corev1.ConditionTrue), node("leaving", corev1.ConditionFalse)}
+	args, err := json.Marshal(extenderv1.ExtenderArgs{Nodes: &corev1.NodeList{Items: nodes}})
 	check(t, err)
 	impatient, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
@@ -56,7 +57,7 @@ func TestOnlyAGuardThatIsNotThereRaisesADoubt(t *testing.T) {
 	}{
 		{"/echoes/", t.Context(), http.StatusOK, "", ""},
 		{"/fails", t.Context(), http.StatusInternalServerError, "", ""},
-		{"/hangs-up", t.Context(), http.StatusBadGateway, unreached + "EOF", ""},
+		{"/hangs-up", t.Context(), http.StatusBadGateway, unreached + "it hung up", ""},
 		{"/filter", t.Context(), http.StatusBadGateway, unreached + "404 Not Found for POST /filter/filter", ""},
 		{"/stalls", impatient, http.StatusBadGateway, unreached + "no answer in time", unreached + "no answer in time"},
 	} {
@@ -72,6 +73,16 @@ func TestOnlyAGuardThatIsNotThereRaisesADoubt(t *testing.T) {
 		}
 		if got := r.doubts([]string{"healthy"}, func(time.Time) bool { return false }); got != nil {
 			t.Errorf("%s: a sandbox with no workload has the doubts %q", c.path, got)
+		}
+	}
+}
+
+func TestTheCauseOfAMissNamesNoSecret(t *testing.T) {
+	refused := &net.OpError{Op: "dial", Net: "tcp", Addr: &net.TCPAddr{IP: net.ParseIP(loopback), Port: 8888}, Err: syscall.ECONNREFUSED}
+	reset := &net.OpError{Op: "read", Net: "tcp", Source: &net.TCPAddr{}, Addr: refused.Addr, Err: syscall.ECONNRESET}
+	for want, cause := range map[string]error{"dial tcp 127.0.0.1:8888: connection refused": refused, "it hung up": reset} {
+		if got := causeOf(&url.Error{Op: "Post", URL: "http://127.0.0.1:8888/?token=secret", Err: cause}).Error(); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
