@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
+	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -15,6 +16,11 @@ import (
 
 // Run starts the controller as kube-controller-manager does, and returns once ctx is done.
 func Run(ctx context.Context, cfg *rest.Config) error {
+	return run(ctx, cfg, func(pods coreinformers.PodInformer) coreinformers.PodInformer { return pods })
+}
+
+// run lets a test come between the controller and its cache of pods.
+func run(ctx context.Context, cfg *rest.Config, wrap func(coreinformers.PodInformer) coreinformers.PodInformer) error {
 	cfg.ContentType = "application/vnd.kubernetes.protobuf"
 	client, err := kubernetes.NewForConfig(cfg)
 	if err != nil {
@@ -29,7 +35,7 @@ func Run(ctx context.Context, cfg *rest.Config) error {
 	if err := pods.Informer().AddIndexers(cache.Indexers{"spec.nodeName": nodeNameOf}); err != nil {
 		return err
 	}
-	controller, err := tainteviction.New(ctx, client, pods, nodes, "taint-eviction-controller")
+	controller, err := tainteviction.New(ctx, client, wrap(pods), nodes, "taint-eviction-controller")
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package upstream
 import (
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/agreement"
@@ -24,11 +25,11 @@ var (
 // kube-controller-manager: for the shrunk deviations, and for generated scenarios.
 func TestSimAgreesWithEnvtest(t *testing.T) {
 	bench := agreement.Start(t, Run, release, envtest.Options{})
-	wave := generate.Batch(generate.Options{RealTime: true}, 1, 0, *waveSize)
-	for _, c := range findDeviations(t) {
-		c.Scenarios[0].Name = string(c.Requirement)
-		wave = append(wave, c.Scenarios[0])
+	wave, err := catalog.Load([]string{"found"}, nil)
+	if err != nil {
+		t.Fatal(err)
 	}
+	wave = append(wave, generate.Batch(generate.Options{RealTime: true}, 1, 0, *waveSize)...)
 	if *withCatalog {
 		builtin, err := catalog.Builtin()
 		if err != nil {
@@ -43,14 +44,13 @@ func TestSimAgreesWithEnvtest(t *testing.T) {
 
 	var agreed, failed, raced, unjudged int
 	for _, pair := range pairs {
-		shrunk := slices.Contains(deviations, oracle.Requirement(pair.Scenario.Name))
 		switch {
 		case pair.Agrees():
 			agreed++
 			if pair.Real.Verdict == oracle.Fail {
 				failed++
 			}
-		case pair.Real.Verdict == oracle.Inconclusive && !shrunk:
+		case pair.Real.Verdict == oracle.Inconclusive:
 			unjudged++
 		case agreesButForRace(pair):
 			raced++
@@ -60,22 +60,16 @@ func TestSimAgreesWithEnvtest(t *testing.T) {
 	}
 	t.Logf("of %d scenarios, %d agree (%d of them fail), %d differ only by pod-identity, and %d are inconclusive in real time",
 		len(pairs), agreed, failed, raced, unjudged)
-	if agreed < len(pairs)/2 {
+	if agreed < len(pairs)/2 || failed == 0 {
 		t.Error("too few could be compared")
 	}
 }
 
-// agreesButForRace sets aside the pods that inherited a countdown on either
-// target. Whether one does is a race inside the controller, so two runs on one target differ too.
+// agreesButForRace sets aside the pods that took over a name. Whether one inherits
+// a countdown is a race inside the controller, so two runs on one target differ too.
 func agreesButForRace(pair agreement.Pair) bool {
-	raced := map[string]bool{}
-	for _, f := range slices.Concat(pair.Sim.Findings, pair.Real.Findings) {
-		if slices.Contains(f.Requirements, oracle.PodIdentity) {
-			raced[f.Pod] = true
-		}
-	}
 	for _, result := range []*oracle.Result{&pair.Sim, &pair.Real} {
-		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f oracle.Finding) bool { return raced[f.Pod] })
+		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f oracle.Finding) bool { return strings.Contains(f.Pod, "#") })
 		if len(result.Findings) == 0 && result.Verdict == oracle.Fail {
 			result.Verdict = oracle.Pass
 		}

@@ -26,7 +26,7 @@ var deviations = []oracle.Requirement{
 
 // findDeviations starts from nothing but a seed.
 func findDeviations(t *testing.T) []search.Counterexample {
-	s := &search.Search{T: t, Controller: Run}
+	s := &search.Search{T: t, Controller: runBehind}
 	for batch := 0; batch < 8 && len(s.Counterexamples()) < len(deviations); batch++ {
 		if !s.Try(generate.Batch(generate.Options{Restarts: true}, 1, batch*search.BatchSize, search.BatchSize)) {
 			t.Fatal(s.Counterexamples()[0].Fault)

@@ -20,6 +20,10 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
+// slack is fixed for both targets. A scenario's opening steps are a second apart, so
+// with the narrowest slack half a second of delay could change a finding's name.
+const slack = runner.SlackCap
+
 // Bench is one subject on both targets.
 type Bench struct {
 	t          *testing.T
@@ -45,7 +49,7 @@ func Start(t *testing.T, controller sim.Controller, version string, options envt
 			t.Error(err)
 		}
 	})
-	r, err := runner.New(t.Context(), target, runner.Options{})
+	r, err := runner.New(t.Context(), target, runner.Options{Slack: slack})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +69,7 @@ func (b *Bench) Play(scenarios []scenario.Scenario) ([]Pair, error) {
 	var pairs []Pair
 	var histories []oracle.History
 	for _, s := range scenarios {
-		played, err := bubble.Play(b.t, b.controller, []scenario.Scenario{s}, bubble.Options{})
+		played, err := bubble.Play(b.t, b.controller, []scenario.Scenario{s}, bubble.Options{Slack: slack})
 		if err != nil {
 			return nil, fmt.Errorf("%s on sim: %w", s.Name, err)
 		}

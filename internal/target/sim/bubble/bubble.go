@@ -32,6 +32,8 @@ type Options struct {
 	Log io.Writer
 	// HangTimeout is how much real time may pass while virtual time stands still. 0 means [DefaultHangTimeout].
 	HangTimeout time.Duration
+	// Slack is for [Play], and is as in runner.Options.
+	Slack time.Duration
 }
 
 // Run starts the controller in a fresh bubble, calls use there, and kills the

@@ -16,7 +16,7 @@ func Play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario
 	// A hung bubble may wake after Run has returned, so it shares no variable with this goroutine.
 	results := make(chan []runner.Played, 1)
 	err := Run(t, controller, options, func(ctx context.Context, target *sim.Target) error {
-		r, err := runner.New(ctx, target, runner.Options{})
+		r, err := runner.New(ctx, target, runner.Options{Slack: options.Slack})
 		if err != nil {
 			return err
 		}
