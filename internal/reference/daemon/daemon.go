@@ -59,11 +59,13 @@ func Run(ctx context.Context, o Options) error {
 	starts := ledger{client: core.ConfigMaps(o.Ledger.Namespace), name: o.Ledger.Name, countdowns: controller, log: o.Logger, failed: m.failed}
 	act := func(ctx context.Context, leading func() bool) {
 		if starts.name != "" {
-			stored := starts.recall(ctx)
+			k := keeper{ledger: starts, leading: leading}
+			// Evictions do not wait for a ledger that cannot be read. Those that it bears on are late, which is safe.
+			_ = k.recall(ctx)
 			if !o.DryRun {
 				var keeping sync.WaitGroup
 				defer keeping.Wait()
-				keeping.Go(func() { starts.keep(ctx, stored, leading) })
+				keeping.Go(func() { k.keep(ctx) })
 			}
 		}
 		m.leader.Set(1)

@@ -3,9 +3,9 @@ package daemon
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +31,8 @@ const (
 	ledgerOperation evictor.Operation = "ledger"
 )
 
+var errGarbled = errors.New(ledgerKey + " cannot be read, and will be replaced")
+
 // countdowns is the controller, as far as the ledger knows it.
 type countdowns interface {
 	Stripped() []evictor.Start
@@ -54,56 +56,6 @@ type ledgerPage struct {
 	Starts []evictor.Start `json:"starts,omitempty"`
 }
 
-// recall hands what the last leader wrote to the controller, and returns it, or nil if
-// it cannot be read. Countdowns then start again, which is late but safe.
-func (l ledger) recall(ctx context.Context) *ledgerPage {
-	page, err := l.read(ctx)
-	if err != nil {
-		l.report(ctx, err)
-		return nil
-	}
-	l.countdowns.Recall(page.Starts, page.Seen)
-	return &page
-}
-
-// keep writes each change until ctx ends. stored is what the ConfigMap holds, or nil if that is unknown.
-func (l ledger) keep(ctx context.Context, stored *ledgerPage, leading func() bool) {
-	for pause := ledgerPause; ctx.Err() == nil; {
-		page := ledgerPage{Starts: l.countdowns.Stripped()}
-		if stored != nil && slices.Equal(page.Starts, stored.Starts) && l.awaitNews(ctx, *stored) {
-			continue
-		}
-		if leading() {
-			page.Seen = time.Now().UTC()
-			if err := l.write(ctx, page); err != nil {
-				l.report(ctx, err)
-				stored, pause = nil, min(2*pause, ledgerRefresh)
-			} else {
-				stored, pause = &page, ledgerPause
-			}
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
-	}
-}
-
-// awaitNews returns false if it is time to vouch for the stored starts again before any comes.
-func (l ledger) awaitNews(ctx context.Context, stored ledgerPage) bool {
-	var refresh <-chan time.Time
-	if len(stored.Starts) > 0 {
-		refresh = time.After(ledgerRefresh - time.Since(stored.Seen).Abs())
-	}
-	select {
-	case <-ctx.Done():
-	case <-l.countdowns.StrippedNews():
-	case <-refresh:
-		return false
-	}
-	return true
-}
-
 func (l ledger) read(ctx context.Context) (page ledgerPage, err error) {
 	var object *corev1.ConfigMap
 	_ = wait.PollUntilContextTimeout(ctx, ledgerPause/4, ledgerTimeout, true, func(ctx context.Context) (bool, error) {
@@ -117,12 +69,12 @@ func (l ledger) read(ctx context.Context) (page ledgerPage, err error) {
 		return page, err
 	}
 	if err := json.Unmarshal([]byte(object.Data[ledgerKey]), &page); err != nil {
-		return ledgerPage{}, fmt.Errorf("%s: %w", ledgerKey, err)
+		return ledgerPage{}, fmt.Errorf("%w: %w", errGarbled, err)
 	}
 	return page, nil
 }
 
-func (l ledger) write(ctx context.Context, page ledgerPage) error {
+func (l ledger) write(ctx context.Context, page ledgerPage, leading func() bool) error {
 	text, err := json.Marshal(page)
 	for err == nil && len(text) > ledgerBytes {
 		// The oldest are the likeliest to have no countdown left.
@@ -139,15 +91,17 @@ func (l ledger) write(ctx context.Context, page ledgerPage) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	if _, err = l.client.Patch(ctx, l.name, types.MergePatchType, patch, metav1.PatchOptions{}); apierrors.IsNotFound(err) {
+	if _, err = l.client.Patch(ctx, l.name, types.MergePatchType, patch, metav1.PatchOptions{}); apierrors.IsNotFound(err) && leading() {
 		_, err = l.client.Create(ctx, object, metav1.CreateOptions{})
 	}
 	return err
 }
 
-func (l ledger) report(ctx context.Context, err error) {
-	if ctx.Err() == nil {
+// report logs and counts err, unless the process is stopping, and returns it.
+func (l ledger) report(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() == nil {
 		l.failed(ledgerOperation)
 		l.log.Warn("Request failed", "operation", ledgerOperation, "error", err, "configMap", l.name)
 	}
+	return err
 }

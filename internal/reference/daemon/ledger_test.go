@@ -77,21 +77,27 @@ func (d *desk) Stripped() (starts []evictor.Start) {
 	return starts
 }
 
-func (d *desk) Recall(starts []evictor.Start, _ time.Time) { d.with(func() { d.recalled = starts }) }
+func (d *desk) Recall(starts []evictor.Start, _ time.Time) {
+	d.with(func() { d.starts, d.recalled = starts, starts })
+}
 
 func (d *desk) ledger() ledger {
 	return ledger{client: d, countdowns: d, log: slog.New(slog.DiscardHandler), failed: func(evictor.Operation) { d.with(func() { d.failures++ }) }}
 }
 
-// lead keeps the ledger until the test ends.
-func (d *desk) lead(t *testing.T) {
+// lead keeps the ledger until stop is called, or the test ends.
+func (d *desk) lead(t *testing.T) (stop func()) {
 	d.news = make(chan struct{}, 1)
-	stored := d.ledger().recall(t.Context())
-	go d.ledger().keep(t.Context(), stored, func() (leading bool) {
+	k := keeper{ledger: d.ledger(), leading: func() (leading bool) {
 		d.with(func() { leading = !d.deposed })
 		return leading
-	})
+	}}
+	ctx, cancel := context.WithCancel(t.Context())
+	_ = k.recall(ctx)
+	var keeping sync.WaitGroup
+	keeping.Go(func() { k.keep(ctx) })
 	synctest.Wait()
+	return func() { cancel(); keeping.Wait() }
 }
 
 func (d *desk) tell(starts ...evictor.Start) {
@@ -147,7 +153,7 @@ func TestLedgerDropsAStartOnceItCan(t *testing.T) {
 	})
 }
 
-func TestLedgerThatCannotBeReadIsReplaced(t *testing.T) {
+func TestGarbledLedgerIsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &desk{data: map[string]string{ledgerKey: `{"starts": [{"node": "worker"}, 7]}`}}
 		d.lead(t)
@@ -164,11 +170,41 @@ func TestFullLedgerKeepsTheNewest(t *testing.T) {
 		starts[i] = drain
 		starts[i].Node = fmt.Sprint("worker-", i)
 	}
-	if err := d.ledger().write(t.Context(), ledgerPage{Starts: starts}); err != nil {
+	d.starts = starts
+	k := keeper{ledger: d.ledger(), leading: func() bool { return true }}
+	if err := errors.Join(k.store(t.Context()), k.recall(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	d.ledger().recall(t.Context())
 	if kept := len(d.recalled); len(d.data[ledgerKey]) > ledgerBytes || kept < 5000 || !slices.Equal(d.recalled, starts[:kept]) {
 		t.Errorf("%d starts were kept, in %d bytes", kept, len(d.data[ledgerKey]))
 	}
+}
+
+func TestLedgerGetsTheLastChangeBeforeAStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := &desk{}
+		stop := d.lead(t)
+		d.tell(drain)
+		d.expect(t, ledgerPause/2, 1, drain)
+		d.tell()
+		stop()
+		d.expect(t, 0, 2)
+	})
+}
+
+func TestLedgerOutOfReachIsRecalledLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		last := &desk{starts: []evictor.Start{drain}}
+		if err := (&keeper{ledger: last.ledger(), leading: func() bool { return true }}).store(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		d := &desk{data: last.data, down: true}
+		d.lead(t)
+		time.Sleep(4 * ledgerTimeout)
+		d.with(func() { d.down = false })
+		d.expect(t, 4*ledgerTimeout, 0, drain)
+		if !slices.Equal(d.Stripped(), last.starts) {
+			t.Errorf("the controller was told of %v", d.Stripped())
+		}
+	})
 }

@@ -60,7 +60,9 @@ type Controller struct {
 	podsListed, nodesListed bool
 	countdowns, retries     queue[*pod]
 	stamps                  queue[*node]
-	events                  []eviction
+	// awaited holds recalled starts of taints that the cache has yet to show, by node.
+	awaited map[string]recollection
+	events  []eviction
 	// evicting counts the evictions under way, and inFlight all the jobs.
 	evicting, inFlight int
 }

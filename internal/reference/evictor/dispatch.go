@@ -101,7 +101,7 @@ func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 		return c.evictionJob(t, p, now), true
 	}
 	if len(c.events) > 0 && c.eventAlarm(now).IsZero() {
-		return c.eventJob(), true
+		return c.eventJob(t), true
 	}
 	return job{}, false
 }

@@ -37,14 +37,18 @@ func (c *Controller) eventAlarm(now time.Time) time.Time {
 }
 
 // eventJob records an eviction. Events are best effort, so it is tried once.
-func (c *Controller) eventJob() job {
+func (c *Controller) eventJob(t term) job {
 	return job{cost: 1, claim: func() func(context.Context) {
 		e := c.events[0]
 		if c.events = c.events[1:]; len(c.events) == 0 {
 			c.events = nil
 		}
 		return func(ctx context.Context) {
-			if err := c.api.createEvent(ctx, e.event()); err != nil {
+			err := errNotLeading
+			if t.leading() {
+				err = c.api.createEvent(ctx, e.event())
+			}
+			if err != nil {
 				c.report(ctx, Recording, err, "pod", e.namespace+"/"+e.name)
 			}
 		}

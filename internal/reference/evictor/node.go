@@ -21,6 +21,8 @@ type node struct {
 	pods    map[*pod]struct{}
 	// revision counts the changes of taints.
 	revision int
+	// changed is when the last of those was seen.
+	changed time.Time
 	// listed is the last list that held it.
 	listed int
 	// check is the latest read of the Node from the API, since its taints changed.
@@ -64,7 +66,9 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 	}
 	n.exists, n.uid, n.version, n.listed, n.taints = true, seen.UID, seen.ResourceVersion, how.list, taints
 	if changed {
+		n.changed = how.at
 		c.taintsChanged(n, how.at)
+		c.recallAwaited(n, how.at)
 	}
 	c.scheduleStamp(n, how.at)
 }

@@ -349,3 +349,18 @@ func TestEventsYieldToEvictionsUnderWay(t *testing.T) {
 		})
 	}
 }
+
+func TestNoEventWithoutTheLease(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.addPod("pod")
+		c.startWith(func(controller *Controller, ctx context.Context) {
+			var wg sync.WaitGroup
+			defer wg.Wait()
+			wg.Go(func() { controller.Observe(ctx) })
+			controller.Act(ctx, func() bool { return len(c.evictions()) == 0 })
+		})
+		c.at(1).setTaints(c.stamped("a", 1))
+		c.expect(evictions{"pod": 1})
+		equal(t, "events", nil, c.sent("post events"))
+	})
+}

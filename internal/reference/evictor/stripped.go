@@ -43,30 +43,63 @@ func (c *Controller) Stripped() []Start {
 // StrippedNews receives when [Controller.Stripped] may have a new answer.
 func (c *Controller) StrippedNews() <-chan struct{} { return c.strippedNews }
 
-// Recall continues the countdowns that another process last saw running at
-// lastSeen. What this one has seen for itself counts for more. Call it once synced, before acting.
+// recollection is what another process knew of a node's taints when it last looked.
+type recollection struct {
+	starts   []Start
+	lastSeen time.Time
+}
+
+// Recall continues the countdowns that another process last saw running at lastSeen. Call it once synced.
 func (c *Controller) Recall(starts []Start, lastSeen time.Time) {
+	byNode := map[string][]Start{}
+	for _, s := range starts {
+		byNode[s.Node] = append(byNode[s.Node], s)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := wallClock()
-	for _, s := range starts {
-		n := c.nodes[s.Node]
-		if n == nil || n.uid != s.NodeUID {
-			continue
+	c.awaited = map[string]recollection{}
+	for name, starts := range byNode {
+		n := c.nodes[name]
+		if n != nil {
+			c.recall(n, recollection{starts, lastSeen}, now)
 		}
-		i := slices.IndexFunc(n.taints, func(t taint) bool { return t.key == s.Key && t.value == s.Value })
-		if i < 0 || s.At.IsZero() {
-			continue
-		}
-		switch t := &n.taints[i]; {
-		case t.found && t.stamp.IsZero() && s.At.Before(t.start) && t.start.Sub(lastSeen) <= longestUnwatched:
-			t.start, t.found, t.stripped = s.At, false, true
-			c.taintsChanged(n, now)
-			c.log.Info("Recalled countdown", "node", n.name, "taint", t.key, "start", s.At.UTC())
-		case t.wantedStamp().Equal(s.At.Truncate(time.Second)):
-			t.stripped = true
+		// A start that is newer than all that was seen of the node shows that the cache is behind.
+		starts = slices.DeleteFunc(starts, func(s Start) bool { return n != nil && !s.At.After(n.changed) })
+		if len(starts) > 0 {
+			c.awaited[name] = recollection{starts, lastSeen}
 		}
 	}
+}
+
+// recallAwaited is for a node whose taints have just changed.
+func (c *Controller) recallAwaited(n *node, now time.Time) {
+	if r, ok := c.awaited[n.name]; ok {
+		delete(c.awaited, n.name)
+		c.recall(n, r, now)
+	}
+}
+
+func (c *Controller) recall(n *node, r recollection, now time.Time) {
+	for _, s := range r.starts {
+		i := slices.IndexFunc(n.taints, func(t taint) bool { return t.key == s.Key && t.value == s.Value })
+		if i < 0 || n.uid != s.NodeUID || s.At.IsZero() {
+			continue
+		}
+		t := &n.taints[i]
+		// A later start is always believed: the taint may have come anew during a gap in the watch.
+		believed := s.At.After(t.start) || t.found && t.start.Sub(r.lastSeen) <= longestUnwatched
+		switch {
+		case t.wantedStamp().Equal(s.At.Truncate(time.Second)):
+			t.stripped = true
+		case believed && (t.stamp.IsZero() || t.stamp.Equal(t.ours)):
+			t.start, t.found, t.stripped, t.inherited = earlier(s.At, now), false, true, !t.stamp.IsZero()
+			c.taintsChanged(n, now)
+			c.scheduleStamp(n, now)
+			c.log.Info("Recalled countdown", "node", n.name, "taint", t.key, "start", t.start.UTC())
+		}
+	}
+	c.noteStripped(nil, n.taints)
 }
 
 // noteStripped is told of a node's taints before and after a change.

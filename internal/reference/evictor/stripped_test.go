@@ -131,3 +131,49 @@ func TestAStampThatAdmissionDropsIsOffered(t *testing.T) {
 		equal(t, "writes", []float64{1}, c.sent("patch nodes"))
 	})
 }
+
+// A standby's watch of nodes is stuck from second 5, and it takes over at 50.
+func TestRecallingWithACacheThatIsBehind(t *testing.T) {
+	comeAnew := func(c *cluster) { c.at(40).setTaints(); c.setTaints(noExecute("a")) }
+	for name, test := range map[string]struct {
+		before, unseen         func(*cluster)
+		start, relist, evicted float64
+	}{
+		"the taint came anew, and the list is in":    {func(c *cluster) { c.setTaints(noExecute("a")) }, comeAnew, 40, 45, 1040},
+		"the taint came anew, and the list is later": {func(c *cluster) { c.setTaints(noExecute("a")) }, comeAnew, 40, 60, 1040},
+		"the taint is news":                          {func(*cluster) {}, comeAnew, 40, 60, 1040},
+		"the start is of a taint that was seen to go": {
+			func(c *cluster) { c.setTaints(noExecute("a")); c.at(2).setTaints() }, comeAnew, 1, 60, 1060,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(c *cluster) {
+				c.addPod("pod", tolerate("a", 1000))
+				takeOver := c.standBy()
+				test.before(c.at(1))
+				c.at(5).freeze("nodes", true)
+				test.unseen(c)
+				if test.relist < 50 {
+					c.at(test.relist - shortestReconnect.Seconds()).expire("nodes")
+				}
+				starts := []Start{{Node: "worker", NodeUID: c.at(50).controller.nodes["worker"].uid, Key: "a", At: c.time(test.start)}}
+				takeOver(starts, c.time(50))
+				if test.relist > 50 {
+					c.at(test.relist - shortestReconnect.Seconds()).expire("nodes")
+				}
+				c.expect(evictions{"pod": test.evicted})
+			})
+		})
+	}
+}
+
+func TestRecallingLateMendsOurOwnStamp(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.addPod("pod", tolerate("a", 100))
+		c.at(1).setTaints(noExecute("a"))
+		c.at(30).start()
+		c.at(40).controller.Recall([]Start{{Node: "worker", NodeUID: c.controller.nodes["worker"].uid, Key: "a", At: c.time(1)}}, c.time(20))
+		c.expect(evictions{"pod": 101})
+		equal(t, "taints", []corev1.Taint{c.stamped("a", 1)}, c.taints())
+	})
+}
