@@ -3,7 +3,6 @@ package oracle
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -22,67 +21,45 @@ func (w Workload) comebackAllowance() time.Duration {
 type comeback struct {
 	// patient, as the waiver is, asks nothing while any of its nodes is shutting down.
 	patient bool
-	// running asks that its pods run. Otherwise it is enough that a kubelet has them to start.
-	running bool
+	// proven counts only the pods that came to run. Otherwise a kubelet may still owe one its start.
+	proven bool
 }
 
-// comebackFault is the liveness half of shutdown-loop. It does not count how long a kubelet takes
+// fault is the liveness half of shutdown-loop. It does not count how long a kubelet takes
 // to start a pod: after a boot, a real one first reports anew on every pod that was burned.
-func comebackFault(workload Workload, h History, t timing, patient bool) string {
-	for excused, allowance := range (comeback{patient: patient}).excuses(workload, h, t) {
-		if overdue := excused.endFrom(longAgo); overdue < h.End {
-			return fmt.Sprintf("still lacked a running pod at %s, though a node had fitted it since %s", clock(overdue), clock(overdue-allowance))
-		}
-	}
-	return ""
-}
-
-// awaitsKubelet reports whether the history ends without showing that the workload runs again.
-func awaitsKubelet(workload Workload, h History, t timing) bool {
-	for excused := range (comeback{patient: true, running: true}).excuses(workload, h, t) {
-		if !excused.overlaps(instant(h.End)) {
-			return true
-		}
-	}
-	return false
-}
-
-// excuses yields, for each group of nodes that must have pods, when it had them
-// or did not need to, with the allowance added; and that allowance.
-func (c comeback) excuses(workload Workload, h History, t timing) iter.Seq2[spans, time.Duration] {
+func (c comeback) fault(workload Workload, h History, t timing) string {
 	nodes := h.nodesOf(workload)
 	groups, wanted := [][]Node{nodes}, workload.Replicas
 	if workload.DaemonSet {
 		groups, wanted = slices.Collect(slices.Chunk(nodes, 1)), 1
 	}
 	tolerations := admitted(workload.Tolerations, workload.DaemonSet)
-	return func(yield func(spans, time.Duration) bool) {
-		for _, group := range groups {
-			allowance := workload.comebackAllowance() + t.slack
-			excuses := spans{{longAgo, workload.Created.To}}
-			var fitting spans
-			for _, node := range group {
-				fitting = append(fitting, node.unfit(tolerations).gaps(Interval{0, h.End})...)
-				for _, shutdown := range node.shutdowns().within(Interval{0, h.End}) {
-					if c.patient {
-						excuses = append(excuses, shutdown)
-					}
-					if workload.DaemonSet {
-						// A DaemonSet doubles its wait after each Failed pod.
-						allowance += shutdown.To - shutdown.From
-					}
+	for _, group := range groups {
+		allowance := workload.comebackAllowance() + t.slack
+		excuses := spans{{longAgo, workload.Created.To}}
+		var fitting spans
+		for _, node := range group {
+			fitting = append(fitting, node.unfit(tolerations).gaps(Interval{0, h.End})...)
+			for _, shutdown := range node.shutdowns().within(Interval{0, h.End}) {
+				if c.patient {
+					excuses = append(excuses, shutdown)
+				}
+				if workload.DaemonSet {
+					// A DaemonSet doubles its wait after each Failed pod.
+					allowance += shutdown.To - shutdown.From
 				}
 			}
-			excuses = slices.Concat(excuses, merged(fitting).gaps(Interval{0, h.End}), t.downtime(0),
-				atLeast(wanted, c.servingSpans(h.podsOf(workload), group)))
-			for i := range excuses {
-				excuses[i].To = after(excuses[i].To, allowance)
-			}
-			if !yield(merged(excuses), allowance) {
-				return
-			}
+		}
+		excuses = slices.Concat(excuses, merged(fitting).gaps(Interval{0, h.End}), t.downtime(0),
+			atLeast(wanted, c.servingSpans(h.podsOf(workload), group)))
+		for i := range excuses {
+			excuses[i].To = after(excuses[i].To, allowance)
+		}
+		if overdue := merged(excuses).endFrom(longAgo); overdue < h.End {
+			return fmt.Sprintf("still lacked a pod that could run at %s, though a node had fitted it since %s", clock(overdue), clock(overdue-allowance))
 		}
 	}
+	return ""
 }
 
 // unfit is when the scheduler need not bind a pod with those tolerations to the node.
@@ -113,11 +90,17 @@ func schedulable(taints []Taint, tolerations []corev1.Toleration) bool {
 func (c comeback) servingSpans(pods []Pod, nodes []Node) []Interval {
 	var all []Interval
 	for _, node := range nodes {
-		bindingSuffices := node.while(func(c HealthChange) bool { return c.Health != scenario.Ready && !c.Shutdown })
-		if !c.running {
-			bindingSuffices = merged(append(bindingSuffices, node.shutdowns().gaps(Interval{0, Never})...))
-		}
+		failed := node.while(func(c HealthChange) bool { return c.Health != scenario.Ready && !c.Shutdown })
+		failedOrUp := merged(slices.Concat(failed, node.shutdowns().gaps(Interval{0, Never})))
+		shutDown := node.while(func(c HealthChange) bool { return c.Shutdown })
 		for _, pod := range pods {
+			ran := slices.ContainsFunc(pod.Versions, func(v PodVersion) bool { return v.Phase == corev1.PodRunning })
+			end := slices.IndexFunc(pod.Versions, func(v PodVersion) bool { return finished(v.Phase) })
+			rejected := end >= 0 && !shutDown.overlaps(pod.Versions[end].At)
+			bindingSuffices := failed
+			if ran || !c.proven && !rejected {
+				bindingSuffices = failedOrUp
+			}
 			var serving spans
 			for i, version := range pod.Versions {
 				held := Interval{version.At.From, Never}

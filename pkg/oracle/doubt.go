@@ -48,8 +48,8 @@ func (j *judgement) unproven() string {
 		}
 	}
 	for _, workload := range h.Workloads {
-		if h.facesFailure(workload) && awaitsKubelet(workload, h, j.timing) {
-			return fmt.Sprintf("the run ended at %s, before a kubelet had started the pod that %s was given", clock(h.End), workload.Name)
+		if h.facesFailure(workload) && (comeback{patient: true, proven: true}).fault(workload, h, j.timing) != "" {
+			return fmt.Sprintf("a kubelet never started the pod with which %s was to come back", workload.Name)
 		}
 	}
 	if len(j.findings) > 0 {

@@ -157,7 +157,7 @@ func (j *judgement) checkWorkloads(loopWaived bool) {
 			j.loops = append(j.loops, loop)
 		}
 		if workload.DaemonSet && len(h.podsOf(workload)) == 0 {
-			if fault := comebackFault(workload, h, j.timing, true); fault != "" {
+			if fault := (comeback{patient: true}).fault(workload, h, j.timing); fault != "" {
 				j.report(finding(DaemonSetTolerations, workload.Name, fault))
 			}
 			continue
@@ -175,11 +175,11 @@ func (j *judgement) checkWorkloads(loopWaived bool) {
 		}
 		fed := feedingFault(workload, h, j.timing)
 		flag(fed, loopWaived)
-		if fault := comebackFault(workload, h, j.timing, true); fault != "" {
+		if fault := (comeback{patient: true}).fault(workload, h, j.timing); fault != "" {
 			flag(fault, false)
 		} else {
 			// Only the loop explains why a workload stays down while another node fits.
-			flag(comebackFault(workload, h, j.timing, false), loopWaived && fed != "")
+			flag(comeback{}.fault(workload, h, j.timing), loopWaived && fed != "")
 		}
 	}
 }

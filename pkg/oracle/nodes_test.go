@@ -68,19 +68,21 @@ func TestShutdownLoop(t *testing.T) {
 		replicas     []replica
 		strict, core Verdict
 	}{
-		"back after the boot":           {"[worker]", []replica{running("worker", 31)}, Pass, Pass},
-		"burned within the slack":       {"[worker]", []replica{burned(11), running("worker", 31)}, Pass, Pass},
-		"burned after the slack":        {"[worker]", []replica{burned(12), running("worker", 31)}, Fail, Waived},
-		"late after the boot":           {"[worker]", []replica{running("worker", 37)}, Fail, Fail},
-		"never back":                    {"[worker]", []replica{burned(12)}, Fail, Fail},
-		"the kubelet is slow":           {"[worker]", []replica{burned(12), slow(29, 45)}, Fail, Waived},
-		"only the kubelet is slow":      {"[worker]", []replica{slow(31, 45)}, Pass, Pass},
-		"the kubelet never starts it":   {"[worker]", []replica{unstarted(31)}, Inconclusive, Inconclusive},
-		"bound late and never started":  {"[worker]", []replica{unstarted(37)}, Fail, Fail},
-		"parked while another fits":     {"[worker, spare]", []replica{slow(11, 31)}, Fail, Fail},
-		"moves at once":                 {"[worker, spare]", []replica{running("spare", 12)}, Pass, Pass},
-		"loops though another fits":     {"[worker, spare]", []replica{burned(15), burned(25), running("worker", 31)}, Fail, Waived},
-		"waits idly while another fits": {"[worker, spare]", []replica{running("worker", 31)}, Fail, Fail},
+		"back after the boot":                     {"[worker]", []replica{running("worker", 31)}, Pass, Pass},
+		"burned within the slack":                 {"[worker]", []replica{burned(11), running("worker", 31)}, Pass, Pass},
+		"burned after the slack":                  {"[worker]", []replica{burned(12), running("worker", 31)}, Fail, Waived},
+		"late after the boot":                     {"[worker]", []replica{running("worker", 37)}, Fail, Fail},
+		"never back":                              {"[worker]", []replica{burned(12)}, Fail, Fail},
+		"the kubelet is slow":                     {"[worker]", []replica{burned(12), slow(29, 45)}, Fail, Waived},
+		"only the kubelet is slow":                {"[worker]", []replica{slow(31, 45)}, Pass, Pass},
+		"the kubelet never starts it":             {"[worker]", []replica{unstarted(31)}, Inconclusive, Inconclusive},
+		"bound late and never started":            {"[worker]", []replica{unstarted(37)}, Fail, Fail},
+		"parked while another fits":               {"[worker, spare]", []replica{slow(11, 31)}, Fail, Fail},
+		"rejected again and again after the boot": {"[worker]", []replica{{"worker", 31, 34, corev1.PodFailed}, {"worker", 34, 37, corev1.PodFailed}, running("worker", 38)}, Fail, Fail},
+		"never started, though a later one is":    {"[worker]", []replica{unstarted(31), running("worker", 45)}, Inconclusive, Inconclusive},
+		"moves at once":                           {"[worker, spare]", []replica{running("spare", 12)}, Pass, Pass},
+		"loops though another fits":               {"[worker, spare]", []replica{burned(15), burned(25), running("worker", 31)}, Fail, Waived},
+		"waits idly while another fits":           {"[worker, spare]", []replica{running("worker", 31)}, Fail, Fail},
 	} {
 		h := onPaper(t, "0 createDeployment: {name: web, nodes: "+c.nodes+", tolerations: [{operator: Exists}]}", "10 shutdownNode: {}", "30 bootNode: {}")
 		first := h.Pods[0]
