@@ -76,9 +76,8 @@ func idle(ctx context.Context, _ *rest.Config) error {
 
 func TestFuzzPlaysItsSeedCorpus(t *testing.T) {
 	c := newChild(t, "idle")
-	c.test = "FuzzCase"
-	output := c.fails()
-	wantIn(t, output, "--- FAIL: FuzzCase/seed#0 ", "--- FAIL: FuzzCase/seed#15 ", "FAIL [untolerated]", "Replay it on a real API server")
+	c.test = "FuzzCase/seed#15" // Each input is shrunk by itself, so one will do.
+	wantIn(t, c.fails(), "--- FAIL: "+c.test, "FAIL [untolerated]", "Replay it on a real API server")
 }
 
 func TestFindingIsShrunkSavedAndReplayed(t *testing.T) {

@@ -68,7 +68,7 @@ func (c child) fails(env ...string) string {
 
 func (c child) saved(pattern string) (path, content string) {
 	c.t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(c.dir, "testdata", "evictcheck", c.test, pattern))
+	paths, _ := filepath.Glob(filepath.Join(c.dir, "testdata", "evictcheck", "TestCase", pattern))
 	if len(paths) != 1 {
 		c.t.Fatalf("saved as %s: %q", pattern, paths)
 	}
