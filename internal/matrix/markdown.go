@@ -13,6 +13,7 @@ var markdownStatus = map[report.Status]string{
 	report.Kept:         "kept",
 	report.Broken:       "**broken**",
 	report.BrokenWaived: "*broken but waived*",
+	report.Unsettled:    "inconclusive",
 	report.NotTested:    "not tested",
 }
 

@@ -166,20 +166,23 @@ func (c Column) Outcome() string {
 		return "no result"
 	}
 	kept, all := map[string]int{}, map[string]int{}
-	untested := 0
+	unknown := map[report.Status]int{}
 	for _, s := range c.Report.Standings() {
-		if s.Status == report.NotTested {
-			untested++
-			continue
-		}
-		all[s.Level]++
-		if s.Status == report.Kept {
+		switch s.Status {
+		case report.Unsettled, report.NotTested:
+			unknown[s.Status]++
+		case report.Kept:
 			kept[s.Level]++
+			all[s.Level]++
+		default:
+			all[s.Level]++
 		}
 	}
 	outcome := fmt.Sprintf("keeps %d of %d core and %d of %d extended requirements", kept["core"], all["core"], kept["extended"], all["extended"])
-	if untested > 0 {
-		outcome += fmt.Sprintf("; %d not tested", untested)
+	for _, status := range []report.Status{report.Unsettled, report.NotTested} {
+		if unknown[status] > 0 {
+			outcome += fmt.Sprintf("; %d %s", unknown[status], status)
+		}
 	}
 	return outcome
 }

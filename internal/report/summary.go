@@ -14,6 +14,7 @@ const (
 	Kept         Status = "kept"
 	Broken       Status = "broken"
 	BrokenWaived Status = "broken but waived"
+	Unsettled    Status = "inconclusive"
 	NotTested    Status = "not tested"
 )
 
@@ -44,9 +45,10 @@ func (r *Report) standing(id oracle.Requirement) Standing {
 	if id.Extended() {
 		row.Level = "extended"
 	}
-	failed := false
+	failed, unsettled := false, false
 	for _, s := range r.Scenarios {
 		if !s.judged() {
+			unsettled = unsettled || s.Verdict == oracle.Inconclusive && s.History != nil && slices.Contains(s.History.About, id)
 			continue
 		}
 		broken := false
@@ -68,6 +70,8 @@ func (r *Report) standing(id oracle.Requirement) Standing {
 		row.Status = Broken
 	case len(row.BrokenBy) > 0:
 		row.Status = BrokenWaived
+	case unsettled:
+		row.Status = Unsettled
 	case row.Tested > 0:
 		row.Status = Kept
 	}
