@@ -13,7 +13,7 @@ var markdownStatus = map[report.Status]string{
 	report.Kept:         "kept",
 	report.Broken:       "**broken**",
 	report.BrokenWaived: "*broken but waived*",
-	report.Unsettled:    "inconclusive",
+	report.PartlyTested: "partly tested",
 	report.NotTested:    "not tested",
 }
 

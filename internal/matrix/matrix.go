@@ -169,7 +169,7 @@ func (c Column) Outcome() string {
 	unknown := map[report.Status]int{}
 	for _, s := range c.Report.Standings() {
 		switch s.Status {
-		case report.Unsettled, report.NotTested:
+		case report.PartlyTested, report.NotTested:
 			unknown[s.Status]++
 		case report.Kept:
 			kept[s.Level]++
@@ -179,7 +179,7 @@ func (c Column) Outcome() string {
 		}
 	}
 	outcome := fmt.Sprintf("keeps %d of %d core and %d of %d extended requirements", kept["core"], all["core"], kept["extended"], all["extended"])
-	for _, status := range []report.Status{report.Unsettled, report.NotTested} {
+	for _, status := range []report.Status{report.PartlyTested, report.NotTested} {
 		if unknown[status] > 0 {
 			outcome += fmt.Sprintf("; %d %s", unknown[status], status)
 		}

@@ -49,7 +49,8 @@ func standing(r *report.Report, id oracle.Requirement) report.Standing {
 
 func TestExitStatusAndStanding(t *testing.T) {
 	meant := reporttest.Doubted("b", "the watch broke")
-	meant.History.About = []oracle.Requirement{oracle.TolerationUpdate}
+	meant.Scenario.Requirements = []string{string(oracle.TolerationUpdate)}
+	missed := report.Entry{Scenario: meant.Scenario, Skipped: "no restarts"}
 	for _, c := range []struct {
 		name   string
 		report *report.Report
@@ -62,7 +63,9 @@ func TestExitStatusAndStanding(t *testing.T) {
 		{"broken", judged("strict", onTime, stale), 1, report.Broken, "1 of 2"},
 		{"failure outranks doubt", judged("strict", doubted, stale), 1, report.Broken, "1 of 1"},
 		{"doubt", judged("strict", doubted, onTime), 3, report.Kept, "1"},
-		{"doubt where it was meant to be tested", judged("strict", meant, onTime), 3, report.Unsettled, "1"},
+		{"doubt where it was meant to be tested", judged("strict", meant, onTime), 3, report.PartlyTested, "1"},
+		{"skipped where it was meant to be tested", judged("strict", missed, onTime), 0, report.PartlyTested, "1"},
+		{"only that", judged("strict", missed), 3, report.NotTested, "0"},
 		{"a finding outranks that", judged("core", meant, stale), 3, report.BrokenWaived, "1 of 1"},
 		{"doubt exercises nothing", judged("strict", doubted), 3, report.NotTested, "0"},
 		{"all skipped", judged("strict", skipped), 3, report.NotTested, "0"},

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -9,12 +10,13 @@ import (
 // Status is what a whole run shows about one requirement.
 type Status string
 
-// The statuses. A requirement is kept only if a scenario could have caught it being broken.
+// The statuses. A requirement is kept only if a scenario could have caught it being broken,
+// and every scenario that is about it was judged.
 const (
 	Kept         Status = "kept"
 	Broken       Status = "broken"
 	BrokenWaived Status = "broken but waived"
-	Unsettled    Status = "inconclusive"
+	PartlyTested Status = "partly tested"
 	NotTested    Status = "not tested"
 )
 
@@ -45,10 +47,10 @@ func (r *Report) standing(id oracle.Requirement) Standing {
 	if id.Extended() {
 		row.Level = "extended"
 	}
-	failed, unsettled := false, false
+	failed, gap := false, false
 	for _, s := range r.Scenarios {
 		if !s.judged() {
-			unsettled = unsettled || s.Verdict == oracle.Inconclusive && s.History != nil && slices.Contains(s.History.About, id)
+			gap = gap || s.meantToTest(id)
 			continue
 		}
 		broken := false
@@ -70,12 +72,20 @@ func (r *Report) standing(id oracle.Requirement) Standing {
 		row.Status = Broken
 	case len(row.BrokenBy) > 0:
 		row.Status = BrokenWaived
-	case unsettled:
-		row.Status = Unsettled
+	case row.Tested > 0 && gap:
+		row.Status = PartlyTested
 	case row.Tested > 0:
 		row.Status = Kept
 	}
 	return row
+}
+
+// meantToTest reports whether the scenario lists id under its requirements.
+func (s Result) meantToTest(id oracle.Requirement) bool {
+	var file struct {
+		Requirements []oracle.Requirement `json:"requirements"`
+	}
+	return json.Unmarshal(s.Scenario, &file) == nil && slices.Contains(file.Requirements, id)
 }
 
 // fails reports whether f fails the run on account of id. A finding that takes

@@ -21,7 +21,7 @@ const (
 
 // Color is the colour of a status.
 func (s Status) Color() Color {
-	return map[Status]Color{Kept: Green, Broken: Red, BrokenWaived: Yellow, Unsettled: Yellow, NotTested: Dim}[s]
+	return map[Status]Color{Kept: Green, Broken: Red, BrokenWaived: Yellow, PartlyTested: Yellow, NotTested: Dim}[s]
 }
 
 // Paint makes text safe for a terminal and, if the options allow, colours it.
