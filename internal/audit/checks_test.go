@@ -58,6 +58,8 @@ func TestChecks(t *testing.T) {
 		"not-ready, any effect":     {"ReplicaSet", "{" + notReady + "operator: Exists}", shutdownLoop},
 		"not-ready, NoExecute":      {"Deployment", "{" + notReady + exists + limit, quiet},
 		"a key of its own":          {"Deployment", "{key: gpu, operator: Exists}", quiet},
+		"a patch's directive":       {"Deployment", "{$patch: replace}, {key: gpu}", quiet},
+		"a later release's field":   {"Deployment", "{key: gpu, expression: a}", quiet},
 		"a Job backs off":           {"Job", "{operator: Exists}", quiet},
 		"a DaemonSet backs off":     {"DaemonSet", "{operator: Exists}", quiet},
 		"nothing replaces a pod":    {"Pod", "{operator: Exists}", quiet},

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -105,15 +106,12 @@ type podTemplate struct {
 }
 
 type podSpec struct {
-	NodeName    string `json:"nodeName" yaml:"nodeName"`
-	Tolerations []struct {
-		Key      string                    `json:"key" yaml:"key"`
-		Operator corev1.TolerationOperator `json:"operator" yaml:"operator"`
-		Value    string                    `json:"value" yaml:"value"`
-		Effect   corev1.TaintEffect        `json:"effect" yaml:"effect"`
-		Seconds  *int64                    `json:"tolerationSeconds" yaml:"tolerationSeconds"`
-	} `json:"tolerations" yaml:"tolerations"`
+	NodeName    string       `json:"nodeName" yaml:"nodeName"`
+	Tolerations []toleration `json:"tolerations" yaml:"tolerations"`
 }
+
+// bare reports whether it has none of an object's fields, like a step of a JSON patch.
+func (o *object) bare() bool { return reflect.ValueOf(o).Elem().IsZero() }
 
 func (o *object) ref() Ref {
 	ref := Ref{Kind: o.Kind, Namespace: o.Metadata.Namespace, Name: o.Metadata.Name}
@@ -141,28 +139,6 @@ func (o *object) podSpec() podSpec {
 		return o.Spec.JobTemplate.Spec.Template.Spec
 	}
 	return o.Spec.Template.Spec
-}
-
-// apiTolerations refuses a misspelling that would make a toleration match nothing, and so hide a warning.
-func (s podSpec) apiTolerations() ([]corev1.Toleration, error) {
-	tolerations := make([]corev1.Toleration, len(s.Tolerations))
-	for i, t := range s.Tolerations {
-		if !slices.Contains([]corev1.TolerationOperator{"", "Equal", "Exists", "Gt", "Lt"}, t.Operator) {
-			return nil, fmt.Errorf("unknown operator %q; use Equal or Exists", t.Operator)
-		}
-		if err := checkEffect(t.Effect); err != nil {
-			return nil, err
-		}
-		tolerations[i] = corev1.Toleration{Key: t.Key, Operator: t.Operator, Value: t.Value, Effect: t.Effect, TolerationSeconds: t.Seconds}
-	}
-	return tolerations, nil
-}
-
-func checkEffect(effect corev1.TaintEffect) error {
-	if !slices.Contains([]corev1.TaintEffect{"", "NoExecute", "NoSchedule", "PreferNoSchedule"}, effect) {
-		return fmt.Errorf("unknown effect %q; use NoExecute, NoSchedule or PreferNoSchedule", effect)
-	}
-	return nil
 }
 
 // ended reports whether a pod has finished or is already on its way out.

@@ -86,6 +86,9 @@ func (in *input) err() error {
 // take adds an object that may have been decoded only in part. That is an error
 // only for an audited kind: others are free to give the same fields another shape.
 func (in *input) take(o *object, mismatch error, list typeMeta, line int) {
+	if mismatch == nil && o.bare() {
+		return
+	}
 	if o.Kind == "" {
 		o.typeMeta = list.ofItems()
 	}

@@ -37,6 +37,16 @@ func (c *chunk) add(line []byte, number int) {
 	c.text = append(append(c.text, line...), '\n')
 }
 
+// line returns the chunk's nth line, counting from 1, without its indentation.
+func (c chunk) line(n int) []byte {
+	for line := range bytes.Lines(c.text) {
+		if n--; n == 0 {
+			return bytes.TrimSpace(line)
+		}
+	}
+	return nil
+}
+
 // readYAML goes on past a document or an item that is wrong, but not past one that is too large.
 func (in *input) readYAML(r io.Reader) {
 	y := yamlReader{input: in}
@@ -193,13 +203,19 @@ func (c chunk) reword(err error) error {
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
 	mismatch, mismatched := errors.AsType[*yaml.TypeError](err)
 	if mismatched {
-		text = goType.ReplaceAllString(mismatch.Errors[0], "unexpected $1$2; the API would refuse it")
+		text = goType.ReplaceAllString(mismatch.Errors[0], "unexpected $1$2")
 	}
+	var source []byte
 	text = lineNumber.ReplaceAllStringFunc(text, func(match string) string {
 		number, _ := strconv.Atoi(strings.TrimPrefix(match, "line "))
+		source = c.line(number)
 		return fmt.Sprint("line ", c.first+number-1)
 	})
 	switch has := func(part string) bool { return bytes.Contains(c.text, []byte(part)) }; {
+	case mismatched && bytes.Contains(source, []byte("{{")):
+		text += "; if this is a template, render it first"
+	case mismatched && strings.Contains(text, ": unexpected "):
+		text += fmt.Sprintf(" in %.80q; the API would refuse it", source)
 	case mismatched:
 	case has("{{"):
 		text += "; if this is a template, render it first"

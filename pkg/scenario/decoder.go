@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/evictcheck/evictcheck/internal/spelling"
 )
 
 // decoder turns a YAML tree into scenarios. It carries on past what is wrong,
@@ -85,7 +87,7 @@ func (d *decoder) object(n *yaml.Node, what string, known []string) object {
 
 // unknownField reports key and returns the field that was probably meant, or "".
 func (o object) unknownField(key *yaml.Node, known []string) string {
-	noun, meant := "field", closest(key.Value, known)
+	noun, meant := "field", spelling.Closest(key.Value, known)
 	inStep := known[0] == "at"
 	hasAction := inStep && slices.ContainsFunc(known[1:], func(kind string) bool { return child(o.node, kind) != nil })
 	if inStep && !hasAction {
