@@ -27,6 +27,7 @@ package fuzz
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -112,8 +113,11 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 		// rapid skips an input that runs out, and the fuzzer makes many short ones.
 		rapid.MakeFuzz(func(t *rapid.T) { drawn = scenarios.Draw(t, "scenario") })(t, slices.Concat(input, padding))
 		s := c.newSearch(t)
+		s.ShrinkTime = time.Second
 		// The fuzzer kills a worker that spends ten seconds on an input.
-		s.ShrinkTime, s.HangTimeout = time.Second, min(c.hangTimeout, 2*time.Second)
+		if worker := flag.Lookup("test.fuzzworker"); worker != nil && worker.Value.String() == "true" {
+			s.HangTimeout = min(c.hangTimeout, 2*time.Second)
+		}
 		s.Try([]scenario.Scenario{drawn})
 		c.report(t, s.Counterexamples())
 	})

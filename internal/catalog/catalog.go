@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/fixtures"
+	"github.com/evictcheck/evictcheck/internal/spelling"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -75,6 +76,8 @@ func builtinFiles() map[string]string {
 func (l *loader) readBuiltin(name string) {
 	if path, known := builtinFiles()[name]; known {
 		l.readFile(filepath.Join(builtinRoot, path), func() (fs.File, error) { return fixtures.FS.Open(path) })
+	} else if meant := spelling.Closest(name, Names()); meant != "" {
+		l.fail(name, fmt.Errorf("no such file, folder or built-in scenario; did you mean %q?", meant))
 	} else {
 		l.fail(name, errors.New("no such file, folder or built-in scenario"))
 	}

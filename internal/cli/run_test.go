@@ -169,3 +169,10 @@ func TestACommandAsTheSubject(t *testing.T) {
 		}
 	})
 }
+
+func TestAMisspeltScenarioNameGetsTheRightOne(t *testing.T) {
+	status, _, diagnostics := call(t, "", "explain", "toleration-shortend")
+	if status == exitOK || !strings.Contains(diagnostics, `did you mean "toleration-shortened"?`) {
+		t.Errorf("exit %d: %s", status, diagnostics)
+	}
+}

@@ -9,7 +9,7 @@ import (
 // Requirement names one thing that must hold. Every finding names one.
 type Requirement string
 
-// The core requirements: what every supported Kubernetes release does.
+// The core requirements: what Kubernetes does from 1.20 on.
 const (
 	Untolerated          Requirement = "untolerated"
 	TolerationSeconds    Requirement = "toleration-seconds"
