@@ -96,6 +96,8 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 // Fuzz is [Check] for "go test -fuzz", which steers the scenarios towards the
 // controller's uncovered code. Each input is one scenario, so [Seed],
 // [Scenarios] and [Alone] have no effect. A plain "go test" plays a few fixed inputs.
+//
+// Pass -fuzzminimizetime 0, or Go spends most of the run minimizing inputs that did not fail.
 func Fuzz(f *testing.F, controller Controller, options ...Option) {
 	f.Helper()
 	c, err := newConfig(f.Name(), controller, options)
