@@ -171,7 +171,7 @@ func TestACommandAsTheSubject(t *testing.T) {
 }
 
 func TestAMisspeltScenarioNameGetsTheRightOne(t *testing.T) {
-	status, _, diagnostics := call(t, "", "explain", "toleration-shortend")
+	status, _, diagnostics := call(t, "", "explain", "toleration-shotened")
 	if status == exitOK || !strings.Contains(diagnostics, `did you mean "toleration-shortened"?`) {
 		t.Errorf("exit %d: %s", status, diagnostics)
 	}
