@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evictcheck/evictcheck/internal/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 

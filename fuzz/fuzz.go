@@ -38,8 +38,8 @@ import (
 	"k8s.io/client-go/rest"
 	"pgregory.net/rapid"
 
-	"github.com/evictcheck/evictcheck/internal/generate"
-	"github.com/evictcheck/evictcheck/internal/search"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -77,7 +77,7 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 		// What goes through t.Log is lost when the process dies.
 		fmt.Fprintf(os.Stderr, "evictcheck: should %s crash, %s=%d %s=crash.yaml finds the scenario\n", t.Name(), seedVariable, c.seed, traceVariable)
 	}
-	defer search.RelaxCollector()()
+	defer virtual.RelaxCollector()()
 
 	start := time.Now()
 	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })
@@ -125,8 +125,8 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 	})
 }
 
-func (c *config) newSearch(t *testing.T) *search.Search {
-	return &search.Search{T: t, Controller: c.controller, Waivers: c.waivers, HangTimeout: c.hangTimeout}
+func (c *config) newSearch(t *testing.T) *virtual.Search {
+	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, HangTimeout: c.hangTimeout}
 }
 
 func noise(seed byte, size int) []byte {

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/search"
-	"github.com/evictcheck/evictcheck/internal/target/sim/bubble"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -77,7 +77,7 @@ var unsafeInPath = regexp.MustCompile(`[^\pL\pN_-]`)
 func newConfig(test string, controller Controller, options []Option) (*config, error) {
 	c := &config{
 		test: test, controller: controller, profile: oracle.ProfileCore,
-		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: search.BatchSize, hangTimeout: bubble.DefaultHangTimeout,
+		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: virtual.BatchSize, hangTimeout: bubble.DefaultHangTimeout,
 		dir:      filepath.Join("testdata", "evictcheck", unsafeInPath.ReplaceAllString(test, "_")),
 		runFlags: []string{"--controller-cmd", "YOUR_PROGRAM"},
 	}

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/generate"
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/internal/search"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 const (
@@ -29,7 +29,7 @@ func summary(c *config, tally generate.Tally, took time.Duration) string {
 		tally.Counts(), took.Round(10*time.Millisecond), source, tally)
 }
 
-func (c *config) report(t *testing.T, counterexamples []search.Counterexample) {
+func (c *config) report(t *testing.T, counterexamples []virtual.Counterexample) {
 	t.Helper()
 	for _, counterexample := range counterexamples {
 		t.Error(c.describe(counterexample))
@@ -37,7 +37,7 @@ func (c *config) report(t *testing.T, counterexamples []search.Counterexample) {
 }
 
 // describe saves a counterexample, and tells what it shows and how to replay it.
-func (c *config) describe(x search.Counterexample) string {
+func (c *config) describe(x virtual.Counterexample) string {
 	paragraphs := []string{headline(x)}
 	if caveat := caveat(x); caveat != "" {
 		paragraphs = append(paragraphs, caveat)
@@ -52,7 +52,7 @@ func (c *config) describe(x search.Counterexample) string {
 	return plain.Lines(strings.Join(paragraphs, "\n\n")) + "\n"
 }
 
-func headline(x search.Counterexample) string {
+func headline(x virtual.Counterexample) string {
 	if x.Fault != nil {
 		return x.Fault.Error()
 	}
@@ -67,7 +67,7 @@ func headline(x search.Counterexample) string {
 	return strings.Join(lines, "\n")
 }
 
-func caveat(x search.Counterexample) string {
+func caveat(x virtual.Counterexample) string {
 	switch {
 	case !x.Repeatable:
 		return "It did not happen again, so it is not shrunk. Look for a race, or for state kept between calls of the controller."
@@ -82,7 +82,7 @@ func caveat(x search.Counterexample) string {
 	return ""
 }
 
-func (c *config) evidence(x search.Counterexample) []string {
+func (c *config) evidence(x virtual.Counterexample) []string {
 	name := cmp.Or(string(x.Requirement), "fault")
 	scenarios := slices.Clone(x.Scenarios)
 	if len(scenarios) == 1 {

@@ -13,7 +13,7 @@ for platform; do
 	arch=${platform#*/}
 	name=evictcheck-$version-$os-$arch
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -o "$work/$name/evictcheck" \
-		-ldflags "-s -w -X github.com/evictcheck/evictcheck/internal/version.release=$version" ./cmd/evictcheck
+		-ldflags "-s -w -X github.com/evictcheck/evictcheck/internal/infra/version.release=$version" ./cmd/evictcheck
 	cp LICENSE README.md "$work/$name"
 	tar -C "$work" -czf "$work/$name.tar.gz" "$name"
 	mv "$work/$name.tar.gz" dist

@@ -11,8 +11,8 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
-	"github.com/evictcheck/evictcheck/internal/check"
-	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -74,9 +74,9 @@ func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) err
 	if err != nil {
 		return err
 	}
-	results, err := check.Run(ctx, t, scenarios, check.Options{
+	results, err := conformance.Run(ctx, t, scenarios, conformance.Options{
 		Profile: profile, Waivers: waivers, Slack: r.options.Slack, StartupTimeout: r.options.StartupTimeout,
-		Progress: func(event check.Event) {
+		Progress: func(event conformance.Event) {
 			if event.Note != "" {
 				fmt.Fprintln(ginkgo.GinkgoWriter, event.Note)
 			}

@@ -23,7 +23,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/evictcheck
-          key: control-plane-${{ runner.os }}-${{ hashFiles('internal/assets/*.go') }}
+          key: control-plane-${{ runner.os }}-${{ hashFiles('internal/infra/assets/*.go') }}
       - run: .ci/run
 
   cluster:

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/evictcheck/evictcheck/internal/cli"
-	_ "github.com/evictcheck/evictcheck/internal/writable" // advice in place of a dependency's panic
+	_ "github.com/evictcheck/evictcheck/internal/cli/writable" // advice in place of a dependency's panic
 )
 
 func main() {

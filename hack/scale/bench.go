@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/process"
+	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 

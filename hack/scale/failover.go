@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/evictcheck/evictcheck/internal/process"
-	"github.com/evictcheck/evictcheck/internal/sleep"
+	"github.com/evictcheck/evictcheck/internal/infra/process"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 const (

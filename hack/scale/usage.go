@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/sleep"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // usage is what a process has used so far.

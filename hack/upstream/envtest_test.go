@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evictcheck/evictcheck/internal/agreement"
 	"github.com/evictcheck/evictcheck/internal/catalog"
-	"github.com/evictcheck/evictcheck/internal/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/selftest/agreement"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )

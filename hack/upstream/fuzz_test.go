@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/evictcheck/evictcheck/fuzz"
-	"github.com/evictcheck/evictcheck/internal/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/internal/search"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -25,10 +25,10 @@ var deviations = []oracle.Requirement{
 }
 
 // findDeviations starts from nothing but a seed.
-func findDeviations(t *testing.T) []search.Counterexample {
-	s := &search.Search{T: t, Controller: runBehind}
+func findDeviations(t *testing.T) []virtual.Counterexample {
+	s := &virtual.Search{T: t, Controller: runBehind}
 	for batch := 0; batch < 8 && len(s.Counterexamples()) < len(deviations); batch++ {
-		if !s.Try(generate.Batch(generate.Options{Restarts: true}, 1, batch*search.BatchSize, search.BatchSize)) {
+		if !s.Try(generate.Batch(generate.Options{Restarts: true}, 1, batch*virtual.BatchSize, virtual.BatchSize)) {
 			t.Fatal(s.Counterexamples()[0].Fault)
 		}
 	}

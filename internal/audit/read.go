@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/evictcheck/evictcheck/internal/textfile"
+	"github.com/evictcheck/evictcheck/internal/text/textfile"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/internal/spelling"
+	"github.com/evictcheck/evictcheck/internal/text/spelling"
 )
 
 // toleration is one as a manifest has it.

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/fixtures"
-	"github.com/evictcheck/evictcheck/internal/spelling"
+	"github.com/evictcheck/evictcheck/internal/text/spelling"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 

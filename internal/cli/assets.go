@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictcheck/evictcheck/internal/assets"
+	"github.com/evictcheck/evictcheck/internal/infra/assets"
 )
 
 func newAssetsCommand(streams Streams) *cobra.Command {

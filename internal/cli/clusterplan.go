@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 // writePlan prints the outcome of --dry-run.

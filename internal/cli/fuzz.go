@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictcheck/evictcheck/internal/hunt"
-	"github.com/evictcheck/evictcheck/internal/launch"
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/realtime"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 const (
@@ -73,7 +73,7 @@ func (f *fuzzFlags) add(command *cobra.Command) {
 	f.envtest.add(command)
 	flags.Float64Var(&f.qps, "subject-qps", 0,
 		fmt.Sprintf("the subject may send `N` requests a second (default %d; for --controller-cmd 20, its likely limit)", fuzzRate))
-	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: from 100 to %d, by --subject-qps)", hunt.MaxWaveSize))
+	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: from 100 to %d, by --subject-qps)", realtime.MaxWaveSize))
 	f.timing.add(command)
 	addOutputFlag(command, &f.output)
 
@@ -98,11 +98,11 @@ func (f *fuzzFlags) validate() error {
 		"fuzz runs only on envtest, because it makes hundreds of nodes and restarts the subject; "+
 			"to try what it finds elsewhere, pass the saved files to 'evictcheck run'")
 	refuse(f.duration < 0, "--duration is %s; it cannot be negative", f.duration)
-	refuse(flags.Changed("wave") && (f.wave < 1 || f.wave > hunt.MaxWaveSize), "--wave is %d; it must be from 1 to %d", f.wave, hunt.MaxWaveSize)
+	refuse(flags.Changed("wave") && (f.wave < 1 || f.wave > realtime.MaxWaveSize), "--wave is %d; it must be from 1 to %d", f.wave, realtime.MaxWaveSize)
 	refuse(flags.Changed("subject-qps") && (math.IsNaN(f.qps) || f.qps < 1 || f.qps > 1e6), "--subject-qps is %g; it must be from 1 to 1000000", f.qps)
 	if f.out == "" {
 		problems = append(problems, errors.New("--out is empty"))
-	} else if err := hunt.CheckDir(f.out); err != nil {
+	} else if err := realtime.CheckDir(f.out); err != nil {
 		problems = append(problems, fmt.Errorf("--out: %w", err))
 	}
 	return badInput(errors.Join(problems...))
@@ -133,7 +133,7 @@ func (f *fuzzFlags) run(ctx context.Context, streams Streams) error {
 		progress.close()
 		return err
 	}
-	result, err := hunt.Run(ctx, t, hunt.Options{
+	result, err := realtime.Run(ctx, t, realtime.Options{
 		Seed: f.seed, Duration: f.duration, WaveSize: f.wave, Waivers: waivers, Dir: f.out,
 		Comparisons: comparisonsGate.MatchString(options.FeatureGates),
 		Slack:       f.timing.slack, StartupTimeout: f.timing.startupTimeout, Progress: progress.note,
@@ -146,7 +146,7 @@ func (f *fuzzFlags) run(ctx context.Context, streams Streams) error {
 	return f.deliver(result, streams, err)
 }
 
-func (f *fuzzFlags) deliver(result hunt.Result, streams Streams, trouble error) error {
+func (f *fuzzFlags) deliver(result realtime.Result, streams Streams, trouble error) error {
 	for i := range result.Counterexamples {
 		c := &result.Counterexamples[i]
 		c.Message = report.Redact(streams.commandLine, c.Message)

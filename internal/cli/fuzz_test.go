@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictcheck/evictcheck/internal/hunt"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/realtime"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -51,13 +51,13 @@ func TestFuzzPrintsACommandThatReplaysAgainstTheSameSubject(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	found := hunt.Result{Counterexamples: []hunt.Counterexample{
-		{Cause: hunt.Cause{Requirement: oracle.Cancellation}, Confirmed: true, File: "-out/a.yaml"},
+	found := realtime.Result{Counterexamples: []realtime.Counterexample{
+		{Cause: realtime.Cause{Requirement: oracle.Cancellation}, Confirmed: true, File: "-out/a.yaml"},
 	}}
 	if err := f.deliver(found, Streams{Out: &out}, nil); statusOf(err) != exitFailed {
 		t.Errorf("got %v", err)
 	}
-	var printed hunt.Result
+	var printed realtime.Result
 	if err := json.Unmarshal([]byte(out.String()), &printed); err != nil {
 		t.Fatal(err)
 	}

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evictcheck/evictcheck/internal/assets"
-	"github.com/evictcheck/evictcheck/internal/check"
-	"github.com/evictcheck/evictcheck/internal/launch"
-	"github.com/evictcheck/evictcheck/internal/matrix"
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/report/matrix"
 	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -25,7 +25,7 @@ type matrixColumn struct {
 	// missing says why the target's programs could not be had.
 	missing error
 	target  envtest.Options
-	check   check.Options
+	check   conformance.Options
 }
 
 func (f *matrixFlags) play(ctx context.Context, versions []string, streams Streams) (matrix.Matrix, error) {
@@ -51,14 +51,14 @@ func (f *matrixFlags) play(ctx context.Context, versions []string, streams Strea
 		}
 		columns = append(columns, matrixColumn{
 			title: set.Version, missing: err, target: envtest.Options{Assets: set},
-			check: check.Options{Profile: f.waivers.profile, Waivers: waivers, Command: f.runCommand(set.Version, f.waivers)},
+			check: conformance.Options{Profile: f.waivers.profile, Waivers: waivers, Command: f.runCommand(set.Version, f.waivers)},
 		})
 	}
 	if last := columns[len(columns)-1]; !f.noReference {
 		command := append(f.runCommand(last.title, waiverFlags{profile: oracle.ProfileStrict}), "--controller", launch.Reference)
 		columns = append(columns, matrixColumn{
 			title: matrix.Reference, missing: last.missing, target: launch.WithReference(last.target),
-			check: check.Options{Profile: oracle.ProfileStrict, Command: command},
+			check: conformance.Options{Profile: oracle.ProfileStrict, Command: command},
 		})
 	}
 
@@ -66,7 +66,7 @@ func (f *matrixFlags) play(ctx context.Context, versions []string, streams Strea
 	jobs := make([]matrix.Job, len(columns))
 	for i, column := range columns {
 		column.check.Slack, column.check.StartupTimeout = f.timing.slack, f.timing.startupTimeout
-		column.check.Progress = func(event check.Event) { shown.hear(i, column.title, event) }
+		column.check.Progress = func(event conformance.Event) { shown.hear(i, column.title, event) }
 		jobs[i] = matrix.Job{Title: column.title, Run: func(ctx context.Context) (*report.Report, error) {
 			defer shown.forget(i)
 			return column.run(ctx, scenarios)
@@ -114,12 +114,12 @@ func (c matrixColumn) run(ctx context.Context, scenarios []scenario.Scenario) (*
 	if c.missing != nil {
 		return nil, c.missing
 	}
-	c.check.Progress(check.Event{Note: "starting Kubernetes " + c.target.Assets.Version + " on loopback", Total: len(scenarios)})
+	c.check.Progress(conformance.Event{Note: "starting Kubernetes " + c.target.Assets.Version + " on loopback", Total: len(scenarios)})
 	t, err := envtest.Start(ctx, c.target)
 	if err != nil {
 		return nil, err
 	}
-	results, err := check.Run(ctx, t, scenarios, c.check)
+	results, err := conformance.Run(ctx, t, scenarios, c.check)
 	return results, errors.Join(err, launch.Close(t))
 }
 
@@ -130,7 +130,7 @@ type matrixProgress struct {
 	states []string
 }
 
-func (m *matrixProgress) hear(column int, title string, event check.Event) {
+func (m *matrixProgress) hear(column int, title string, event conformance.Event) {
 	if event.Note != "" {
 		m.progress.note(title + ": " + event.Note)
 	}

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/check"
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -54,7 +54,7 @@ func (p *progress) note(doing string) {
 	})
 }
 
-func (p *progress) hear(event check.Event) {
+func (p *progress) hear(event conformance.Event) {
 	if event.Note != "" {
 		p.note(event.Note)
 	}

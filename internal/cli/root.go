@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
-	"github.com/evictcheck/evictcheck/internal/version"
+	"github.com/evictcheck/evictcheck/internal/infra/version"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 // Main runs the command line, given without the program's name, and returns the exit status.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictcheck/evictcheck/internal/check"
-	"github.com/evictcheck/evictcheck/internal/launch"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/runner"
 )
@@ -58,7 +58,7 @@ func (f *runFlags) add(command *cobra.Command) {
 }
 
 func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) error {
-	results, err := f.play(ctx, paths, streams, func(check.Event) {})
+	results, err := f.play(ctx, paths, streams, func(conformance.Event) {})
 	if results == nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) err
 }
 
 // play checks all input, and only then starts the target. It may return both a report and an error, or after a dry run neither.
-func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, also func(check.Event)) (*report.Report, error) {
+func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, also func(conformance.Event)) (*report.Report, error) {
 	waivers, waiversErr := f.waivers.waivers()
 	start, targetErr := f.target.prepare(f.results.dir)
 	scenarios, scenariosErr := f.selection.load(paths, streams)
@@ -88,10 +88,10 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	if err != nil {
 		return nil, err
 	}
-	results, err := check.Run(ctx, t, scenarios, check.Options{
+	results, err := conformance.Run(ctx, t, scenarios, conformance.Options{
 		Profile: f.waivers.profile, Waivers: waivers, Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout,
 		Command: streams.commandLine,
-		Progress: func(event check.Event) {
+		Progress: func(event conformance.Event) {
 			progress.hear(event)
 			also(event)
 		},

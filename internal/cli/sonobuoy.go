@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/evictcheck/evictcheck/internal/cli/sonobuoy"
+	"github.com/evictcheck/evictcheck/internal/infra/version"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/internal/sonobuoy"
-	"github.com/evictcheck/evictcheck/internal/version"
 )
 
 func newSonobuoyCommand(streams Streams) *cobra.Command {

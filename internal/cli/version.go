@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictcheck/evictcheck/internal/assets"
-	"github.com/evictcheck/evictcheck/internal/version"
+	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/infra/version"
 )
 
 func newVersionCommand(streams Streams) *cobra.Command {

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 // inspect runs in the page, and leaves what the browser made of it in an element.

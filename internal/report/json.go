@@ -3,7 +3,7 @@ package report
 import (
 	"io"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 // apiVersion is the version of the stored format. Fields may be added within a version.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 func checkPrintable(t *testing.T, format, out string) {

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/evictcheck/evictcheck/internal/textfile"
+	"github.com/evictcheck/evictcheck/internal/text/textfile"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 

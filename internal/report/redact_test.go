@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 func TestNoFormatHoldsCredentials(t *testing.T) {

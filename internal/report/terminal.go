@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 // Color is a terminal colour. It only ever repeats what the words say.

@@ -5,7 +5,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/evictcheck/evictcheck/internal/plain"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 // The geometry of a timeline, in SVG units. Its text is monospaced, so a label's width is known.

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/evictcheck/evictcheck/internal/sleep"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/sleep"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // refuseDeletes returns once the refusal is in force. It lifts it later, while the steps go on.

@@ -18,12 +18,12 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/evictcheck/evictcheck/internal/check"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
-	"github.com/evictcheck/evictcheck/internal/target/sim/bubble"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
@@ -113,7 +113,7 @@ func run(t *testing.T, subject sim.Controller, faults troubled, scenarios ...sce
 	t.Helper()
 	err = bubble.Run(t, subject, bubble.Options{}, func(ctx context.Context, cluster *sim.Target) (err error) {
 		faults.Target = cluster
-		results, err = check.Run(ctx, faults, scenarios, check.Options{Profile: oracle.ProfileStrict})
+		results, err = conformance.Run(ctx, faults, scenarios, conformance.Options{Profile: oracle.ProfileStrict})
 		return err
 	})
 	return results, err

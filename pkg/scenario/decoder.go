@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/evictcheck/evictcheck/internal/spelling"
+	"github.com/evictcheck/evictcheck/internal/text/spelling"
 )
 
 // decoder turns a YAML tree into scenarios. It carries on past what is wrong,

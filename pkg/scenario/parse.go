@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/evictcheck/evictcheck/internal/textfile"
+	"github.com/evictcheck/evictcheck/internal/text/textfile"
 )
 
 // parse turns a file's bytes into the root of each document, or reports why it cannot.

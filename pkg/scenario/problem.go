@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/evictcheck/evictcheck/internal/spelling"
+	"github.com/evictcheck/evictcheck/internal/text/spelling"
 )
 
 // problem is one thing that is wrong with a file or a scenario.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/assets"
+	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/sleep"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // keeper is a ledger during one term as leader.

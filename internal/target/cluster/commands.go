@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/process"
+	"github.com/evictcheck/evictcheck/internal/infra/process"
 )
 
 const (

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
-	"github.com/evictcheck/evictcheck/internal/target/refusal"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 

@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/evictcheck/evictcheck/internal/kubelet"
+	"github.com/evictcheck/evictcheck/internal/infra/gate"
+	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
+	"github.com/evictcheck/evictcheck/internal/infra/refusal"
+	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/infra/subject"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/internal/target/gate"
-	"github.com/evictcheck/evictcheck/internal/target/refusal"
-	"github.com/evictcheck/evictcheck/internal/target/sandbox"
-	"github.com/evictcheck/evictcheck/internal/target/subject"
 )
 
 const oldestMinor = 18

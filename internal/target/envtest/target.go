@@ -16,12 +16,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/evictcheck/evictcheck/internal/kubelet"
-	"github.com/evictcheck/evictcheck/internal/process"
+	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
+	"github.com/evictcheck/evictcheck/internal/infra/process"
+	"github.com/evictcheck/evictcheck/internal/infra/refusal"
+	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/infra/subject"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/internal/target/refusal"
-	"github.com/evictcheck/evictcheck/internal/target/sandbox"
-	"github.com/evictcheck/evictcheck/internal/target/subject"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 

@@ -18,14 +18,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/evictcheck/evictcheck/internal/assets"
 	"github.com/evictcheck/evictcheck/internal/catalog"
-	"github.com/evictcheck/evictcheck/internal/check"
-	"github.com/evictcheck/evictcheck/internal/kubelet"
-	"github.com/evictcheck/evictcheck/internal/process"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
+	"github.com/evictcheck/evictcheck/internal/infra/process"
+	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
-	"github.com/evictcheck/evictcheck/internal/target/sandbox"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -132,7 +132,7 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 
 	scenarios, err := catalog.Load([]string{"-"}, strings.NewReader(queued))
 	must(t, err)
-	results, err := check.Run(ctx, kind, scenarios, check.Options{Profile: oracle.ProfileStrict, Slack: 20 * time.Second})
+	results, err := conformance.Run(ctx, kind, scenarios, conformance.Options{Profile: oracle.ProfileStrict, Slack: 20 * time.Second})
 	must(t, err)
 	for i, want := range []oracle.Verdict{oracle.Pass, oracle.Pass, oracle.Skipped} {
 		if got := results.Scenarios[i]; got.Verdict != want {

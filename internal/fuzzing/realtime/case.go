@@ -1,0 +1,90 @@
+package realtime
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+const (
+	// shrinkRounds bounds the waves in which one cause has candidates.
+	shrinkRounds = 3
+	// A cause gets its share of a wave, within these bounds.
+	fewestCandidates, mostCandidates = 12, 90
+)
+
+// openCase is the work on one cause. In each round its best scenario is played
+// again, beside smaller candidates. It closes when none of them does better.
+type openCase struct {
+	Counterexample
+	// waiversNeeded is how many requirements its finding names.
+	waiversNeeded int
+	shrinker      *generate.Shrinker
+	rounds        int
+	closed        bool
+}
+
+// sighted notes a generated scenario that fails with the case's cause.
+func (c *openCase) sighted(s scenario.Scenario, f oracle.Finding) {
+	c.Sightings++
+	// A finding that takes one waiver makes a cleaner start than a shorter scenario does.
+	cleaner := cmp.Or(len(f.Requirements)-c.waiversNeeded, len(s.Steps)-len(c.Scenario.Steps)) < 0
+	replace := c.Sightings == 1 || c.rounds == 0 && cleaner || c.closed && !c.Confirmed
+	// A race may never replay, and yet show in wave after wave.
+	c.Confirmed = c.Confirmed || c.rounds > 0
+	if replace {
+		c.Origin, c.waiversNeeded = s.Name, len(f.Requirements)
+		c.adopt(s, f)
+		c.shrinker, c.rounds, c.closed = generate.NewShrinker(s, c.Requirement), 0, false
+	}
+}
+
+func (c *openCase) adopt(s scenario.Scenario, f oracle.Finding) {
+	c.Scenario, c.Message, c.Runs, c.Failures = s, report.Sentence(f), 1, 1
+}
+
+// trials returns the best scenario, followed by about share candidates.
+func (c *openCase) trials(share int) []scenario.Scenario {
+	trials := []scenario.Scenario{c.Scenario}
+	if c.rounds < shrinkRounds {
+		trials = append(trials, c.shrinker.Leap(min(max(share-1, fewestCandidates), mostCandidates))...)
+	}
+	return trials
+}
+
+// learn takes what became of the scenarios that trials returned.
+func (c *openCase) learn(played []runner.Played, waivers oracle.Waivers) {
+	c.rounds++
+	outcomes := make([]generate.Outcome, len(played))
+	for i, p := range played {
+		outcomes[i] = generate.OutcomeWhere(p.History, waivers, c.explains)
+	}
+	c.Confirmed = c.Confirmed || slices.Max(outcomes) != generate.Lost
+	unsure := judge(played[0], waivers).Verdict == oracle.Inconclusive
+	if !unsure {
+		c.Runs++
+	}
+	if outcomes[0] != generate.Lost {
+		c.Failures++
+	}
+
+	improved := len(played) > 1 && c.shrinker.Report(outcomes[1:])
+	c.closed = !improved && (!unsure || c.rounds > shrinkRounds)
+	best, _ := c.shrinker.Best()
+	for i, p := range played {
+		if i > 0 && outcomes[i] != generate.Lost && reflect.DeepEqual(p.Scenario, best) {
+			result := judge(p, waivers)
+			c.adopt(best, result.Findings[slices.IndexFunc(result.Findings, func(f oracle.Finding) bool { return c.explains(result, f) })])
+		}
+	}
+}
+
+func (c *openCase) explains(result oracle.Result, f oracle.Finding) bool {
+	return !f.Waived && causeOf(result, f) == c.Cause
+}

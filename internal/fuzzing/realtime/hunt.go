@@ -1,0 +1,210 @@
+// Package realtime fuzzes a subject as a black box, in real time.
+//
+// It plays waves of generated scenarios, groups what fails by cause, and then
+// confirms and shrinks each cause by playing many smaller candidates in the
+// waves that follow. Nothing is kept from a wave but counts and one scenario a
+// cause, so a hunt can go on for as long as it is asked to.
+package realtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// Options configures a hunt.
+type Options struct {
+	Seed uint64
+	// Duration is how long to go on starting waves of new scenarios. The first is
+	// always played, and confirming and shrinking come on top.
+	Duration time.Duration
+	// WaveSize is how many scenarios to play side by side. The default suits the subject's request rate.
+	WaveSize int
+	Waivers  oracle.Waivers
+	// Comparisons adds the toleration operators Gt and Lt.
+	Comparisons bool
+	// Slack and StartupTimeout are as in [runner.Options].
+	Slack, StartupTimeout time.Duration
+	// Dir is where counterexamples are saved, as soon as they are found or get smaller.
+	Dir string
+	// Progress, if set, hears what the hunt is doing.
+	Progress func(note string)
+}
+
+// Target is a target that can say when it has itself broken down.
+type Target interface {
+	target.Target
+	Err() error
+}
+
+// doubtsTold is how many of a wave's inconclusive scenarios have their reason shown.
+const doubtsTold = 3
+
+// urgentWaveSize bounds the wave that first confirms and shrinks, since a larger one is spread over more time.
+const urgentWaveSize = 160
+
+type hunt struct {
+	Options
+	target Target
+	runner *runner.Runner
+	source *source
+
+	result Result
+	cases  []*openCase
+	// unsure are the scenarios that have been inconclusive once.
+	unsure  []scenario.Scenario
+	crashed bool
+}
+
+// Run hunts until the time is up and every cause is shrunk. If it is cut short,
+// it returns an error along with what it had found by then.
+func Run(ctx context.Context, t Target, options Options) (Result, error) {
+	started := time.Now()
+	h := &hunt{Options: options, target: t}
+	if h.WaveSize == 0 {
+		h.WaveSize = waveSizeFor(t.Info())
+	}
+	h.source = newSource(t, h.Options)
+	h.result = Result{APIVersion: scenario.APIVersion, KubernetesVersion: t.Info().KubernetesVersion, Seed: h.Seed, Counterexamples: []Counterexample{}}
+
+	var err error
+	if h.runner, err = runner.New(ctx, t, runner.Options{Slack: h.Slack, StartupTimeout: h.StartupTimeout}); err != nil {
+		return h.result, err
+	}
+	defer h.runner.Close()
+
+	for err == nil {
+		exploring := !h.crashed && (h.result.Waves == 0 || time.Since(started) < h.Duration)
+		w := h.nextWave(exploring)
+		if len(w.scenarios) == 0 {
+			break
+		}
+		err = h.play(ctx, w)
+	}
+	for range h.unsure {
+		h.result.Add(oracle.Result{Verdict: oracle.Inconclusive, Reason: "the hunt ended before its second try"})
+	}
+	for _, c := range h.cases {
+		h.result.Counterexamples = append(h.result.Counterexamples, c.Counterexample)
+	}
+	h.result.Seconds = time.Since(started).Seconds()
+	return h.result, err
+}
+
+// wave is laid out as the trials of each open case, then second tries, then new scenarios.
+type wave struct {
+	scenarios []scenario.Scenario
+	cases     []*openCase
+	// ends says where each case's trials end, and fresh where the new scenarios begin.
+	ends  []int
+	fresh int
+}
+
+func (h *hunt) nextWave(exploring bool) wave {
+	var w wave
+	for _, c := range h.cases {
+		if !c.closed {
+			w.cases = append(w.cases, c)
+		}
+	}
+	// A first counterexample should not have to wait for a full wave.
+	urgent := slices.ContainsFunc(w.cases, func(c *openCase) bool { return c.rounds == 0 }) &&
+		!slices.ContainsFunc(h.cases, func(c *openCase) bool { return c.Confirmed })
+	room := h.WaveSize
+	if urgent {
+		room = min(room, urgentWaveSize)
+	}
+	for _, c := range w.cases {
+		w.scenarios = append(w.scenarios, c.trials(room/len(w.cases))...)
+		w.ends = append(w.ends, len(w.scenarios))
+	}
+	w.scenarios, h.unsure = append(w.scenarios, h.unsure...), nil
+	w.fresh = len(w.scenarios)
+
+	if exploring && !urgent {
+		w.scenarios = append(w.scenarios, h.source.next(h.WaveSize-len(w.scenarios))...)
+	}
+	return w
+}
+
+func (h *hunt) play(ctx context.Context, w wave) error {
+	h.result.Waves++
+	h.tell("wave %d: %d new scenarios, and %d to confirm, shrink or try again", h.result.Waves, len(w.scenarios)-w.fresh, w.fresh)
+	played, err := h.runner.Play(ctx, w.scenarios)
+	if broken := h.target.Err(); broken != nil {
+		return broken
+	}
+
+	var saving error
+	from := 0
+	for i, c := range w.cases {
+		if err == nil {
+			c.learn(played[from:w.ends[i]], h.Waivers)
+			saving = errors.Join(saving, h.save(&c.Counterexample))
+		}
+		from = w.ends[i]
+	}
+	for i := from; i < len(played); i++ {
+		switch result := judge(played[i], h.Waivers); {
+		case result.Verdict == oracle.Inconclusive && err != nil:
+			// It was cut short, and says nothing of the subject or the harness.
+		case result.Verdict == oracle.Inconclusive && i >= w.fresh:
+			if h.unsure = append(h.unsure, played[i].Scenario); len(h.unsure) <= doubtsTold {
+				h.tell("%s will be tried again: %s", played[i].Scenario.Name, result.Reason)
+			}
+		default:
+			h.result.Add(result)
+			h.file(played[i].Scenario, result)
+		}
+	}
+	for _, c := range h.cases {
+		if c.rounds == 0 {
+			saving = errors.Join(saving, h.save(&c.Counterexample))
+		}
+	}
+	h.tell("wave %d done: %d judged so far, %d failed; %d to be tried again",
+		h.result.Waves, h.result.Judged(), h.result.Verdicts[oracle.Fail], len(h.unsure))
+
+	if crash, ok := errors.AsType[*runner.CrashError](err); ok && !h.crashed {
+		h.crashed = true
+		err = h.investigate(ctx, w.scenarios, crash)
+	}
+	return errors.Join(err, saving)
+}
+
+func judge(p runner.Played, waivers oracle.Waivers) oracle.Result {
+	if p.Skipped != "" {
+		return oracle.Result{Verdict: oracle.Skipped, Reason: p.Skipped}
+	}
+	return oracle.Judge(p.History, waivers)
+}
+
+// file adds a scenario's failures to the cases that have their causes.
+func (h *hunt) file(s scenario.Scenario, result oracle.Result) {
+	var filed []Cause
+	for _, f := range result.Findings {
+		cause := causeOf(result, f)
+		if f.Waived || slices.Contains(filed, cause) {
+			continue
+		}
+		filed = append(filed, cause)
+		i := slices.IndexFunc(h.cases, func(c *openCase) bool { return c.Cause == cause })
+		if i < 0 {
+			i, h.cases = len(h.cases), append(h.cases, &openCase{Counterexample: Counterexample{Cause: cause}})
+		}
+		h.cases[i].sighted(s, f)
+	}
+}
+
+func (h *hunt) tell(format string, args ...any) {
+	if h.Progress != nil {
+		h.Progress(fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,87 @@
+package realtime
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// CheckDir reports whether counterexamples could be saved in dir, and leaves nothing behind.
+func CheckDir(dir string) error {
+	for {
+		probe, err := os.CreateTemp(dir, ".evictcheck-")
+		if err == nil {
+			return errors.Join(probe.Close(), os.Remove(probe.Name()))
+		}
+		if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+			dir = parent
+			continue
+		}
+		return fmt.Errorf("cannot write in %s: %w", dir, errors.Unwrap(err))
+	}
+}
+
+// save writes a counterexample over its own earlier version, but never over another run's.
+func (h *hunt) save(c *Counterexample) error {
+	name := fmt.Sprintf("%s-seed-%d", c.Cause, h.Seed)
+	var err error
+	if c.File == "" {
+		if c.File, err = claim(h.Dir, name); err != nil {
+			return fmt.Errorf("saving %s: %w", name, err)
+		}
+	}
+	scenarios := c.Together
+	if scenarios == nil {
+		s := c.Scenario
+		// Named after its file, it can be replayed along with the rest of the folder.
+		s.Name, s.Description = strings.TrimSuffix(filepath.Base(c.File), ".yaml"), plain.Text(c.Message)
+		if c.Symptom == Crash {
+			// A log may hold what should not be passed around.
+			s.Description = "The subject crashed."
+		}
+		scenarios = []scenario.Scenario{s}
+	}
+	text, err := generate.Marshal(scenarios)
+	if err == nil {
+		err = report.WriteFile(c.File, func(w io.Writer) error {
+			_, err := w.Write(text)
+			return err
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("saving %s: %w", name, err)
+	}
+	if !bytes.Equal(text, c.saved) && c.Confirmed && c.Together == nil {
+		h.tell("saved %s (%d steps)", c.File, len(c.Scenario.Steps))
+	}
+	c.saved = text
+	return nil
+}
+
+// claim creates the first of name.yaml, name-2.yaml and so on that does not exist.
+func claim(dir, name string) (string, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, name+".yaml")
+	for n := 2; ; n++ {
+		file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+		if err == nil {
+			return path, file.Close()
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+		path = filepath.Join(dir, fmt.Sprintf("%s-%d.yaml", name, n))
+	}
+}

@@ -1,0 +1,162 @@
+// Package virtual looks for counterexamples to a Go controller in virtual time:
+// it plays scenarios, confirms what fails, and shrinks it. Package fuzz is its public face.
+package virtual
+
+import (
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+const (
+	// BatchSize is how many scenarios share a start of the controller. More would save little.
+	BatchSize = 250
+	// maxAttempts is how many failing scenarios are shrunk, for each requirement,
+	// in the hope of one that fails alone and with margins for real time.
+	maxAttempts = 5
+)
+
+// Search accumulates what is found. Set the first group of fields, then call [Search.Try].
+type Search struct {
+	T          *testing.T
+	Controller sim.Controller
+	Waivers    oracle.Waivers
+	// HangTimeout is as in [bubble.Options].
+	HangTimeout time.Duration
+	// ShrinkTime bounds the real time spent on shrinking one failure; 0 means a minute.
+	ShrinkTime time.Duration
+	// Playing, if set, is told of scenarios just before they are played.
+	Playing func([]scenario.Scenario)
+
+	Tally generate.Tally
+
+	// found and attempts have a fault under the empty requirement.
+	found    map[oracle.Requirement]*Counterexample
+	attempts map[oracle.Requirement]int
+}
+
+// Counterexample is a way to make the controller fail.
+type Counterexample struct {
+	// Requirement is what it breaks, and Findings say how. Both are empty for a Fault.
+	Requirement oracle.Requirement
+	Findings    []oracle.Finding
+	// Fault is a crash, a hang, a leak or an unsupported request.
+	Fault error
+	// Scenarios has one scenario, unless it fails only with others beside it, or needs none at all.
+	Scenarios []scenario.Scenario
+	// Origin names the scenario that has the findings, for when there are several.
+	Origin string
+	// Repeatable means that it showed again when played again.
+	Repeatable bool
+	// Wide means that its margins are wide enough for real time.
+	Wide bool
+	// Log is what the controller logged through its context.
+	Log string
+}
+
+// Try plays scenarios side by side and judges them. It returns false after a
+// fault, since nothing more can be learned from that controller.
+func (s *Search) Try(batch []scenario.Scenario) bool {
+	if s.found == nil {
+		s.found, s.attempts = map[oracle.Requirement]*Counterexample{}, map[oracle.Requirement]int{}
+	}
+	played, err := s.play(batch, bubble.Options{})
+	if err != nil {
+		s.found[""] = s.explainFault(batch, err)
+		return false
+	}
+	for i, p := range played {
+		if p.Skipped != "" {
+			s.T.Logf("%s was skipped: %s", p.Scenario.Name, p.Skipped)
+			s.Tally.Add(oracle.Result{Verdict: oracle.Skipped})
+			continue
+		}
+		result := oracle.Judge(p.History, s.Waivers)
+		s.Tally.Add(result)
+		for _, requirement := range broken(result) {
+			s.pursue(batch, i, requirement, result)
+		}
+	}
+	return true
+}
+
+// Counterexamples returns the best one for each requirement that was broken, after the fault if there was one.
+func (s *Search) Counterexamples() []Counterexample {
+	var all []Counterexample
+	for _, requirement := range slices.Concat([]oracle.Requirement{""}, oracle.Requirements()) {
+		if c := s.found[requirement]; c != nil {
+			all = append(all, *c)
+		}
+	}
+	return all
+}
+
+func (s *Search) pursue(batch []scenario.Scenario, i int, requirement oracle.Requirement, result oracle.Result) {
+	best := s.found[requirement]
+	if best != nil && best.Wide || s.attempts[requirement] >= maxAttempts {
+		return
+	}
+	s.attempts[requirement]++
+	if c := s.explainFinding(batch, i, requirement, result); best == nil || c.rank() > best.rank() {
+		s.found[requirement] = c
+	}
+}
+
+// rank is higher for a counterexample that is easier to work from.
+func (c *Counterexample) rank() int {
+	switch {
+	case c.Wide:
+		return 3
+	case c.Repeatable && len(c.Scenarios) == 1:
+		return 2
+	case c.Repeatable:
+		return 1
+	}
+	return 0
+}
+
+func (s *Search) play(scenarios []scenario.Scenario, options bubble.Options) ([]runner.Played, error) {
+	if s.Playing != nil {
+		s.Playing(scenarios)
+	}
+	options.HangTimeout = s.HangTimeout
+	return bubble.Play(s.T, s.Controller, scenarios, options)
+}
+
+// broken lists the requirements in force that a result shows to be broken.
+func broken(result oracle.Result) []oracle.Requirement {
+	if result.Verdict != oracle.Fail {
+		return nil
+	}
+	set := map[oracle.Requirement]bool{}
+	for _, f := range result.Findings {
+		if !f.Waived {
+			set[f.Requirement] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(set))
+}
+
+// RelaxCollector makes the garbage collector run less often until the function
+// that it returns is called. A search makes much garbage and keeps little, so
+// the collector would run all the time; memory that is never touched raises its
+// threshold, and changes no setting of the process.
+func RelaxCollector() (restore func()) {
+	ballast := make([]byte, 48<<20)
+	return func() { runtime.KeepAlive(ballast) }
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}

@@ -1,0 +1,154 @@
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+const (
+	// workloadLateness is how late a write to a workload's pod may be. Later than
+	// that, the kubelet could be the reason why the workload did not come back.
+	workloadLateness = 2 * time.Second
+	// doubtAfter failed tries take about two seconds.
+	doubtAfter     = 7
+	requestTimeout = 10 * time.Second
+)
+
+func (f *Fleet) work() {
+	for {
+		key, stopped := f.queue.Get()
+		if stopped {
+			return
+		}
+		f.sync(key)
+		f.queue.Done(key)
+	}
+}
+
+func (f *Fleet) sync(key cache.ObjectName) {
+	var err error
+	if object, exists, _ := f.pods.GetStore().GetByKey(key.String()); exists {
+		pod := object.(*corev1.Pod)
+		if n := f.nodeOf(pod); n != nil {
+			err = n.syncPod(pod)
+			if err != nil && f.queue.NumRequeues(key) == doubtAfter {
+				n.mu.Lock()
+				n.doubt(fmt.Sprintf("could not write to pod %s: %v", pod.Name, err))
+				n.mu.Unlock()
+			}
+		}
+	}
+	if err != nil {
+		f.queue.AddRateLimited(key)
+	} else {
+		f.queue.Forget(key)
+	}
+}
+
+// syncPod makes the one write that a pod needs next, if any.
+func (n *Node) syncPod(pod *corev1.Pod) error {
+	record, s, ok := n.recall(pod.UID)
+	if !ok {
+		return nil
+	}
+	if wait := time.Until(record.due); wait > 0 {
+		n.fleet.queue.AddAfter(cache.MetaObjectToName(pod), wait)
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(n.fleet.ctx, requestTimeout)
+	defer cancel()
+	var err error
+	switch {
+	case record.deleting:
+		err = n.remove(ctx, pod)
+	case !finished(pod):
+		err = n.writePodStatus(ctx, pod.DeepCopy(), record, s)
+	}
+	// A conflict means that a newer version is on its way, and will be synced in turn.
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}
+
+func (n *Node) remove(ctx context.Context, pod *corev1.Pod) error {
+	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
+		return nil // Only a finalizer holds it now.
+	}
+	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+	options.GracePeriodSeconds = new(int64(0))
+	return n.fleet.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
+}
+
+func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRecord, s state) error {
+	core := n.fleet.client.CoreV1()
+	if record.fate == rejectedForTaint {
+		// The watch of nodes may trail the watch of pods.
+		node, err := core.Nodes().Get(ctx, n.name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if tolerates(pod, node.Spec.Taints) {
+			record.fate = n.pardon(pod.UID)
+		}
+	}
+	timed := true
+	switch {
+	case record.fate == rejectedForTaint:
+		setRejected(pod, "TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate")
+	case record.fate == rejectedForShutdown:
+		setRejected(pod, "NodeShutdown", "Pod was rejected as the node is shutting down.")
+	case record.fate == terminated:
+		setTerminated(pod)
+	case pod.Status.Phase != corev1.PodRunning:
+		setRunning(pod)
+	case !isReady(pod) && s.health == scenario.Ready:
+		// Node lifecycle marked it while the node was down.
+		setRunning(pod)
+		timed = false
+	default:
+		return nil
+	}
+	// The pod's UID and resourceVersion guard the write, so nothing that others wrote is lost.
+	if _, err := core.Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if timed && len(pod.OwnerReferences) > 0 && min(time.Since(record.due), time.Since(n.lastSilence)) > workloadLateness {
+		n.doubt(fmt.Sprintf("took over %s to report on a workload's pod", workloadLateness))
+	}
+	return nil
+}
+
+// FinishPod ends the containers of a pod on one of the fleet's nodes, leaving it
+// Succeeded or Failed. A pod that has finished already stays as it is.
+func (f *Fleet) FinishPod(ctx context.Context, namespace, name string, phase corev1.PodPhase) error {
+	if phase != corev1.PodSucceeded && phase != corev1.PodFailed {
+		return fmt.Errorf("pod %s cannot finish as %q", name, phase)
+	}
+	pods := f.client.CoreV1().Pods(namespace)
+	return apiretry.Do(ctx, func() error {
+		pod, err := pods.Get(ctx, name, metav1.GetOptions{})
+		switch {
+		case err != nil:
+			return err
+		case f.nodeOf(pod) == nil:
+			return fmt.Errorf("pod %s is not on a simulated node of this run", name)
+		case finished(pod):
+			return nil
+		}
+		setFinished(pod, phase, 1)
+		_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+		return err
+	})
+}

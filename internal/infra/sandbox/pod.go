@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/target"
+)
+
+// image is what pods name. A simulated node never pulls it.
+const image = "registry.k8s.io/pause:3.10"
+
+const serviceAccountTimeout = time.Minute
+
+// Shape implements [target.Sandbox]. Its pods meet the restricted Pod Security level.
+func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
+	options := s.factory.options
+	s.factory.label(meta)
+	if spec == nil {
+		s.firstWorkload.CompareAndSwap(nil, new(time.Now()))
+	} else {
+		spec.Containers = []corev1.Container{{
+			Name:  "pause",
+			Image: image,
+			SecurityContext: &corev1.SecurityContext{
+				AllowPrivilegeEscalation: new(false),
+				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			},
+		}}
+		spec.SecurityContext = &corev1.PodSecurityContext{
+			RunAsNonRoot:   new(true),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		}
+		spec.AutomountServiceAccountToken = new(false)
+		for _, taint := range options.ReservedTaints {
+			spec.Tolerations = append(spec.Tolerations,
+				corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect})
+		}
+	}
+	if options.ShapePod != nil {
+		options.ShapePod(meta, spec)
+	}
+}
+
+// probePod is a pod for dry runs.
+func (s *Sandbox) probePod() *corev1.Pod {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "probe"},
+		Spec:       corev1.PodSpec{NodeSelector: map[string]string{target.NodeLabel: "none"}},
+	}
+	s.Shape(&pod.ObjectMeta, &pod.Spec)
+	return pod
+}
+
+// awaitServiceAccount waits until admission accepts pods, which needs the namespace's default account.
+func (s *Sandbox) awaitServiceAccount(ctx context.Context) error {
+	pods, probe := s.factory.options.Client.CoreV1().Pods(s.namespace), s.probePod()
+	deadline := time.Now().Add(serviceAccountTimeout)
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := apiretry.Do(ctx, func() error {
+			_, err := pods.Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			return err
+		})
+		if err == nil {
+			return nil
+		}
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "error looking up service account") || time.Now().After(deadline) {
+			return fmt.Errorf("namespace %s does not accept pods: %w", s.namespace, err)
+		}
+		if err := sleep.For(ctx, pause); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,113 @@
+// Package subject starts, kills and watches the evictor under test, be it a
+// program or a function in this process.
+package subject
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/evictcheck/evictcheck/internal/infra/process"
+	"github.com/evictcheck/evictcheck/internal/target"
+)
+
+// life is one run of the subject, from a start to its death.
+type life interface {
+	// Kill returns once the subject can do nothing more.
+	Kill()
+	// Wait returns when it has ended: nil if by Kill, otherwise why.
+	Wait() error
+}
+
+// Subject implements [target.Subject]. It does nothing until Start.
+type Subject struct {
+	launch  func() (life, error)
+	crashed chan error
+
+	mu      sync.Mutex
+	current life
+	closed  bool
+}
+
+var _ target.Subject = (*Subject)(nil)
+
+// Program is a subject that runs in a process group of its own.
+func Program(supervisor *process.Supervisor, command process.Command) *Subject {
+	return newSubject(func() (life, error) { return supervisor.Start(command) })
+}
+
+// Shell is a Program that sh -c runs, with KUBECONFIG set.
+func Shell(supervisor *process.Supervisor, command, kubeconfig string) *Subject {
+	return Program(supervisor, process.Command{
+		Name: fmt.Sprintf("the command %q", command),
+		Path: "/bin/sh",
+		Args: []string{"-c", command},
+		// Inside a pod, many controllers would prefer that pod's cluster to KUBECONFIG.
+		Env: []string{"KUBECONFIG=" + kubeconfig, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=", "KUBERNETES_MASTER="},
+	})
+}
+
+func newSubject(launch func() (life, error)) *Subject {
+	return &Subject{launch: launch, crashed: make(chan error, 16)}
+}
+
+// Crashed implements [target.Subject].
+func (s *Subject) Crashed() <-chan error { return s.crashed }
+
+// Start implements [target.Subject].
+func (s *Subject) Start(context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errors.New("the subject's run has ended")
+	}
+	if s.current != nil {
+		return errors.New("the subject is running already")
+	}
+	started, err := s.launch()
+	if err != nil {
+		return err
+	}
+	s.current = started
+	go s.await(started)
+	return nil
+}
+
+func (s *Subject) await(started life) {
+	err := started.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current == started {
+		s.current = nil
+	}
+	if err != nil {
+		select {
+		case s.crashed <- err:
+		default: // Those still unread say enough.
+		}
+	}
+}
+
+// Stop implements [target.Subject].
+func (s *Subject) Stop(context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kill()
+	return nil
+}
+
+// Close stops it for good.
+func (s *Subject) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.kill()
+}
+
+func (s *Subject) kill() {
+	if s.current != nil {
+		s.current.Kill()
+		s.current = nil
+	}
+}

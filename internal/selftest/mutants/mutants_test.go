@@ -1,0 +1,163 @@
+package mutants
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+var seeds = flag.Int("seeds", 2, "on how many seeds the fuzzer must kill each mutant")
+
+const (
+	batchSize = 32
+	// budget is how many scenarios the fuzzer gets for one mutant on one seed.
+	budget = 64 * batchSize
+)
+
+var generated = generate.Options{Restarts: true}
+
+// waiversFor follows the design: a core fault must show with every waiver in
+// force, and an extended one must be told from the other six with none.
+func waiversFor(t *testing.T, m Mutant) oracle.Waivers {
+	if m.Blame[0].Extended() {
+		return oracle.Waivers{}
+	}
+	return waiving(t, oracle.ProfileCore)
+}
+
+func waiving(t *testing.T, profile string, waive ...oracle.Requirement) oracle.Waivers {
+	waivers, err := oracle.NewWaivers(profile, waive, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return waivers
+}
+
+type trial struct {
+	scenario scenario.Scenario
+	history  oracle.History
+	oracle.Result
+}
+
+func (tr trial) String() string {
+	text, _ := scenario.Marshal(tr.scenario)
+	return fmt.Sprintf("%s %s %+v\n%s", tr.Verdict, tr.Reason, tr.Findings, text)
+}
+
+// failures returns the requirements that the trial's failing findings name.
+func (tr trial) failures() []oracle.Requirement {
+	var named []oracle.Requirement
+	for _, f := range tr.Findings {
+		if !f.Waived {
+			named = append(named, f.Requirement)
+		}
+	}
+	return named
+}
+
+// play leaves out the scenarios that sim cannot play.
+func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers oracle.Waivers) []trial {
+	t.Helper()
+	played, err := bubble.Play(t, controller, scenarios, bubble.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var trials []trial
+	for _, p := range played {
+		if p.Skipped == "" {
+			trials = append(trials, trial{p.Scenario, p.History, oracle.Judge(p.History, waivers)})
+		}
+	}
+	return trials
+}
+
+func builtin(t *testing.T) []scenario.Scenario {
+	scenarios, err := catalog.Builtin()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scenarios
+}
+
+// verdicts gathers what a mutant is blamed for.
+type verdicts struct {
+	Mutant
+	blamed map[oracle.Requirement]bool
+}
+
+func (v *verdicts) add(t *testing.T, trials []trial) {
+	t.Helper()
+	for _, tr := range trials {
+		for _, r := range tr.failures() {
+			v.blamed[r] = true
+		}
+		// Where two waivers explain a finding equally well it is named after the one listed
+		// first, so an extended fault is held to this: its own waiver leaves nothing to fail.
+		if v.Blame[0].Extended() {
+			tr.Result = oracle.Judge(tr.history, waiving(t, oracle.ProfileStrict, v.Blame...))
+		}
+		for _, f := range tr.Findings {
+			if !f.Waived && !slices.Contains(slices.Concat(v.Blame, v.Also), f.Requirement) {
+				t.Errorf("wrongly blamed for %s: %s", f.Requirement, tr)
+			}
+		}
+	}
+}
+
+func (v *verdicts) missing() []oracle.Requirement {
+	return slices.DeleteFunc(slices.Clone(v.Blame), func(r oracle.Requirement) bool { return v.blamed[r] })
+}
+
+func TestTheControllerWithNoFaultPasses(t *testing.T) {
+	scenarios := slices.Concat(builtin(t), generate.Batch(generated, 1, 0, 16*batchSize**seeds))
+	for batch := range slices.Chunk(scenarios, batchSize) {
+		for _, tr := range play(t, Correct, batch, oracle.Waivers{}) {
+			if tr.Verdict != oracle.Pass {
+				t.Error(tr)
+			}
+		}
+	}
+}
+
+func TestTheFuzzerAloneKillsEveryMutant(t *testing.T) {
+	for _, m := range All() {
+		t.Run(m.Name, func(t *testing.T) {
+			t.Parallel()
+			slowest := 0
+			for seed := range uint64(*seeds) {
+				v, played := verdicts{m, map[oracle.Requirement]bool{}}, 0
+				for ; len(v.missing()) > 0; played += batchSize {
+					if played == budget {
+						t.Fatalf("seed %d: in %d scenarios it was never blamed for %s", seed, budget, v.missing())
+					}
+					v.add(t, play(t, m.Run, generate.Batch(generated, seed, played, batchSize), waiversFor(t, m)))
+				}
+				slowest = max(slowest, played)
+			}
+			t.Logf("killed within %d scenarios", slowest)
+		})
+	}
+}
+
+func TestTheCatalogAloneKillsEveryMutant(t *testing.T) {
+	scenarios := builtin(t)
+	for _, m := range All() {
+		t.Run(m.Name, func(t *testing.T) {
+			t.Parallel()
+			v := verdicts{m, map[oracle.Requirement]bool{}}
+			v.add(t, play(t, m.Run, scenarios, waiversFor(t, m)))
+			if len(v.missing()) == len(m.Blame) {
+				t.Errorf("it was blamed for %s, and never for %s", slices.Sorted(maps.Keys(v.blamed)), m.Blame)
+			}
+		})
+	}
+}
