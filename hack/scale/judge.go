@@ -77,7 +77,7 @@ func (r *record) history(name string, t trial) oracle.History {
 			at = span{previous.from, v.seen}
 		}
 		previous = at
-		version := oracle.NodeVersion{At: interval(at), ByStep: byStep}
+		version := oracle.NodeVersion{At: interval(at), Actor: oracle.Actor{ByStep: byStep}}
 		for _, taint := range v.taints {
 			shown := oracle.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
 			if taint.TimeAdded != nil {
@@ -91,7 +91,7 @@ func (r *record) history(name string, t trial) oracle.History {
 	for _, label := range slices.Sorted(maps.Keys(n.pods)) {
 		p := n.pods[label]
 		version := oracle.PodVersion{
-			At: interval(span{p.created, p.created.Add(time.Second)}), ByStep: true,
+			At: interval(span{p.created, p.created.Add(time.Second)}), Actor: oracle.Actor{ByStep: true},
 			Node: name, Tolerations: p.tolerations, Phase: corev1.PodRunning,
 		}
 		// Admission appends its tolerations to the one that was asked for.

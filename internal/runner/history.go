@@ -113,7 +113,7 @@ func (p *player) podVersion(s podSighting) oracle.PodVersion {
 		request, byStep = p.podDeletes[s.pod.UID]
 	}
 	version := oracle.PodVersion{
-		At: p.dated(s.at, request, byStep), ByStep: byStep, Node: s.pod.Spec.NodeName,
+		At: p.dated(s.at, request, byStep), Actor: oracle.Actor{ByStep: byStep}, Node: s.pod.Spec.NodeName,
 		Phase: s.pod.Status.Phase, Reason: s.pod.Status.Reason, Deleting: s.pod.DeletionTimestamp != nil, Gone: s.gone,
 		DisruptionTarget: slices.ContainsFunc(s.pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
@@ -163,7 +163,7 @@ func (p *player) nodeVersion(s nodeSighting, played *playedNode) oracle.NodeVers
 		}
 	}
 	version := oracle.NodeVersion{
-		At: p.dated(s.at, request, byStep), ByStep: byStep, Deleted: s.gone,
+		At: p.dated(s.at, request, byStep), Actor: oracle.Actor{ByStep: byStep}, Deleted: s.gone,
 		ShuttingDown: slices.ContainsFunc(s.node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && strings.Contains(c.Message, target.ShutdownMessage)
 		}),

@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// usualSlack is the slack that a scenario's author can be taken to have allowed for.
-const usualSlack = 1500 * time.Millisecond
-
 // doubt says why the history cannot be trusted either way.
 func (j *judgement) doubt() string {
 	h := j.history
@@ -18,7 +15,7 @@ func (j *judgement) doubt() string {
 		return "something else changed the scenario's objects: " + j.foreign[0].Message
 	}
 	for i, step := range h.Steps {
-		if late := step.At.From - step.Planned; late > max(j.timing.slack, usualSlack) {
+		if late := step.At.From - step.Planned; late > max(j.timing.slack, MinSlack) {
 			return fmt.Sprintf("step %d (%s) ran %s late", i+1, step.Kind, clock(late))
 		}
 	}
@@ -62,9 +59,9 @@ func (j *judgement) unproven() string {
 	if !h.Conditions.DisruptionCondition {
 		meant &^= setOf(DisruptionCondition)
 	}
-	if len(h.About) == 0 && j.timing.slack > usualSlack {
+	if len(h.About) == 0 && j.timing.slack > MinSlack {
 		tighter := j.timing
-		tighter.slack = usualSlack
+		tighter.slack = MinSlack
 		meant = exercisedBy(h, livesOf(h, tighter))
 	}
 	if missed := (meant &^ j.exercised).list(); len(missed) > 0 {

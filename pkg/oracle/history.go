@@ -84,11 +84,19 @@ type Node struct {
 	NullTimeAdded bool `json:"nullTimeAdded,omitempty"`
 }
 
+// Actor says who made a write. At most one field is set, and none if that is
+// unknown: a watch does not tell, so only some targets know more than the steps.
+type Actor struct {
+	ByStep    bool `json:"byStep,omitempty"`
+	BySubject bool `json:"bySubject,omitempty"`
+	// ByCluster is for the rest of Kubernetes: a kubelet, node lifecycle, a garbage collector.
+	ByCluster bool `json:"byCluster,omitempty"`
+}
+
 // NodeVersion is a node's state after a write.
 type NodeVersion struct {
 	At Interval `json:"at"`
-	// ByStep is true if the scenario made the write.
-	ByStep       bool    `json:"byStep,omitempty"`
+	Actor
 	Taints       []Taint `json:"taints,omitempty"`
 	ShuttingDown bool    `json:"shuttingDown,omitempty"`
 	Deleted      bool    `json:"deleted,omitempty"`
@@ -127,8 +135,7 @@ type Pod struct {
 // PodVersion is a pod's state after a write.
 type PodVersion struct {
 	At Interval `json:"at"`
-	// ByStep is true if the scenario made the write.
-	ByStep      bool                `json:"byStep,omitempty"`
+	Actor
 	Node        string              `json:"node,omitempty"`
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 	Phase       corev1.PodPhase     `json:"phase,omitempty"`

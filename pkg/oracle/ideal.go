@@ -88,7 +88,7 @@ func (r *rehearsal) lasting(d time.Duration) Interval {
 func (r *rehearsal) createPod(pod Pod, node string, tolerations []corev1.Toleration) {
 	r.generations[pod.Name]++
 	pod.Label = scenario.PodLabel(pod.Name, r.generations[pod.Name])
-	pod.Versions = []PodVersion{{At: r.now, ByStep: true, Node: node, Tolerations: tolerations, Phase: r.arrivalPhase(node)}}
+	pod.Versions = []PodVersion{{At: r.now, Actor: Actor{ByStep: true}, Node: node, Tolerations: tolerations, Phase: r.arrivalPhase(node)}}
 	r.pods[pod.Name] = len(r.Pods)
 	r.Pods = append(r.Pods, pod)
 }

@@ -61,7 +61,7 @@ func Shortened(name string, evicted time.Duration) report.Entry {
 	asked := func(seconds int64) []corev1.Toleration { return []corev1.Toleration{tolerate("drain", seconds)} }
 	version := func(d time.Duration, seconds int64) oracle.PodVersion {
 		admitted := append(asked(seconds), tolerate(corev1.TaintNodeNotReady, 300), tolerate(corev1.TaintNodeUnreachable, 300))
-		return oracle.PodVersion{At: at(d), ByStep: true, Node: "worker", Phase: corev1.PodRunning, Tolerations: admitted}
+		return oracle.PodVersion{At: at(d), Actor: oracle.Actor{ByStep: true}, Node: "worker", Phase: corev1.PodRunning, Tolerations: admitted}
 	}
 	versions := []oracle.PodVersion{version(0, 20)}
 	if evicted > 4*s {
@@ -83,7 +83,7 @@ func Shortened(name string, evicted time.Duration) report.Entry {
 		Until: sc.Until, End: sc.Until,
 		Conditions: oracle.Conditions{Slack: 1500 * time.Millisecond, DisruptionCondition: true},
 		Nodes: []oracle.Node{{Name: "worker", Versions: []oracle.NodeVersion{
-			{At: at(s), ByStep: true, Taints: []oracle.Taint{{Key: "drain", Effect: corev1.TaintEffectNoExecute}}},
+			{At: at(s), Actor: oracle.Actor{ByStep: true}, Taints: []oracle.Taint{{Key: "drain", Effect: corev1.TaintEffectNoExecute}}},
 		}}},
 		Pods: []oracle.Pod{{Label: "nginx", Name: "nginx", Requested: asked(20), Versions: append(versions, last)}},
 	}
