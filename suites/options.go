@@ -64,7 +64,7 @@ func (o Options) start(ctx context.Context, scenarios []scenario.Scenario, progr
 	case o.Reference:
 		own = launch.WithReference(own)
 	case o.Controller != nil:
-		own.Subject = envtest.Subject{Name: "controller", Run: o.Controller}
+		own.Subject = target.Evictor{Name: "controller", Run: o.Controller}
 	}
 	if o.Kind {
 		return kind.Start(ctx, kind.Options{

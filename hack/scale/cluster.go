@@ -16,6 +16,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
+	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
 
@@ -72,7 +73,7 @@ func startCluster(ctx context.Context, version string) (_ *cluster, err error) {
 	idle := func(ctx context.Context, _ *rest.Config) error { <-ctx.Done(); return nil }
 	c.Target, err = envtest.Start(ctx, envtest.Options{
 		Assets:          c.assets,
-		Subject:         envtest.Subject{Name: "nobody", Run: idle},
+		Subject:         target.Evictor{Name: "nobody", Run: idle},
 		Replaces:        []envtest.Job{envtest.TaintEviction, envtest.NodeLifecycle, envtest.DaemonSet},
 		Prepare:         installRBAC,
 		NodeGracePeriod: time.Hour,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
 
@@ -46,7 +47,7 @@ func (f *envtestFlags) add(command *cobra.Command) {
 // options checks the flags without starting or fetching anything.
 func (f *envtestFlags) options() (envtest.Options, error) {
 	options := envtest.Options{
-		Subject: envtest.Subject{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates,
+		Subject: target.Evictor{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates,
 	}
 	var problems []error
 	if f.command.Flags().Changed("controller-cmd") && strings.TrimSpace(f.controllerCmd) == "" {

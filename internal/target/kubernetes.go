@@ -15,8 +15,6 @@ const (
 	UsualBurst = 30
 	// DisruptionConditionMinor is the first release that gives evicted pods DisruptionTarget.
 	DisruptionConditionMinor = 26
-	// ShutdownMessage is what a kubelet writes in its Ready condition during a graceful shutdown.
-	ShutdownMessage = "node is shutting down"
 )
 
 // MinorOf returns 34 for "v1.34.3". A developer's build, with no version stamped on it, counts as the newest.

@@ -10,16 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-// RunLabel is on every Node, Namespace and Pod of a run, with Info.RunID as its value.
-// The runner watches Pods (in all namespaces) and Nodes by it.
-const RunLabel = "evictcheck.io/run"
-
-// NodeLabel is on every Node of a sandbox, with the Node's name as its value.
-// Workloads are held to their nodes by it.
-const NodeLabel = "evictcheck.io/node"
+// The labels of a run's objects.
+const (
+	RunLabel        = mark.RunLabel
+	NodeLabel       = mark.NodeLabel
+	ShutdownMessage = mark.ShutdownMessage
+)
 
 // Target is a running cluster whose subject has been started.
 type Target interface {

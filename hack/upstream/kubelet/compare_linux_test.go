@@ -35,7 +35,7 @@ func TestBothKubeletsWriteTheSame(t *testing.T) {
 	// With these controllers off, only the kubelets write to the nodes and pods.
 	plane := startControlPlane(t, envtest.Options{
 		Replaces: []envtest.Job{envtest.TaintEviction, envtest.NodeLifecycle},
-		Subject: envtest.Subject{Name: "nobody", Run: func(ctx context.Context, _ *rest.Config) error {
+		Subject: target.Evictor{Name: "nobody", Run: func(ctx context.Context, _ *rest.Config) error {
 			<-ctx.Done()
 			return nil
 		}},

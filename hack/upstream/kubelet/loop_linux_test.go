@@ -81,7 +81,7 @@ func TestKubernetesLoopsOnBothKubelets(t *testing.T) {
 }
 
 func TestTheReferenceCuresTheLoopOnBothKubelets(t *testing.T) {
-	options := envtest.Options{Subject: envtest.Subject{Name: "reference", Run: reference.Run}, Guard: reference.ShutdownGuard()}
+	options := envtest.Options{Subject: target.Evictor{Name: "reference", Run: reference.Run}, Guard: reference.ShutdownGuard()}
 	for kubelet, result := range playOnBoth(t, options) {
 		if result.Verdict != oracle.Pass || !slices.Contains(result.Exercised, oracle.ShutdownLoop) {
 			t.Errorf("%s: want a pass that exercises shutdown-loop", kubelet)

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
@@ -42,7 +43,7 @@ func openReal(ctx context.Context, plane *envtest.Target) (*realSandbox, error) 
 	node := empty.Namespace() + "-real"
 	s := &realSandbox{Sandbox: empty, plane: plane, supervisor: supervisor, spec: machineSpec{
 		Node:   node,
-		Labels: map[string]string{target.RunLabel: plane.Info().RunID, target.NodeLabel: node},
+		Labels: map[string]string{mark.RunLabel: plane.Info().RunID, mark.NodeLabel: node},
 		Dir:    filepath.Join(supervisor.Dir(), "machine"),
 	}}
 	_, s.spec.Kubeconfig, err = plane.AddUser("system:node:"+node, "system:masters")

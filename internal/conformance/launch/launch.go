@@ -27,7 +27,7 @@ const closeTimeout = 3 * time.Minute
 
 // WithReference makes the reference controller the subject, and its guard the scheduler's extender.
 func WithReference(options envtest.Options) envtest.Options {
-	options.Subject = envtest.Subject{Name: Reference, Run: reference.Run}
+	options.Subject = target.Evictor{Name: Reference, Run: reference.Run}
 	options.Guard = reference.ShutdownGuard()
 	return options
 }

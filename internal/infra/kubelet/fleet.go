@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 
 // Options configure a Fleet.
 type Options struct {
-	// RunID is the value of target.RunLabel on the run's nodes and pods.
+	// RunID is the value of mark.RunLabel on the run's nodes and pods.
 	RunID string
 	// GracePeriod is how long node lifecycle waits for a heartbeat; four are sent in that time.
 	// Zero means DefaultGracePeriod.
@@ -67,7 +67,7 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 	if options.GracePeriod == 0 {
 		options.GracePeriod = DefaultGracePeriod
 	}
-	ofRun := func(o *metav1.ListOptions) { o.LabelSelector = target.RunLabel + "=" + options.RunID }
+	ofRun := func(o *metav1.ListOptions) { o.LabelSelector = mark.RunLabel + "=" + options.RunID }
 	nodes := coreinformers.NewFilteredNodeInformer(listing{client}, 0, nil, ofRun)
 	f := &Fleet{
 		client:  client,
@@ -140,7 +140,7 @@ func (f *Fleet) nodeChanged(object *corev1.Node) {
 
 // nodeOf returns nil for a pod that is not the fleet's to write.
 func (f *Fleet) nodeOf(pod *corev1.Pod) *Node {
-	if pod.Labels[target.RunLabel] != f.options.RunID {
+	if pod.Labels[mark.RunLabel] != f.options.RunID {
 		return nil
 	}
 	return f.node(pod.Spec.NodeName)

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -143,7 +143,7 @@ func (n *Node) conditions(s state) []corev1.NodeCondition {
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady"}
 	switch {
 	case s.shuttingDown:
-		ready.Message = target.ShutdownMessage
+		ready.Message = mark.ShutdownMessage
 	case s.health == scenario.NotReady:
 		ready.Message = "container runtime is down"
 	default:

@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -87,7 +87,7 @@ func (n *Node) renewLease(ctx context.Context, now metav1.MicroTime) (*coordinat
 		if lease, err = leases.Get(ctx, n.name, metav1.GetOptions{}); err != nil {
 			return nil, err
 		}
-		if lease.Labels[target.RunLabel] != n.fleet.options.RunID {
+		if lease.Labels[mark.RunLabel] != n.fleet.options.RunID {
 			return nil, fmt.Errorf("the Lease of node %s is not this run's", n.name)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 const (
@@ -69,7 +69,7 @@ func (w world) pass(d time.Duration) {
 
 func (w world) createPod(name string, edits ...func(*corev1.Pod)) {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{target.RunLabel: testRun}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{mark.RunLabel: testRun}},
 		Spec:       corev1.PodSpec{NodeName: testNode, Containers: []corev1.Container{{Name: "pause"}}},
 		Status:     corev1.PodStatus{Phase: corev1.PodPending},
 	}

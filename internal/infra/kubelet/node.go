@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -69,7 +69,7 @@ func (f *Fleet) Register(ctx context.Context, template *corev1.Node) (*Node, err
 		lastBeat: time.Now(),
 	}
 	object := template.DeepCopy()
-	metav1.SetMetaDataLabel(&object.ObjectMeta, target.RunLabel, f.options.RunID)
+	metav1.SetMetaDataLabel(&object.ObjectMeta, mark.RunLabel, f.options.RunID)
 	if object.Status.Capacity == nil {
 		object.Status.Capacity = maps.Clone(defaultCapacity)
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -46,7 +46,7 @@ func TestAPodRunsAndGoesInOneRequestEach(t *testing.T) {
 
 func TestOtherPodsAreLeftAlone(t *testing.T) {
 	inWorld(t, func(w world) {
-		w.createPod("foreign", func(p *corev1.Pod) { p.Labels[target.RunLabel] = "another" })
+		w.createPod("foreign", func(p *corev1.Pod) { p.Labels[mark.RunLabel] = "another" })
 		w.createPod("elsewhere", func(p *corev1.Pod) { p.Spec.NodeName = "real" })
 		w.createPod("unbound", func(p *corev1.Pod) { p.Spec.NodeName = "" })
 		w.node.Shutdown()

@@ -13,14 +13,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 // PolicyMinor is the first minor release of Kubernetes that InstallPolicy works on.
 const PolicyMinor = 30
 
 // InstallPolicy installs the rule as a ValidatingAdmissionPolicy and its binding,
-// which carry target.RunLabel and labels. The client's own user is exempt. The
+// which carry mark.RunLabel and labels. The client's own user is exempt. The
 // API server takes about a second to load a policy, so install it early.
 func InstallPolicy(ctx context.Context, client kubernetes.Interface, runID string, labels map[string]string) (*Rule, error) {
 	var self *authenticationv1.SelfSubjectReview
@@ -34,7 +34,7 @@ func InstallPolicy(ctx context.Context, client kubernetes.Interface, runID strin
 
 	meta := metav1.ObjectMeta{Name: ruleName(runID), Labels: map[string]string{}}
 	maps.Copy(meta.Labels, labels)
-	meta.Labels[target.RunLabel] = runID
+	meta.Labels[mark.RunLabel] = runID
 	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: &admissionv1.MatchResources{
 			NamespaceSelector: selector(runID),

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 // InstallWebhook installs the rule as a webhook that this process serves on
@@ -42,7 +42,7 @@ func InstallWebhook(ctx context.Context, client kubernetes.Interface, runID, har
 
 	webhooks := client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
 	_, err = webhooks.Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: ruleName(runID), Labels: map[string]string{target.RunLabel: runID}},
+		ObjectMeta: metav1.ObjectMeta{Name: ruleName(runID), Labels: map[string]string{mark.RunLabel: runID}},
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name:                    "refuse-deletes.evictcheck.io",
 			ClientConfig:            admissionv1.WebhookClientConfig{URL: new("https://" + listener.Addr().String()), CABundle: certificate},

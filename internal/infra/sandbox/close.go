@@ -12,7 +12,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 )
 
-// Close implements [target.Sandbox]. Unless the cluster is bare, the emptied
+// Close implements target.Sandbox. Unless the cluster is bare, the emptied
 // namespace is left Terminating, for the namespace controller to finish.
 func (s *Sandbox) Close(ctx context.Context) error {
 	if s.closed.Load() || !s.mayExist {

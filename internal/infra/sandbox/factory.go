@@ -1,5 +1,5 @@
 // Package sandbox gives each scenario a namespace and simulated nodes of its
-// own, on any cluster. Targets build their [target.Sandbox] from it.
+// own, on any cluster. Targets build their target.Sandbox from it.
 package sandbox
 
 import (
@@ -19,7 +19,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 const (
@@ -43,7 +43,7 @@ type Options struct {
 	// ReservedTaints go on every node, and every pod tolerates them.
 	ReservedTaints []corev1.Taint
 	// ShapeNamespace, ShapeNode and ShapePod, where set, have the last word on each object.
-	// ShapePod is called as [target.Sandbox.Shape] is: spec is nil for a workload.
+	// ShapePod is called as target.Sandbox.Shape is: spec is nil for a workload.
 	ShapeNamespace func(*corev1.Namespace)
 	ShapeNode      func(*corev1.Node)
 	ShapePod       func(meta *metav1.ObjectMeta, spec *corev1.PodSpec)
@@ -136,7 +136,7 @@ func (f *Factory) label(meta *metav1.ObjectMeta) {
 	labels := map[string]string{}
 	maps.Copy(labels, f.options.Labels)
 	maps.Copy(labels, meta.Labels)
-	labels[target.RunLabel] = f.options.RunID
+	labels[mark.RunLabel] = f.options.RunID
 	meta.Labels = labels
 }
 
@@ -167,7 +167,7 @@ func (s *Sandbox) createNamespace(ctx context.Context) error {
 
 func (s *Sandbox) addNode(ctx context.Context, name string) error {
 	options := s.factory.options
-	object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{target.NodeLabel: name}}}
+	object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{mark.NodeLabel: name}}}
 	s.factory.label(&object.ObjectMeta)
 	object.Spec.Taints = append(object.Spec.Taints, options.ReservedTaints...)
 	if options.ShapeNode != nil {

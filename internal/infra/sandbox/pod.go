@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 // image is what pods name. A simulated node never pulls it.
@@ -20,7 +20,7 @@ const image = "registry.k8s.io/pause:3.10"
 
 const serviceAccountTimeout = time.Minute
 
-// Shape implements [target.Sandbox]. Its pods meet the restricted Pod Security level.
+// Shape implements target.Sandbox. Its pods meet the restricted Pod Security level.
 func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	options := s.factory.options
 	s.factory.label(meta)
@@ -54,7 +54,7 @@ func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 func (s *Sandbox) probePod() *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "probe"},
-		Spec:       corev1.PodSpec{NodeSelector: map[string]string{target.NodeLabel: "none"}},
+		Spec:       corev1.PodSpec{NodeSelector: map[string]string{mark.NodeLabel: "none"}},
 	}
 	s.Shape(&pod.ObjectMeta, &pod.Spec)
 	return pod

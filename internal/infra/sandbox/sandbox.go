@@ -10,7 +10,6 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
-	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -26,12 +25,10 @@ type Sandbox struct {
 	closed        atomic.Bool
 }
 
-var _ target.Sandbox = (*Sandbox)(nil)
-
-// Namespace implements [target.Sandbox].
+// Namespace implements target.Sandbox.
 func (s *Sandbox) Namespace() string { return s.namespace }
 
-// Nodes implements [target.Sandbox].
+// Nodes implements target.Sandbox.
 func (s *Sandbox) Nodes() []string {
 	names := make([]string, len(s.nodes))
 	for i, node := range s.nodes {
@@ -46,12 +43,12 @@ func (s *Sandbox) HadWorkloadsBy(t time.Time) bool {
 	return first != nil && !first.After(t)
 }
 
-// SetHealth implements [target.Sandbox].
+// SetHealth implements target.Sandbox.
 func (s *Sandbox) SetHealth(ctx context.Context, node string, health scenario.Health) error {
 	return s.on(node, func(n *kubelet.Node) error { return n.SetHealth(ctx, health) })
 }
 
-// Shutdown implements [target.Sandbox].
+// Shutdown implements target.Sandbox.
 func (s *Sandbox) Shutdown(_ context.Context, node string) error {
 	return s.on(node, func(n *kubelet.Node) error {
 		n.Shutdown()
@@ -59,12 +56,12 @@ func (s *Sandbox) Shutdown(_ context.Context, node string) error {
 	})
 }
 
-// Boot implements [target.Sandbox].
+// Boot implements target.Sandbox.
 func (s *Sandbox) Boot(ctx context.Context, node string, cancelled bool) error {
 	return s.on(node, func(n *kubelet.Node) error { return n.Boot(ctx, cancelled) })
 }
 
-// DeleteNode implements [target.Sandbox].
+// DeleteNode implements target.Sandbox.
 func (s *Sandbox) DeleteNode(ctx context.Context, node string) error {
 	return s.on(node, func(n *kubelet.Node) error { return n.Delete(ctx) })
 }
@@ -78,7 +75,7 @@ func (s *Sandbox) on(name string, act func(*kubelet.Node) error) error {
 	return fmt.Errorf("sandbox %s has no node %q", s.namespace, name)
 }
 
-// FinishPod implements [target.Sandbox]. For a pod that is gone it returns the API's NotFound.
+// FinishPod implements target.Sandbox. For a pod that is gone it returns the API's NotFound.
 func (s *Sandbox) FinishPod(ctx context.Context, pod string, phase corev1.PodPhase) error {
 	if len(s.nodes) == 0 {
 		return fmt.Errorf("pod %s is not on a simulated node", pod)
@@ -86,12 +83,12 @@ func (s *Sandbox) FinishPod(ctx context.Context, pod string, phase corev1.PodPha
 	return s.factory.options.Fleet.FinishPod(ctx, s.namespace, pod, phase)
 }
 
-// RefuseDeletes implements [target.Sandbox]. The target must have installed the run's [refusal.Rule].
+// RefuseDeletes implements target.Sandbox. The target must have installed the run's [refusal.Rule].
 func (s *Sandbox) RefuseDeletes(ctx context.Context, refuse bool) error {
 	return refusal.Set(ctx, s.factory.options.Client, s.factory.options.RunID, s.probePod(), refuse)
 }
 
-// Doubts implements [target.Sandbox].
+// Doubts implements target.Sandbox.
 func (s *Sandbox) Doubts() []string {
 	var doubts []string
 	if ofTarget := s.factory.options.Doubts; ofTarget != nil {

@@ -17,7 +17,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 var reserved = corev1.Taint{Key: "reserved", Effect: corev1.TaintEffectNoSchedule}
@@ -61,7 +61,7 @@ func TestLabelsAndReservedTaints(t *testing.T) {
 		name := s.Nodes()[0]
 		node, _ := client.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{})
 		// A hostname, zone or OS label would draw the cluster's own workloads.
-		want := map[string]string{"team": "platform", target.RunLabel: "run", target.NodeLabel: name}
+		want := map[string]string{"team": "platform", mark.RunLabel: "run", mark.NodeLabel: name}
 		if !maps.Equal(node.Labels, want) || !slices.Equal(node.Spec.Taints, []corev1.Taint{reserved}) {
 			t.Errorf("the node has %v and %v", node.Labels, node.Spec.Taints)
 		}

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/evictcheck/evictcheck/internal/infra/process"
-	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 // life is one run of the subject, from a start to its death.
@@ -20,7 +19,7 @@ type life interface {
 	Wait() error
 }
 
-// Subject implements [target.Subject]. It does nothing until Start.
+// Subject implements target.Subject. It does nothing until Start.
 type Subject struct {
 	launch  func() (life, error)
 	crashed chan error
@@ -29,8 +28,6 @@ type Subject struct {
 	current life
 	closed  bool
 }
-
-var _ target.Subject = (*Subject)(nil)
 
 // Program is a subject that runs in a process group of its own.
 func Program(supervisor *process.Supervisor, command process.Command) *Subject {
@@ -52,10 +49,10 @@ func newSubject(launch func() (life, error)) *Subject {
 	return &Subject{launch: launch, crashed: make(chan error, 16)}
 }
 
-// Crashed implements [target.Subject].
+// Crashed implements target.Subject.
 func (s *Subject) Crashed() <-chan error { return s.crashed }
 
-// Start implements [target.Subject].
+// Start implements target.Subject.
 func (s *Subject) Start(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,7 +86,7 @@ func (s *Subject) await(started life) {
 	}
 }
 
-// Stop implements [target.Subject].
+// Stop implements target.Subject.
 func (s *Subject) Stop(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 const (
@@ -46,7 +46,7 @@ func Cleanup(ctx context.Context, options Options, dryRun bool) ([]Run, error) {
 
 func (c *connection) cleanUp(ctx context.Context, dryRun bool) ([]Run, error) {
 	// Objects are listed before Leases: a run makes its Lease first, so none that is starting can seem to lack one.
-	objects, err := c.find(ctx, target.RunLabel)
+	objects, err := c.find(ctx, mark.RunLabel)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (c *connection) find(ctx context.Context, selector string) ([]object, error
 		if err == nil {
 			err = meta.EachListItem(listed, func(item runtime.Object) error {
 				m := item.(metav1.Object)
-				if run := m.GetLabels()[target.RunLabel]; m.GetName() == prefix(run) || strings.HasPrefix(m.GetName(), prefix(run)+"-") {
+				if run := m.GetLabels()[mark.RunLabel]; m.GetName() == prefix(run) || strings.HasPrefix(m.GetName(), prefix(run)+"-") {
 					found = append(found, object{kind.name, m.GetName(), run, func(ctx context.Context) error {
 						return kind.delete(ctx, m.GetName(), *metav1.NewPreconditionDeleteOptions(string(m.GetUID())))
 					}})
@@ -149,7 +149,7 @@ func (c *connection) deleteNamespace(ctx context.Context, name string, options m
 	if err != nil && !apierrors.IsConflict(err) { // Old releases say so of one that is terminating.
 		return err
 	}
-	return core.Pods(name).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{LabelSelector: target.RunLabel})
+	return core.Pods(name).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{LabelSelector: mark.RunLabel})
 }
 
 // remove deletes all that a run made, and returns once it is gone.
@@ -157,7 +157,7 @@ func (c *connection) remove(ctx context.Context, run string) error {
 	const askAgain = 20 * time.Second
 	asked := map[string]time.Time{}
 	for deadline := time.Now().Add(removalTimeout); ; {
-		left, err := c.find(ctx, target.RunLabel+"="+run)
+		left, err := c.find(ctx, mark.RunLabel+"="+run)
 		if err != nil || len(left) == 0 {
 			return err
 		}

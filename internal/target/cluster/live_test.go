@@ -24,7 +24,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
@@ -100,7 +100,7 @@ func (l *live) startWorkloads(t *testing.T) {
 	})
 	// Each tolerates every taint, so that only the simulated Nodes' other defences keep it off them.
 	workload := func(name string, shape func(*corev1.PodSpec, *metav1.LabelSelector)) (metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTemplateSpec) {
-		labels := map[string]string{"app": name, target.RunLabel: bystanderRun}
+		labels := map[string]string{"app": name, mark.RunLabel: bystanderRun}
 		selector := &metav1.LabelSelector{MatchLabels: labels}
 		spec := corev1.PodSpec{
 			Containers:  []corev1.Container{{Name: name, Image: name}},

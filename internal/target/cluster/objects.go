@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 func prefix(runID string) string { return "evictcheck-" + runID }
 
 func (t *Target) meta(name string) metav1.ObjectMeta {
-	labels := map[string]string{target.RunLabel: t.info.RunID}
+	labels := map[string]string{mark.RunLabel: t.info.RunID}
 	maps.Copy(labels, t.options.Labels)
 	return metav1.ObjectMeta{Name: name, Labels: labels}
 }
@@ -47,7 +47,7 @@ func shapeNode(node *corev1.Node) {
 // sampleNode is like the Nodes that the run makes.
 func (t *Target) sampleNode() *corev1.Node {
 	node := &corev1.Node{ObjectMeta: t.meta(prefix(t.info.RunID) + "-1-1"), Spec: corev1.NodeSpec{Taints: reservedTaints()}}
-	node.Labels[target.NodeLabel] = node.Name
+	node.Labels[mark.NodeLabel] = node.Name
 	shapeNode(node)
 	return node
 }
@@ -61,7 +61,7 @@ func (t *Target) shapePod(_ *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	if spec.NodeSelector == nil {
 		spec.NodeSelector = map[string]string{}
 	}
-	spec.NodeSelector[target.RunLabel] = t.info.RunID
+	spec.NodeSelector[mark.RunLabel] = t.info.RunID
 
 	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
 		return

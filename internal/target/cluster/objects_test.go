@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
@@ -72,11 +73,11 @@ func TestOptionsAreChecked(t *testing.T) {
 		t.Error(err)
 	}
 	err := Options{MaxNodes: 1, MaxRate: 5, NodeGracePeriod: -time.Second, StopCommand: "true", Labels: map[string]string{
-		corev1.LabelHostname: "a", corev1.LabelTopologyZone: "b", target.RunLabel: "c", "no spaces": "d", "value": "no spaces",
+		corev1.LabelHostname: "a", corev1.LabelTopologyZone: "b", mark.RunLabel: "c", "no spaces": "d", "value": "no spaces",
 	}}.Validate()
 	for _, want := range []string{
 		"--max-nodes", "--max-rate", "--node-grace-period", "go together",
-		corev1.LabelHostname, corev1.LabelTopologyZone, target.RunLabel, `"no spaces=d"`, `"value=no spaces"`,
+		corev1.LabelHostname, corev1.LabelTopologyZone, mark.RunLabel, `"no spaces=d"`, `"value=no spaces"`,
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error lacks %s: %v", want, err)

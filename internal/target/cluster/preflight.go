@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -119,7 +120,7 @@ func (t *Target) survey(ctx context.Context) error {
 	}
 	t.limits.nodeFailure = all.halted()
 
-	daemonSets, err := list(ctx, t.client.AppsV1().DaemonSets(corev1.NamespaceAll).List, "!"+target.RunLabel)
+	daemonSets, err := list(ctx, t.client.AppsV1().DaemonSets(corev1.NamespaceAll).List, "!"+mark.RunLabel)
 	if err != nil {
 		return fmt.Errorf("listing DaemonSets: %w", err)
 	}

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	typedv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 const (
@@ -83,7 +83,7 @@ func (p *presence) company(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	delete(others, p.lease.Labels[target.RunLabel])
+	delete(others, p.lease.Labels[mark.RunLabel])
 	restarts := func(lease *coordinationv1.Lease) bool { return lease.Annotations[restartsAnnotation] != "" }
 	count := len(others)
 	maps.DeleteFunc(others, func(_ string, other *coordinationv1.Lease) bool { return !restarts(p.lease) && !restarts(other) })
@@ -96,13 +96,13 @@ func (p *presence) company(ctx context.Context) (int, error) {
 
 // runLeases returns each run's own Lease, by the run's id.
 func runLeases(ctx context.Context, leases typedv1.LeaseInterface) (map[string]*coordinationv1.Lease, error) {
-	all, err := list(ctx, leases.List, target.RunLabel+",!"+target.NodeLabel)
+	all, err := list(ctx, leases.List, mark.RunLabel+",!"+mark.NodeLabel)
 	if err != nil {
 		return nil, fmt.Errorf("listing the runs on this cluster: %w", err)
 	}
 	byRun := map[string]*coordinationv1.Lease{}
 	for _, lease := range all.Items {
-		if id := lease.Labels[target.RunLabel]; lease.Name == prefix(id) {
+		if id := lease.Labels[mark.RunLabel]; lease.Name == prefix(id) {
 			byRun[id] = &lease
 		}
 	}

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
-	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -224,7 +224,7 @@ func (l *live) testSignals(t *testing.T) {
 		eventually(t, "the run refuses deletes", func() bool {
 			found, err := l.admin.CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{LabelSelector: "evictcheck.io/refuse-deletes,fate=" + label})
 			if must(t, err); len(found.Items) > 0 {
-				id = found.Items[0].Labels[target.RunLabel]
+				id = found.Items[0].Labels[mark.RunLabel]
 			}
 			return id != ""
 		})

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 const podsPerPage = 500
@@ -17,7 +17,7 @@ const podsPerPage = 500
 // scheduled onto their Nodes, which unlike the others have room for pods.
 func (t *Target) checkStrays(ctx context.Context) error {
 	node := t.sampleNode()
-	options := metav1.ListOptions{LabelSelector: "!" + target.RunLabel, Limit: podsPerPage}
+	options := metav1.ListOptions{LabelSelector: "!" + mark.RunLabel, Limit: podsPerPage}
 	for {
 		var page *corev1.PodList
 		if err := persist(ctx, func(ctx context.Context) (err error) {

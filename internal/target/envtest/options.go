@@ -34,7 +34,7 @@ type Options struct {
 	// FeatureGates, such as "A=true,B=false", goes to all three Kubernetes servers.
 	FeatureGates string
 
-	Subject Subject
+	Subject target.Evictor
 	// Replaces lists what the subject stands in for; none means TaintEviction.
 	// It must be empty when the subject is Kubernetes.
 	Replaces []Job

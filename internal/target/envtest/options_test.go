@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -28,10 +29,10 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestBadOptionsAreRefused(t *testing.T) {
-	command := Subject{Command: "true"}
+	command := target.Evictor{Command: "true"}
 	for want, options := range map[string]Options{
-		"both a function and a command": {Subject: Subject{Name: "x", Run: idle, Command: "true"}},
-		"needs a name":                  {Subject: Subject{Run: idle}},
+		"both a function and a command": {Subject: target.Evictor{Name: "x", Run: idle, Command: "true"}},
+		"needs a name":                  {Subject: target.Evictor{Run: idle}},
 		"its own controllers":           {Replaces: []Job{DaemonSet}},
 		`cannot replace "scheduler"`:    {Subject: command, Replaces: []Job{"scheduler"}},
 		"replace taint-eviction too":    {Subject: command, Replaces: []Job{NodeLifecycle}},
@@ -53,7 +54,7 @@ var (
 )
 
 func TestOneEvictorRuns(t *testing.T) {
-	command := Options{Subject: Subject{Command: "x"}}
+	command := Options{Subject: target.Evictor{Command: "x"}}
 	everything := Options{Subject: command.Subject, Replaces: []Job{TaintEviction, NodeLifecycle, DaemonSet}}
 	for _, c := range []struct {
 		options Options
@@ -80,14 +81,14 @@ func TestOneEvictorRuns(t *testing.T) {
 }
 
 func TestUnsupportedSteps(t *testing.T) {
-	command := Subject{Command: "x"}
+	command := target.Evictor{Command: "x"}
 	for _, c := range []struct {
 		options          Options
 		manager          binary
 		shutdown, health bool
 	}{
 		{Options{}, manager124, true, true},
-		{Options{Subject: Subject{Name: "f", Run: idle}}, manager137, true, true},
+		{Options{Subject: target.Evictor{Name: "f", Run: idle}}, manager137, true, true},
 		{Options{Subject: command}, manager137, false, true},
 		{Options{Subject: command, ExtenderURL: "http://127.0.0.1:1"}, manager137, true, true},
 		{Options{Subject: command, ExtenderURL: "http://127.0.0.1:1"}, manager124, false, false},

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 // running finds the live processes whose command line mentions text, and their programs' names.
@@ -53,7 +55,7 @@ func listening(pid int) []string {
 // TestTwoRunsAtOnce kills one harness, and then a component of the other.
 func TestTwoRunsAtOnce(t *testing.T) {
 	if os.Getenv("VICTIM") != "" {
-		start(t, Options{Subject: Subject{Command: `sh -c 'sleep 600; :' "$KUBECONFIG" & wait`}})
+		start(t, Options{Subject: target.Evictor{Command: `sh -c 'sleep 600; :' "$KUBECONFIG" & wait`}})
 		fmt.Println("started")
 		_, _ = io.ReadAll(os.Stdin)
 		return

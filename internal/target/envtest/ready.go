@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 // awaitScheduling returns once a Deployment has a pod and the scheduler has tried it.
@@ -28,7 +28,7 @@ func (t *Target) awaitScheduling(ctx context.Context) error {
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: labels},
 				// No node fits, so that neither the subject nor its guard has a say.
-				Spec: corev1.PodSpec{NodeSelector: map[string]string{target.NodeLabel: "none"}},
+				Spec: corev1.PodSpec{NodeSelector: map[string]string{mark.NodeLabel: "none"}},
 			},
 		},
 	}

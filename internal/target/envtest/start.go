@@ -98,7 +98,7 @@ func (t *Target) describe(minor uint, manager binary) {
 	o, info := t.options, &t.info
 	doneBy := func(replaced bool) string {
 		if replaced {
-			return o.Subject.name()
+			return o.Subject.String()
 		}
 		return target.Kubernetes
 	}

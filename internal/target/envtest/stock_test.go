@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 func TestStockWithASubjectThatEvictsNothing(t *testing.T) {
@@ -22,7 +24,7 @@ func TestStockWithASubjectThatEvictsNothing(t *testing.T) {
 			_, err := kubernetes.NewForConfigOrDie(admin).CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 			return err
 		},
-		Subject: Subject{Name: "idle", Run: func(ctx context.Context, config *rest.Config) error {
+		Subject: target.Evictor{Name: "idle", Run: func(ctx context.Context, config *rest.Config) error {
 			_, err := kubernetes.NewForConfigOrDie(config).CoreV1().Namespaces().Get(ctx, "prepared", metav1.GetOptions{})
 			prepared <- err
 			return idle(ctx, config)

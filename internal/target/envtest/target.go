@@ -117,7 +117,7 @@ func (t *Target) Unsupported(action scenario.Action) string {
 	switch action.(type) {
 	case scenario.ShutdownNode, scenario.BootNode:
 		if t.info.Components.ShutdownGuard == "" {
-			return NoGuard
+			return target.NoGuard
 		}
 	case scenario.SetNodeReady:
 	default:

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -163,7 +164,7 @@ func (b box) template() (metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTem
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}},
 		Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
-				{Key: target.NodeLabel, Operator: corev1.NodeSelectorOpIn, Values: b.Nodes()},
+				{Key: mark.NodeLabel, Operator: corev1.NodeSelectorOpIn, Values: b.Nodes()},
 			}}},
 		}}},
 	}}

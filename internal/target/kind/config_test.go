@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	kindconfig "github.com/evictcheck/evictcheck/kind-config"
 )
 
@@ -100,7 +99,7 @@ func TestShippedConfigs(t *testing.T) {
 
 func TestSubjectPicksTheConfig(t *testing.T) {
 	for command, off := range map[string]bool{"": false, "./evictor": true} {
-		config, err := Options{Subject: envtest.Subject{Command: command}, Image: "mine", FeatureGates: "A=true, B=false"}.clusterConfig()
+		config, err := Options{Subject: target.Evictor{Command: command}, Image: "mine", FeatureGates: "A=true, B=false"}.clusterConfig()
 		must(t, err)
 		if strings.Contains(config.KubeadmConfigPatches[0], "-taint-eviction-controller") != off {
 			t.Errorf("with the command %q, taint eviction is off: %t", command, !off)

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 
-	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 const (
@@ -36,7 +36,7 @@ func (t *Target) prepareShutdowns(ctx context.Context, c containers, worker stri
 	url := ""
 	switch {
 	case t.info.Components.ShutdownGuard == "":
-		t.noShutdown = envtest.NoGuard
+		t.noShutdown = target.NoGuard
 	case c.on(ctx, worker, followsShutdowns) != nil:
 		t.noShutdown = "these kubelets do not follow shutdowns; that takes the node image of kind-config/Dockerfile and a shutdownGracePeriod"
 	case t.options.Guard == nil:

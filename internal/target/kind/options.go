@@ -18,7 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
-	"github.com/evictcheck/evictcheck/internal/target/envtest"
+	"github.com/evictcheck/evictcheck/internal/target"
 	kindconfig "github.com/evictcheck/evictcheck/kind-config"
 )
 
@@ -37,8 +37,8 @@ type Options struct {
 	FeatureGates string
 
 	// Subject stands in for taint eviction. It runs on this machine, as the cluster's administrator.
-	Subject envtest.Subject
-	// Guard and ExtenderURL are as in [envtest.Options]. The URL must work from inside a node.
+	Subject target.Evictor
+	// Guard and ExtenderURL are as in envtest.Options. The URL must work from inside a node.
 	Guard       http.Handler
 	ExtenderURL string
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -72,7 +73,7 @@ func newPool(client kubernetes.Interface, runID string, workers []string, machin
 
 // clear removes what a killed run left on a reused cluster.
 func (p *pool) clear(ctx context.Context) error {
-	left := metav1.ListOptions{LabelSelector: target.RunLabel}
+	left := metav1.ListOptions{LabelSelector: mark.RunLabel}
 	policies := p.client.AdmissionregistrationV1()
 	err := errors.Join(
 		apiretry.Delete(ctx, func() error {
@@ -155,12 +156,12 @@ func (p *pool) resetOne(ctx context.Context, name string, boot bool) error {
 		if err != nil || readiness(node) != corev1.ConditionTrue {
 			return false, err
 		}
-		if len(node.Spec.Taints) == 0 && node.Labels[target.RunLabel] == p.runID && node.Labels[target.NodeLabel] == name {
+		if len(node.Spec.Taints) == 0 && node.Labels[mark.RunLabel] == p.runID && node.Labels[mark.NodeLabel] == name {
 			return time.Now().After(steadyFrom), nil
 		}
 		node.Spec.Taints = nil
-		metav1.SetMetaDataLabel(&node.ObjectMeta, target.RunLabel, p.runID)
-		metav1.SetMetaDataLabel(&node.ObjectMeta, target.NodeLabel, name)
+		metav1.SetMetaDataLabel(&node.ObjectMeta, mark.RunLabel, p.runID)
+		metav1.SetMetaDataLabel(&node.ObjectMeta, mark.NodeLabel, name)
 		_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 		return false, err
 	})

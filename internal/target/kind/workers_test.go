@@ -22,6 +22,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -125,7 +126,7 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 	must(t, box.Close(ctx))
 	for _, name := range workers {
 		node, err := client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-		if must(t, err); readiness(node) != corev1.ConditionTrue || len(node.Spec.Taints) > 0 || node.Labels[target.NodeLabel] != name {
+		if must(t, err); readiness(node) != corev1.ConditionTrue || len(node.Spec.Taints) > 0 || node.Labels[mark.NodeLabel] != name {
 			t.Errorf("a worker came back as %s", node)
 		}
 	}

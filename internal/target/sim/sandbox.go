@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -24,7 +25,7 @@ type sandbox struct {
 // Open makes a namespace and its nodes.
 func (t *Target) Open(_ context.Context, nodes int) (target.Sandbox, error) {
 	s := &sandbox{server: t.server, namespace: "scenario-" + strconv.FormatInt(t.sandboxes.Add(1), 10)}
-	t.server.AddNamespace(s.namespace, map[string]string{target.RunLabel: runID})
+	t.server.AddNamespace(s.namespace, map[string]string{mark.RunLabel: runID})
 	for i := range nodes {
 		name := s.namespace + "-node-" + strconv.Itoa(i+1)
 		s.nodes = append(s.nodes, name)
@@ -36,7 +37,7 @@ func (t *Target) Open(_ context.Context, nodes int) (target.Sandbox, error) {
 func readyNode(name string) *corev1.Node {
 	now := metav1.Now().Rfc3339Copy()
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{target.RunLabel: runID, target.NodeLabel: name}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{mark.RunLabel: runID, mark.NodeLabel: name}},
 		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{
 			Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady",
 			LastHeartbeatTime: now, LastTransitionTime: now,

@@ -1,20 +1,18 @@
-package envtest
+package target
 
 import (
 	"cmp"
 	"context"
 
 	"k8s.io/client-go/rest"
-
-	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 // NoGuard is why shutdowns are not played for a command that has no guard.
 const NoGuard = "the command has no shutdown guard; name one with --extender-url"
 
-// Subject is the evictor under test. The zero value is Kubernetes' own, and
+// Evictor is the subject that a target is handed. The zero value is Kubernetes' own, and
 // restarting it restarts the controller manager.
-type Subject struct {
+type Evictor struct {
 	// Name is what reports call it. Run needs one; for Command it defaults to the command.
 	Name string
 	// Run is an in-process subject. It should work until its context ends, and
@@ -25,24 +23,25 @@ type Subject struct {
 }
 
 // BuiltIn reports whether the subject is Kubernetes' own evictor.
-func (s Subject) BuiltIn() bool { return s.Run == nil && s.Command == "" }
+func (s Evictor) BuiltIn() bool { return s.Run == nil && s.Command == "" }
 
-func (s Subject) name() string {
+// String is what reports call it.
+func (s Evictor) String() string {
 	if s.BuiltIn() {
-		return target.Kubernetes
+		return Kubernetes
 	}
 	return cmp.Or(s.Name, s.Command)
 }
 
 // Components says who does each job where the subject stands in for taint eviction alone.
-func (s Subject) Components(guarded bool) target.Components {
-	const own = target.Kubernetes
-	c := target.Components{TaintEviction: s.name(), NodeLifecycle: own, DaemonSet: own, Admission: own}
+func (s Evictor) Components(guarded bool) Components {
+	const own = Kubernetes
+	c := Components{TaintEviction: s.String(), NodeLifecycle: own, DaemonSet: own, Admission: own}
 	switch {
 	case guarded && s.BuiltIn():
 		c.ShutdownGuard = "extender"
 	case guarded:
-		c.ShutdownGuard = s.name()
+		c.ShutdownGuard = s.String()
 	case s.Command == "":
 		c.ShutdownGuard = own
 	}
