@@ -9,6 +9,7 @@ linters:
     - depguard
     - errorlint
     - gochecknoinits
+    - gochecksumtype
     - misspell
     - nolintlint
     - unconvert
@@ -16,6 +17,8 @@ linters:
     presets:
       - std-error-handling
   settings:
+    gochecksumtype:
+      default-signifies-exhaustive: false
     depguard:
       rules:
         oracle:
@@ -29,16 +32,31 @@ linters:
               desc: the oracle touches nothing
         reference:
           files: ["**/reference/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/evictcheck/evictcheck/internal/reference
+            - github.com/evictcheck/evictcheck/internal/infra/sleep
+            - github.com/evictcheck/evictcheck/internal/text
           deny:
             - pkg: github.com/evictcheck/evictcheck/pkg
               desc: one bug must not hide in both the oracle and the reference
-        targets:
-          files: ["**/internal/target/**", "**/internal/runner/**", "!$test"]
+            - pkg: github.com/evictcheck/evictcheck/internal
+              desc: the reference stands apart from the harness
+        subject:
+          files: ["**/internal/{audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny:
             - pkg: github.com/evictcheck/evictcheck/reference
               desc: a target is handed its subject
             - pkg: github.com/evictcheck/evictcheck/internal/reference
               desc: a target is handed its subject
+        pure-history:
+          files: ["**/internal/history/**", "!$test"]
+          deny: [{pkg: k8s.io/client-go, desc: the history builder touches nothing}]
+        targets-apart:
+          files: ["**/internal/target/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/evictcheck/evictcheck/internal/target/sim/apiserver]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/target/, desc: no target imports another}]
         binary:
           files: ["**/cmd/**", "**/internal/**", "!$test"]
           deny:
@@ -46,6 +64,40 @@ linters:
               desc: the binary does not carry the test facades
             - pkg: github.com/evictcheck/evictcheck/fuzz
               desc: the binary does not carry the test facades
+        # Imports point down this list. Each rule names the folders below the one that it guards.
+        cli:
+          files: ["**/internal/{selftest,fuzzing,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/cli, desc: imports point down}]
+        selftest:
+          files: ["**/internal/{fuzzing,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/selftest, desc: imports point down}]
+        fuzzing:
+          files: ["**/internal/{conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/fuzzing, desc: imports point down}]
+        conformance:
+          files: ["**/internal/{audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/conformance, desc: imports point down}]
+        audit:
+          files: ["**/internal/{report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/audit, desc: imports point down}]
+        report:
+          files: ["**/internal/{runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/report, desc: imports point down}]
+        runner:
+          files: ["**/internal/{history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/runner, desc: imports point down}]
+        history:
+          files: ["**/internal/{target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/history, desc: imports point down}]
+        target:
+          files: ["**/internal/{catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/target, desc: imports point down}]
+        catalog:
+          files: ["**/internal/{infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/catalog, desc: imports point down}]
+        infra:
+          files: ["**/internal/text/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/infra, desc: imports point down}]
 formatters:
   enable:
     - gofmt
