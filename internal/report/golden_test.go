@@ -59,9 +59,16 @@ func TestFirstFormatLosesNoField(t *testing.T) {
 	}
 }
 
+// judgedGolden is what every command draws: a saved report is always judged again.
+func judgedGolden(t *testing.T) *Report {
+	t.Helper()
+	saved := readGolden(t)
+	return saved.Rejudge(saved.Profile, saved.Waivers())
+}
+
 func TestPictureInTheDocsIsCurrent(t *testing.T) {
 	const path = "../../docs/timeline.svg"
-	scenarios := readGolden(t).Scenarios
+	scenarios := judgedGolden(t).Scenarios
 	shortened := scenarios[slices.IndexFunc(scenarios, func(s Result) bool { return s.Name == "toleration-shortened" })]
 	var want bytes.Buffer
 	if err := Templates().ExecuteTemplate(&want, "picture", newTimeline(shortened)); err != nil {
@@ -79,7 +86,7 @@ func TestPictureInTheDocsIsCurrent(t *testing.T) {
 
 func TestTimelineLanes(t *testing.T) {
 	got := map[string][]string{}
-	for _, s := range readGolden(t).Scenarios {
+	for _, s := range judgedGolden(t).Scenarios {
 		if s.Name != "restart-keeps-deadline" && s.Name != "delete-refused" {
 			continue
 		}

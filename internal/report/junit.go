@@ -85,13 +85,13 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 // WriteJUnitError writes a JUnit file for a run that ended with an error and no report.
 // The command line tells it which credentials the error might quote.
 func WriteJUnitError(w io.Writer, run Run, cause error) error {
-	suite := newJUnitSuite(run.Started, seconds(run.Took))
+	suite := newJUnitSuite(run.Started, oracle.InSeconds(run.Took))
 	suite.Properties = []junitProperty{{"toolVersion", plain.Text(run.ToolVersion)}}
 	suite.add(unjudgedCase(Redact(run.Command, cause.Error())))
 	return suite.write(w)
 }
 
-func newJUnitSuite(started time.Time, took Seconds) junitSuite {
+func newJUnitSuite(started time.Time, took oracle.Seconds) junitSuite {
 	return junitSuite{
 		Name: "evictcheck", Package: "evictcheck", Hostname: "localhost",
 		Time: junitTime(took), Timestamp: started.UTC().Format("2006-01-02T15:04:05"),
@@ -131,7 +131,7 @@ func (s *junitSuite) add(c junitCase) {
 func newJUnitCase(s Result) junitCase {
 	c := junitCase{Name: plain.Text(s.Name), Class: "evictcheck", Time: junitTime(0)}
 	if s.History != nil {
-		c.Time = junitTime(max(seconds(s.History.End), 0))
+		c.Time = junitTime(max(oracle.InSeconds(s.History.End), 0))
 	}
 	problem := &junitProblem{Type: string(s.Verdict), Text: plain.Lines(strings.Join(s.details(), "\n"))}
 	if story := s.Story(); len(story) > 0 {
@@ -180,4 +180,4 @@ func (r *Report) junitProperties() []junitProperty {
 	return properties
 }
 
-func junitTime(s Seconds) string { return fmt.Sprintf("%.3f", float64(s)) }
+func junitTime(s oracle.Seconds) string { return fmt.Sprintf("%.3f", float64(s)) }

@@ -51,11 +51,11 @@ type Report struct {
 	// Command reproduces the run, in a POSIX shell.
 	Command string `json:"command,omitempty"`
 	// Rejudged means that the verdicts are not those that Command printed.
-	Rejudged  bool        `json:"rejudged,omitempty"`
-	Started   time.Time   `json:"started"`
-	Took      Seconds     `json:"took"`
-	Baseline  *Comparison `json:"baseline,omitempty"`
-	Scenarios []Result    `json:"scenarios"`
+	Rejudged  bool           `json:"rejudged,omitempty"`
+	Started   time.Time      `json:"started"`
+	Took      oracle.Seconds `json:"took"`
+	Baseline  *Comparison    `json:"baseline,omitempty"`
+	Scenarios []Result       `json:"scenarios"`
 }
 
 // Result is one scenario's part of a report.
@@ -81,8 +81,8 @@ type Result struct {
 
 // Pod sets what the rule gives for a pod beside what became of it.
 type Pod struct {
-	Name      string   `json:"name"`
-	EvictedAt *Seconds `json:"evictedAt"`
+	Name      string          `json:"name"`
+	EvictedAt *oracle.Seconds `json:"evictedAt"`
 	// Windows are when the rule lets it be evicted, with no waiver.
 	Windows []Window `json:"windows"`
 	// Required is true if it may not be kept to the end.
@@ -92,8 +92,8 @@ type Pod struct {
 
 // Window is a span of a scenario. To is nil if it has no end.
 type Window struct {
-	From Seconds  `json:"from"`
-	To   *Seconds `json:"to"`
+	From oracle.Seconds  `json:"from"`
+	To   *oracle.Seconds `json:"to"`
 }
 
 // New returns the report on the entries, and judges those that have not been.
@@ -109,7 +109,7 @@ func New(run Run, entries []Entry) *Report {
 		Waived:            orEmpty(run.Waivers.List()),
 		Command:           ShellQuote(secrets.arguments(run.Command)),
 		Started:           run.Started.UTC().Truncate(time.Second),
-		Took:              seconds(run.Took),
+		Took:              oracle.InSeconds(run.Took),
 		Scenarios:         make([]Result, len(entries)),
 	}
 	for i, e := range entries {
@@ -174,7 +174,7 @@ func (s *Result) judged() bool {
 func newPod(outcome oracle.Outcome) Pod {
 	pod := Pod{Name: outcome.Pod, Windows: WindowsOf(outcome), Required: outcome.Required, Why: outcome.Why}
 	if outcome.EvictedAt != nil {
-		pod.EvictedAt = new(seconds(*outcome.EvictedAt))
+		pod.EvictedAt = new(oracle.InSeconds(*outcome.EvictedAt))
 	}
 	return pod
 }
@@ -183,9 +183,9 @@ func newPod(outcome oracle.Outcome) Pod {
 func WindowsOf(outcome oracle.Outcome) []Window {
 	windows := make([]Window, len(outcome.Windows))
 	for i, span := range outcome.Windows {
-		windows[i].From = seconds(span.From)
+		windows[i].From = oracle.InSeconds(span.From)
 		if span.To != oracle.Never {
-			windows[i].To = new(seconds(span.To))
+			windows[i].To = new(oracle.InSeconds(span.To))
 		}
 	}
 	return windows

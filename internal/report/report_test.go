@@ -111,8 +111,8 @@ func TestRejudgeLeavesTheOriginal(t *testing.T) {
 
 func TestSentence(t *testing.T) {
 	for want, f := range map[string]oracle.Finding{
-		"db was evicted at 2s":     {Pod: "db", Message: "evicted at 2s"},
-		"db was not evicted by 9s": {Pod: "db", Message: "not evicted by 9s"},
+		"db was evicted at 2s":     {Pod: "db", Kind: oracle.Early, Message: "evicted at 2s"},
+		"db was not evicted by 9s": {Pod: "db", Kind: oracle.Late, Message: "not evicted by 9s"},
 		"db: lacks a condition":    {Pod: "db", Message: "lacks a condition"},
 		"node a: no taint":         {Message: "node a: no taint"},
 	} {

@@ -36,21 +36,21 @@ type Standing struct {
 // Standings returns a row for every requirement, the core ones first.
 func (r *Report) Standings() []Standing {
 	var rows []Standing
+	unjudged := r.unjudgedRequirements()
 	for _, id := range oracle.Requirements() {
-		rows = append(rows, r.standing(id))
+		rows = append(rows, r.standing(id, slices.Contains(unjudged, id)))
 	}
 	return rows
 }
 
-func (r *Report) standing(id oracle.Requirement) Standing {
+func (r *Report) standing(id oracle.Requirement, gap bool) Standing {
 	row := Standing{ID: id, Level: "core", Status: NotTested, BrokenBy: []string{}, Component: r.component(id)}
 	if id.Extended() {
 		row.Level = "extended"
 	}
-	failed, gap := false, false
+	failed := false
 	for _, s := range r.Scenarios {
 		if !s.judged() {
-			gap = gap || s.meantToTest(id)
 			continue
 		}
 		broken := false
@@ -80,12 +80,17 @@ func (r *Report) standing(id oracle.Requirement) Standing {
 	return row
 }
 
-// meantToTest reports whether the scenario lists id under its requirements.
-func (s Result) meantToTest(id oracle.Requirement) bool {
-	var file struct {
-		Requirements []oracle.Requirement `json:"requirements"`
+// unjudgedRequirements are those that scenarios with no verdict list.
+func (r *Report) unjudgedRequirements() (ids []oracle.Requirement) {
+	for _, s := range r.Scenarios {
+		var file struct {
+			Requirements []oracle.Requirement `json:"requirements"`
+		}
+		if !s.judged() && json.Unmarshal(s.Scenario, &file) == nil {
+			ids = append(ids, file.Requirements...)
+		}
 	}
-	return json.Unmarshal(s.Scenario, &file) == nil && slices.Contains(file.Requirements, id)
+	return ids
 }
 
 // fails reports whether f fails the run on account of id. A finding that takes
@@ -171,16 +176,16 @@ func (r *Report) Gaps() []Gap {
 
 // Slack is the range of lateness that the run's scenarios allowed.
 type Slack struct {
-	Min Seconds `json:"min"`
-	Max Seconds `json:"max"`
+	Min oracle.Seconds `json:"min"`
+	Max oracle.Seconds `json:"max"`
 }
 
 // Slack returns nil if nothing ran.
 func (r *Report) Slack() *Slack {
-	var all []Seconds
+	var all []oracle.Seconds
 	for _, s := range r.Scenarios {
 		if s.History != nil {
-			all = append(all, seconds(s.History.Conditions.Slack))
+			all = append(all, oracle.InSeconds(s.History.Conditions.Slack))
 		}
 	}
 	if len(all) == 0 {

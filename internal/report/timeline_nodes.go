@@ -12,7 +12,7 @@ import (
 
 // phase is a state that holds from a time until the next phase. Empty text means nothing to draw.
 type phase struct {
-	from Seconds
+	from oracle.Seconds
 	text string
 }
 
@@ -40,11 +40,11 @@ func (t *timeline) addNode(node oracle.Node) {
 	var health, life []phase
 	for _, change := range node.Health {
 		text := map[scenario.Health]string{scenario.NotReady: "not ready", scenario.Silent: "silent"}[change.Health]
-		health = append(health, phase{seconds(change.At.To), text})
+		health = append(health, phase{oracle.InSeconds(change.At.To), text})
 	}
 	var taints []oracle.Taint
 	for _, v := range node.Versions {
-		p := phase{from: seconds(v.At.To)}
+		p := phase{from: oracle.InSeconds(v.At.To)}
 		if v.Deleted {
 			p.text = "deleted"
 		} else if v.ShuttingDown {
@@ -67,7 +67,7 @@ func (t *timeline) addNode(node oracle.Node) {
 	for _, taint := range taints {
 		var phases []phase
 		for _, v := range node.Versions {
-			p := phase{from: seconds(v.At.To)}
+			p := phase{from: oracle.InSeconds(v.At.To)}
 			if i := slices.IndexFunc(v.Taints, sameTaint(taint)); i >= 0 && !v.Deleted {
 				p.text = describeTaint(v.Taints[i])
 			}
@@ -92,7 +92,7 @@ func describeTaint(taint oracle.Taint) string {
 	}
 	text += ":" + string(taint.Effect)
 	if taint.TimeAdded != nil {
-		text += ", timeAdded " + seconds(*taint.TimeAdded).String()
+		text += ", timeAdded " + oracle.InSeconds(*taint.TimeAdded).String()
 	}
 	return text
 }
@@ -100,10 +100,10 @@ func describeTaint(taint oracle.Taint) string {
 func (t *timeline) addDisturbances(h *oracle.History) {
 	var outages, refusals []phase
 	for _, o := range h.Outages {
-		outages = append(outages, phase{seconds(o.Killed), "down"}, phase{seconds(o.Started), "starting"}, phase{from: seconds(o.Ready)})
+		outages = append(outages, phase{oracle.InSeconds(o.Killed), "down"}, phase{oracle.InSeconds(o.Started), "starting"}, phase{from: oracle.InSeconds(o.Ready)})
 	}
 	for _, r := range h.Refusals {
-		refusals = append(refusals, phase{seconds(r.From), "refuses deletes"}, phase{from: seconds(r.To)})
+		refusals = append(refusals, phase{oracle.InSeconds(r.From), "refuses deletes"}, phase{from: oracle.InSeconds(r.To)})
 	}
 	t.addPhases("subject", "trouble", outages)
 	t.addPhases("API server", "trouble", refusals)

@@ -63,11 +63,11 @@ func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
 			t.addBar(l, "window", w.From, to, "the rule allows an eviction from "+w.String())
 		}
 	}
-	born, died := seconds(pod.Versions[0].At.To), t.end
+	born, died := oracle.InSeconds(pod.Versions[0].At.To), t.end
 	t.addCaption(l, born, describeTolerations(pod))
 	for i, v := range pod.Versions {
 		if v.Deleting || v.Gone {
-			died = seconds(v.At.To)
+			died = oracle.InSeconds(v.At.To)
 			if outcome.EvictedAt != nil {
 				died = *outcome.EvictedAt
 			}
@@ -91,7 +91,7 @@ func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
 		}
 		if edit := describeEdit(before, v); edit != "" {
 			t.addMark(l, "edit", v.At.To, edit)
-			t.addCaption(l, seconds(v.At.To), edit)
+			t.addCaption(l, oracle.InSeconds(v.At.To), edit)
 		}
 	}
 	t.addBar(l, "life", born, died, outcome.Why)

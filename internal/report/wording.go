@@ -3,27 +3,15 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // ExtendedNote goes with every table of requirements.
 const ExtendedNote = "Extended requirements are this project's reading of the API's documentation, not Kubernetes conformance."
-
-// Seconds is a time in a report, to the millisecond.
-type Seconds float64
-
-func seconds(d time.Duration) Seconds { return Seconds(math.Round(d.Seconds()*1000) / 1000) }
-
-func (s Seconds) String() string {
-	// Adding zero turns a negative zero into zero.
-	return strconv.FormatFloat(math.Round(float64(s)*10)/10+0, 'f', -1, 64) + "s"
-}
 
 func (s *Slack) String() string {
 	switch {
@@ -64,7 +52,7 @@ func Sentence(f oracle.Finding) string {
 }
 
 func aboutEviction(f oracle.Finding) bool {
-	return strings.HasPrefix(f.Message, "evicted") || strings.HasPrefix(f.Message, "not evicted")
+	return f.Kind == oracle.Early || f.Kind == oracle.Late || f.Kind == oracle.Unmarked
 }
 
 func loopSentence(l oracle.Loop) string {
@@ -173,9 +161,7 @@ func (s Result) Story() []string {
 	if s.judged() {
 		for _, l := range s.Loops {
 			// A shutdown-loop finding gives the rate itself.
-			if !slices.ContainsFunc(s.Findings, func(f oracle.Finding) bool {
-				return f.Requirement == oracle.ShutdownLoop && f.Pod == l.Workload && strings.Contains(f.Message, " a second")
-			}) {
+			if !slices.ContainsFunc(s.Findings, func(f oracle.Finding) bool { return f.Kind == oracle.Fed && f.Pod == l.Workload }) {
 				story = append(story, loopSentence(l))
 			}
 		}

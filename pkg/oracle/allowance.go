@@ -1,22 +1,9 @@
 package oracle
 
 import (
+	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 )
-
-// life is one pod, ready to be judged.
-type life struct {
-	Pod
-	views     []view
-	timing    timing
-	until     time.Duration
-	daemonSet bool
-	// namesake is the pod whose name this one took within the slack, if any.
-	namesake *life
-	cache    map[leniency]*allowance
-}
 
 // allowance is when a pod may be evicted, under some waivers.
 type allowance struct {
@@ -37,26 +24,25 @@ type heldDeadlines struct {
 	bypassed []int
 }
 
-func (p *life) allowance(l leniency) *allowance {
+func (p *life) allowance(l requirementSet) *allowance {
+	l &= p.deviations
 	if a := p.cache[l]; a != nil {
 		return a
 	}
 	a := &allowance{held: make([]heldDeadlines, len(p.views))}
 	inherited := p.inherited(l)
-	firstTry := Never
+	trying := slices.Clone(inherited)
 	for i := range p.views {
 		a.held[i].choices = p.views[i].ownChoices(l, p.timing, nil)
 		if windows := a.held[i].windows; len(windows) > 0 {
-			firstTry = min(firstTry, max(windows[0].From, p.views[i].visible.From))
+			trying = append(trying, Interval{max(windows[0].From, p.views[i].visible.From), Never})
 		}
 	}
-	if len(inherited) > 0 {
-		firstTry = min(firstTry, inherited[0].From)
-	}
-	pauses := p.timing.pauses(firstTry)
+	pauses := p.excused(mayBeLate, merged(trying))
 
-	// Each excuse is a span in which the pod may rightly still be there.
-	excuses := append(spans{{longAgo, p.Versions[0].At.To + p.timing.slack}}, pauses...)
+	// staying is when the pod may rightly still be there.
+	staying := append(p.excused(mayStay, nil), pauses...)
+	a.may = p.excused(mayBeRemoved, nil)
 	counted := false
 	for i := range p.views {
 		v, held := &p.views[i], &a.held[i]
@@ -77,20 +63,13 @@ func (p *life) allowance(l leniency) *allowance {
 		for _, window := range held.windows {
 			a.may = append(a.may, p.actingTime(window, v, pauses))
 		}
-		if p.anythingGoes(v) {
-			a.may = append(a.may, v.visible)
-		}
-		excused := v.visible
-		if !v.mayBeKept() {
-			excused.To = min(excused.To, after(held.last, p.timing.slack))
-		}
-		excuses = append(excuses, excused)
+		staying = append(staying, v.visible.intersect(Interval{longAgo, after(held.last, p.timing.slack)}))
 	}
-	a.overdue = merged(excuses).endFrom(longAgo)
+	a.overdue = merged(staying).endFrom(longAgo)
 	a.may = merged(a.may).within(Interval{longAgo, a.overdue})
 
 	if p.cache == nil {
-		p.cache = map[leniency]*allowance{}
+		p.cache = map[requirementSet]*allowance{}
 	}
 	p.cache[l] = a
 	return a
@@ -101,12 +80,6 @@ func (p *life) allowance(l leniency) *allowance {
 func (p *life) actingTime(window Interval, v *view, pauses spans) Interval {
 	due := pauses.endFrom(after(max(window.To, v.began.To), p.timing.slack))
 	return Interval{window.From, due}.intersect(v.visible)
-}
-
-// anythingGoes reports whether something other than the subject may rightly delete the pod.
-func (p *life) anythingGoes(v *view) bool {
-	neverBound := p.Versions[len(p.Versions)-1].Node == ""
-	return v.node.deleted || (p.daemonSet && (v.pod.phase == corev1.PodFailed || neverBound))
 }
 
 // maxWindows keeps the cost of a long scenario in step with its length.

@@ -8,29 +8,29 @@ import (
 
 // strayWrites finds changes to a scenario's nodes, taints and pods that
 // neither it nor Kubernetes made. A stamp on an undated taint is not one.
-func strayWrites(h History) []Finding {
+func strayWrites(h History, lives []*life) []Finding {
 	var findings []Finding
 	for _, node := range h.Nodes {
 		if change := strayNodeWrite(node); change != "" {
 			findings = append(findings, finding(NoCollateral, "", "node "+node.Name+": "+change+", and not by the scenario"))
 		}
 	}
-	for _, pod := range h.Pods {
-		if change := strayPodWrite(pod, h.Nodes); change != "" {
+	for _, pod := range lives {
+		if change := strayPodWrite(pod); change != "" {
 			findings = append(findings, finding(NoCollateral, pod.Label, change+", and not by the scenario"))
 		}
 	}
 	return findings
 }
 
-func strayPodWrite(pod Pod, nodes []Node) string {
+func strayPodWrite(pod *life) string {
 	for i := 1; i < len(pod.Versions) && !pod.Versions[i].leaving(); i++ {
 		before, now := pod.Versions[i-1], pod.Versions[i]
 		if !now.ByStep && !sameTolerations(before.Tolerations, now.Tolerations) {
 			return editStory(before.Tolerations, now)
 		}
 		// A real kubelet may turn a new pod away for reasons of its own, but none stops a running one.
-		if before.Phase == corev1.PodRunning && finished(now.Phase) && !pod.finishExplained(i, nodes) {
+		if before.Phase == corev1.PodRunning && finished(now.Phase) && !pod.retired {
 			return fmt.Sprintf("it was marked %s at %s", now.Phase, clock(now.At.To))
 		}
 	}

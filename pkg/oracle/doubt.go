@@ -75,6 +75,5 @@ func (p *life) planned() bool { return p.Workload == "" || p.Label == p.Workload
 
 // dueBy reports whether the pod's last state gives it a deadline no later than t.
 func (p *life) dueBy(t time.Duration) bool {
-	v := viewAt(p.views, Never)
-	return v.due() <= t && !v.mayBeKept()
+	return viewAt(p.views, Never).due() <= t && !p.excused(mayStay, nil).overlaps(instant(Never))
 }

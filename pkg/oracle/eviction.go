@@ -1,80 +1,24 @@
 package oracle
 
-import (
-	"cmp"
-	"math/bits"
-	"slices"
-	"time"
-)
-
-// livesOf prepares every pod of a history, in order of creation.
-func livesOf(h History, t timing) []*life {
-	nodes := make(map[string][]nodeState, len(h.Nodes))
-	for _, node := range h.Nodes {
-		nodes[node.Name] = nodeStates(node, t)
-	}
-	var lives []*life
-	lastOfName := map[string]*life{}
-	for _, pod := range h.Pods {
-		if len(pod.Versions) == 0 {
-			continue
-		}
-		workload, _ := h.workload(pod.Workload)
-		p := &life{Pod: pod, views: viewsOf(podStates(pod, h.Nodes), nodes, t), timing: t, until: h.Until, daemonSet: workload.DaemonSet}
-		if len(p.views) == 0 {
-			continue // only a damaged history, whose times run backwards, has none
-		}
-		if old := lastOfName[pod.Name]; old != nil {
-			if last := old.Versions[len(old.Versions)-1]; pod.Versions[0].At.From-last.At.To <= t.slack {
-				p.namesake = old
-			}
-		}
-		lastOfName[pod.Name] = p
-		lives = append(lives, p)
-	}
-	return lives
-}
-
-func (h History) workload(name string) (Workload, bool) {
-	if i := slices.IndexFunc(h.Workloads, func(w Workload) bool { return w.Name == name }); i >= 0 {
-		return h.Workloads[i], true
-	}
-	return Workload{}, false
-}
-
-// stayedUntil is the last instant at which the pod was surely there.
-func (p *life) stayedUntil(end time.Duration) time.Duration {
-	if removal, removed := p.removal(); removed {
-		return removal.At.From
-	}
-	return end
-}
-
-// watchedUntil is how long the scenario would have let the pod stay.
-func (p *life) watchedUntil(end time.Duration) time.Duration {
-	if _, evicted := p.eviction(); evicted {
-		return max(end, p.until) // a run may end early once its pods have gone
-	}
-	return p.stayedUntil(end)
-}
+import "slices"
 
 // forced reports whether the run would have caught a subject that kept the pod.
 // A run goes on past its end for an eviction that was due by then.
-func (p *life) forced(end time.Duration) bool {
+func (p *life) forced() bool {
 	overdue := p.allowance(strict).overdue
-	if _, evicted := p.eviction(); evicted && overdue < far && viewAt(p.views, overdue).due() <= p.until {
+	if _, evicted := p.eviction(); evicted && overdue < far && viewAt(p.views, overdue).due() <= p.timing.until {
 		return true
 	}
-	return overdue < p.watchedUntil(end)
+	return overdue < p.watchedUntil(p.timing.end)
 }
 
-func (p *life) overstayed(l leniency, end time.Duration) bool {
-	return p.stayedUntil(end) > p.allowance(l).overdue
+func (p *life) overstayed(l requirementSet) bool {
+	return p.stayedUntil() > p.allowance(l).overdue
 }
 
 // allowedBy reports whether those waivers allow what became of the pod.
-func (p *life) allowedBy(l leniency, end time.Duration) bool {
-	if p.overstayed(l, end) {
+func (p *life) allowedBy(l requirementSet) bool {
+	if p.overstayed(l) {
 		return false
 	}
 	at, evicted := p.eviction()
@@ -82,46 +26,29 @@ func (p *life) allowedBy(l leniency, end time.Duration) bool {
 }
 
 // timingFinding says what is wrong with when the pod went or stayed, if anything is.
-func (p *life) timingFinding(inForce leniency, end time.Duration) (Finding, bool) {
-	if p.allowedBy(strict, end) {
+func (p *life) timingFinding(inForce requirementSet) (Finding, bool) {
+	if p.allowedBy(strict) {
 		return Finding{}, false
 	}
-	if !p.allowedBy(waiveAll, end) {
-		return p.coreFinding(end), true
+	if !p.allowedBy(waiveAll) {
+		return p.coreFinding(), true
 	}
-	waived := p.allowedBy(inForce, end)
-	needed := p.smallestExcuse(inForce, waived, end)
+	enough, waived := waiveAll, p.allowedBy(inForce)
+	if waived {
+		enough = inForce
+	}
+	needed := p.fewestWaivers(enough, inForce)
 	// A finding that fails is named first after a requirement in force.
-	requirements := slices.Concat((needed &^ inForce).requirements(), (needed & inForce).requirements())
-	return Finding{
-		Requirement:  requirements[0],
-		Requirements: requirements,
-		Pod:          p.Label,
-		Waived:       waived,
-		Message:      p.extendedMessage(requirements, end),
-	}, true
-}
-
-// smallestExcuse returns the fewest waivers that allow the pod's fate. Ties go
-// to those in force, then to table order. If those in force are enough, only they are tried.
-func (p *life) smallestExcuse(inForce leniency, waived bool, end time.Duration) leniency {
-	size := func(l leniency) int { return bits.OnesCount8(uint8(l)) }
-	var sets []leniency
-	for l := leniency(1); l <= waiveAll; l++ {
-		if !waived || l&^inForce == 0 {
-			sets = append(sets, l)
-		}
-	}
-	slices.SortFunc(sets, func(a, b leniency) int {
-		return cmp.Or(size(a)-size(b), size(a&^inForce)-size(b&^inForce),
-			cmp.Compare(bits.Reverse8(uint8(b)), bits.Reverse8(uint8(a))))
-	})
-	return sets[slices.IndexFunc(sets, func(l leniency) bool { return p.allowedBy(l, end) })]
+	requirements := append((needed &^ inForce).list(), (needed & inForce).list()...)
+	v := p.viewAtFault(strict)
+	f := p.mistimed(requirements, v, p.causes(requirements, v))
+	f.Waived = waived
+	return f, true
 }
 
 // coreFinding names what no waiver explains.
-func (p *life) coreFinding(end time.Duration) Finding {
-	v := p.viewAtFault(waiveAll, end)
+func (p *life) coreFinding() Finding {
+	v := p.viewAtFault(waiveAll)
 	requirement, cause := NoCollateral, v.why()
 	switch {
 	case v.untolerated():
@@ -133,12 +60,12 @@ func (p *life) coreFinding(end time.Duration) Finding {
 	case len(v.node.taints) > 0:
 		requirement = InfiniteToleration
 	}
-	return finding(requirement, p.Label, p.fate(v, end)+": "+cause)
+	return p.mistimed([]Requirement{requirement}, v, cause)
 }
 
 // viewAtFault is the view in which the pod became overdue, or was wrongly evicted.
-func (p *life) viewAtFault(l leniency, end time.Duration) *view {
-	if p.overstayed(l, end) {
+func (p *life) viewAtFault(l requirementSet) *view {
+	if p.overstayed(l) {
 		return viewAt(p.views, p.allowance(l).overdue)
 	}
 	at, _ := p.eviction()
@@ -148,7 +75,7 @@ func (p *life) viewAtFault(l leniency, end time.Duration) *view {
 // metCancelledDeadline reports whether the eviction came at a deadline that the pod once had.
 func (p *life) metCancelledDeadline() bool {
 	at, _ := p.eviction()
-	pauses := p.timing.pauses(longAgo)
+	pauses := p.excused(mayBeLate, spans{anyTimeOrNever})
 	for i, held := range p.allowance(waiveAll).held {
 		v := p.views[i]
 		v.visible.To = Never
@@ -170,16 +97,14 @@ func (p *life) disruptionFinding() (f *Finding, checked bool) {
 	if slices.ContainsFunc(p.Versions, func(v PodVersion) bool { return v.DisruptionTarget }) {
 		return nil, true
 	}
-	for i := range p.views {
-		v := &p.views[i]
-		if v.visible.overlaps(at) && (p.anythingGoes(v) || (p.daemonSet && v.untolerated())) {
-			return nil, false
-		}
+	if p.excused(mayGoUnmarked, nil).overlaps(at) {
+		return nil, false
 	}
 	missing := finding(DisruptionCondition, p.Label, "evicted at "+clock(at.To)+" without the DisruptionTarget condition")
+	missing.Kind, missing.EvictedAt = Unmarked, new(InSeconds(at.To))
 	return &missing, true
 }
 
 func finding(r Requirement, pod, message string) Finding {
-	return Finding{Requirement: r, Requirements: []Requirement{r}, Pod: pod, Message: message}
+	return Finding{Requirement: r, Requirements: []Requirement{r}, Pod: pod, Message: message, Cause: message}
 }

@@ -292,7 +292,11 @@ func TestAFindingTellsItsCause(t *testing.T) {
 	h := onPaper(t, web("drain=20"), taint("1", "drain"), edit("4", "drain=10"), edit("9", "drain=10", "unrelated"))
 	h.evict("web", instant(seconds(21.2)))
 	const want = "evicted at 21.2s, due at 11s: tolerationSeconds went from 20 to 10 at 4s"
-	if got := Judge(h, Waivers{}).Findings[0].Message; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	f := Judge(h, Waivers{}).Findings[0]
+	if f.Message != want {
+		t.Errorf("got  %s\nwant %s", f.Message, want)
+	}
+	if f.Kind != Late || *f.EvictedAt != 21.2 || *f.DueAt != 11 || f.Cause != "tolerationSeconds went from 20 to 10 at 4s" {
+		t.Errorf("got %s at %s, due at %s, because %s", f.Kind, f.EvictedAt, f.DueAt, f.Cause)
 	}
 }

@@ -19,27 +19,27 @@ func exercisedBy(h History, lives []*life) requirementSet {
 	}
 	var exercised requirementSet
 	for _, p := range lives {
-		exercised |= p.exercisedCore(h.End, firstTaint)
-		for i, r := range timingWaivers {
-			if !exercised.has(r) && p.tellsApart(1<<i, h.End) {
-				exercised |= setOf(r)
+		exercised |= p.exercisedCore(firstTaint)
+		for _, waiver := range (p.deviations &^ exercised).members() {
+			if p.tellsApart(waiver) {
+				exercised |= waiver
 			}
 		}
 	}
 	return exercised
 }
 
-func (p *life) exercisedCore(end, firstTaint time.Duration) requirementSet {
+func (p *life) exercisedCore(firstTaint time.Duration) requirementSet {
 	var exercised requirementSet
 	rule := p.allowance(strict)
-	if p.forced(end) {
+	if p.forced() {
 		if viewAt(p.views, rule.overdue).untolerated() {
 			exercised |= setOf(Untolerated)
 		} else {
 			exercised |= setOf(TolerationSeconds)
 		}
 	}
-	alive := Interval{longAgo, min(p.stayedUntil(end), rule.overdue)}
+	alive := Interval{longAgo, min(p.stayedUntil(), rule.overdue)}
 	protected := func(during Interval) bool {
 		return slices.ContainsFunc(rule.may.gaps(during.intersect(alive)), func(gap Interval) bool {
 			return gap.To-gap.From >= noticeable
@@ -68,10 +68,10 @@ func (p *life) exercisedCore(end, firstTaint time.Duration) requirementSet {
 }
 
 // tellsApart reports whether a waiver allows some fate, within the run, that the rule does not.
-func (p *life) tellsApart(waiver leniency, end time.Duration) bool {
+func (p *life) tellsApart(waiver requirementSet) bool {
 	rule, waived := p.allowance(strict), p.allowance(waiver)
-	watched := Interval{longAgo, p.watchedUntil(end)}
-	if p.forced(end) && waived.overdue > after(rule.overdue, noticeable) {
+	watched := Interval{longAgo, p.watchedUntil(p.timing.end)}
+	if p.forced() && waived.overdue > after(rule.overdue, noticeable) {
 		return true
 	}
 	for _, window := range waived.may.within(watched) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -102,9 +101,4 @@ func (s spans) gaps(i Interval) spans {
 		gaps = append(gaps, Interval{next, i.To})
 	}
 	return gaps
-}
-
-// clock prints a time to a tenth of a second.
-func clock(t time.Duration) string {
-	return strconv.FormatFloat(math.Round(t.Seconds()*10)/10+0, 'f', -1, 64) + "s"
 }

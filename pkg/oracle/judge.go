@@ -10,7 +10,7 @@ func Judge(h History, w Waivers) Result {
 	j := examine(h, w)
 	result := Result{Verdict: Pass, Findings: j.findings, Exercised: j.exercised.list(), Loops: j.loops}
 	for _, p := range j.lives {
-		result.Pods = append(result.Pods, p.outcome(h.End))
+		result.Pods = append(result.Pods, p.outcome())
 	}
 
 	// The harness's own trouble voids even a failure; a thin margin voids only a record with none.
@@ -52,7 +52,7 @@ func examine(h History, w Waivers) *judgement {
 	j := &judgement{history: h, timing: timingOf(h)}
 	j.lives = livesOf(h, j.timing)
 	j.exercised = exercisedBy(h, j.lives)
-	j.checkPods(leniencyOf(w))
+	j.checkPods(w.set)
 	j.checkCanary()
 	j.checkStrayWrites()
 	j.checkNodes()
@@ -65,7 +65,7 @@ func (j *judgement) report(f Finding) {
 	j.exercised |= setOf(f.Requirements...)
 }
 
-func (j *judgement) checkPods(inForce leniency) {
+func (j *judgement) checkPods(inForce requirementSet) {
 	type cause struct {
 		workload    string
 		requirement Requirement
@@ -83,22 +83,19 @@ func (j *judgement) checkPods(inForce leniency) {
 	}
 }
 
-func (j *judgement) podFindings(p *life, inForce leniency) []Finding {
+func (j *judgement) podFindings(p *life, inForce requirementSet) []Finding {
 	var findings []Finding
-	timed, mistimed := p.timingFinding(inForce, j.history.End)
+	timed, mistimed := p.timingFinding(inForce)
 	if mistimed {
 		findings = append(findings, timed)
 	}
 
-	// A delete by name that hits the next pod has announced itself on the last one.
-	at, _ := p.eviction()
-	meantForNamesake := p.namesake != nil && at.From <= p.Versions[0].At.To+j.timing.slack
 	if j.history.Conditions.DisruptionCondition {
 		missing, checked := p.disruptionFinding()
 		if checked {
 			j.exercised |= setOf(DisruptionCondition)
 		}
-		if missing != nil && !meantForNamesake {
+		if missing != nil {
 			findings = append(findings, *missing)
 		}
 	}
@@ -123,7 +120,7 @@ func (j *judgement) checkCanary() {
 }
 
 func (j *judgement) checkStrayWrites() {
-	for _, f := range strayWrites(j.history) {
+	for _, f := range strayWrites(j.history, j.lives) {
 		if j.history.Conditions.Shared {
 			j.foreign = append(j.foreign, f)
 		} else {
@@ -166,20 +163,20 @@ func (j *judgement) checkWorkloads(loopWaived bool) {
 			continue
 		}
 		j.exercised |= setOf(ShutdownLoop)
-		flag := func(fault string, waived bool) {
+		flag := func(kind Kind, fault string, waived bool) {
 			if fault != "" {
 				f := finding(ShutdownLoop, workload.Name, fault)
-				f.Waived = waived
+				f.Kind, f.Waived = kind, waived
 				j.report(f)
 			}
 		}
 		fed := feedingFault(workload, h, j.timing)
-		flag(fed, loopWaived)
+		flag(Fed, fed, loopWaived)
 		if fault := (comeback{patient: true}).fault(workload, h, j.timing); fault != "" {
-			flag(fault, false)
+			flag(StayedDown, fault, false)
 		} else {
 			// Only the loop explains why a workload stays down while another node fits.
-			flag(comeback{}.fault(workload, h, j.timing), loopWaived && fed != "")
+			flag(StayedDown, comeback{}.fault(workload, h, j.timing), loopWaived && fed != "")
 		}
 	}
 }

@@ -178,7 +178,7 @@ func BenchmarkPlan(b *testing.B) {
 		s.Until = time.Duration(len(s.Steps)) * time.Second
 		b.Run(fmt.Sprint(size, "steps"), func(b *testing.B) {
 			for b.Loop() {
-				Plan(s, testSlack)
+				Plan(s, MinSlack)
 			}
 		})
 	}

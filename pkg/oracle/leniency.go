@@ -1,44 +1,49 @@
 package oracle
 
-import "time"
-
-// leniency is a set of the waivers that bear on when a pod may be evicted, in table order.
-type leniency uint8
-
-const (
-	waiveTolerationUpdate leniency = 1 << iota
-	waiveTaintChange
-	waiveTimeAdded
-	waiveTolerationOrder
-	waiveOverflow
-	waiveRetry
-	waivePodIdentity
-	waiveAll leniency = 1<<iota - 1
-	strict   leniency = 0
+import (
+	"slices"
+	"time"
 )
 
-var timingWaivers = [...]Requirement{TolerationUpdate, TaintChange, TimeAdded, TolerationOrder, Overflow, Retry, PodIdentity}
+const strict requirementSet = 0
 
-func leniencyOf(w Waivers) leniency {
-	var l leniency
-	for i, r := range timingWaivers {
-		if w.Has(r) {
-			l |= 1 << i
+var (
+	waiveTolerationUpdate = setOf(TolerationUpdate)
+	waiveTaintChange      = setOf(TaintChange)
+	waiveTimeAdded        = setOf(TimeAdded)
+	waiveTolerationOrder  = setOf(TolerationOrder)
+	waiveOverflow         = setOf(Overflow)
+	waiveRetry            = setOf(Retry)
+	waivePodIdentity      = setOf(PodIdentity)
+	waiveAll              = ^strict
+)
+
+// possibleDeviations returns the waivers that can change when the pod may be evicted. No others are tried on it.
+func (p *life) possibleDeviations() requirementSet {
+	var possible requirementSet
+	if p.namesake != nil {
+		possible = p.namesake.deviations | waivePodIdentity | waiveTolerationUpdate | waiveTaintChange
+	}
+	if len(p.timing.refusals) > 0 {
+		possible |= waiveRetry
+	}
+	for i := range p.views {
+		graces := p.views[i].graces
+		if len(graces) == 0 {
+			continue
+		}
+		if possible.has(waiveTimeAdded) { // this is not its first view beside a taint
+			possible |= waiveTolerationUpdate | waiveTaintChange
+		}
+		possible |= waiveTimeAdded
+		if slices.ContainsFunc(graces, grace.hidden) {
+			possible |= waiveTolerationOrder
+		}
+		if slices.ContainsFunc(graces, grace.overflows) {
+			possible |= waiveOverflow
 		}
 	}
-	return l
-}
-
-func (l leniency) has(waiver leniency) bool { return l&waiver != 0 }
-
-func (l leniency) requirements() []Requirement {
-	var listed []Requirement
-	for i, r := range timingWaivers {
-		if l.has(1 << i) {
-			listed = append(listed, r)
-		}
-	}
-	return listed
+	return possible
 }
 
 // choices are the deadlines that a subject may hold.
@@ -60,7 +65,7 @@ var anyTimeOrNever = Interval{longAgo, Never}
 
 // ownChoices are the deadlines that a subject may work out from this view alone.
 // With a restart given, it counts every taint from then instead.
-func (v *view) ownChoices(l leniency, t timing, restart *Interval) choices {
+func (v *view) ownChoices(l requirementSet, t timing, restart *Interval) choices {
 	pod := choices{last: Never}
 	for i, taint := range v.node.taints {
 		one := choices{last: longAgo}
@@ -88,14 +93,19 @@ func (v *view) ownChoices(l leniency, t timing, restart *Interval) choices {
 }
 
 // offer adds the deadlines that one taint may be given.
-func (g grace) offer(c *choices, start Interval, l leniency) {
+func (g grace) offer(c *choices, start Interval, l requirementSet) {
 	c.allow(g.deadline(start))
-	if l.has(waiveOverflow) && g.matched && !g.forever && (overflows(g.shortest) || overflows(g.longest)) {
+	if l.has(waiveOverflow) && !g.forever && g.overflows() {
 		c.allow(anyTimeOrNever)
 	}
-	if l.has(waiveTolerationOrder) && g.forever && g.first != nil {
+	if l.has(waiveTolerationOrder) && g.hidden() {
 		grace{matched: true, shortest: *g.first, longest: *g.first}.offer(c, start, l)
 	}
 }
+
+// hidden reports whether a finite toleration is listed before an infinite one.
+func (g grace) hidden() bool { return g.forever && g.first != nil }
+
+func (g grace) overflows() bool { return overflows(g.shortest) || overflows(g.longest) }
 
 func overflows(seconds int64) bool { return seconds > maxSeconds || seconds < -maxSeconds }

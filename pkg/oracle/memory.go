@@ -9,7 +9,7 @@ import "slices"
 const maxBypassed = 16
 
 // carryOver gives the ith view what a subject may bring along from each view that it could come from.
-func (p *life) carryOver(all []heldDeadlines, i int, l leniency, pauses spans) {
+func (p *life) carryOver(all []heldDeadlines, i int, l requirementSet, pauses spans) {
 	v, held := &p.views[i], &all[i]
 	sources := slices.Clone(v.previous)
 	for _, j := range v.previous {
@@ -31,7 +31,7 @@ func (p *life) carryOver(all []heldDeadlines, i int, l leniency, pauses spans) {
 
 // carry lets a subject keep the deadlines of an earlier view, or start counting
 // afresh, as far as the waivers explain it. It reports whether they do.
-func (p *life) carry(held *heldDeadlines, v *view, before *heldDeadlines, earlier *view, l leniency, pauses spans) bool {
+func (p *life) carry(held *heldDeadlines, v *view, before *heldDeadlines, earlier *view, l requirementSet, pauses spans) bool {
 	held.abandoned = held.abandoned || before.abandoned
 	edited := earlier.pod.edits != v.pod.edits
 	retainted := earlier.node.changes != v.node.changes && len(before.windows) > 0
@@ -56,7 +56,7 @@ func (p *life) carry(held *heldDeadlines, v *view, before *heldDeadlines, earlie
 }
 
 // inherited are the deadlines that the pod's namesake had when it went.
-func (p *life) inherited(l leniency) spans {
+func (p *life) inherited(l requirementSet) spans {
 	if p.namesake == nil || !l.has(waivePodIdentity) {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (p *life) inherit(held *heldDeadlines, v *view, inherited, pauses spans) {
 
 func (p *life) abandonIfRefused(held *heldDeadlines, v *view) {
 	from := Never
-	down := p.timing.downtime(p.timing.slack)
+	down := p.excused(mayBeLate, nil)
 	for _, window := range held.windows {
 		trying := p.actingTime(window, v, down)
 		if held.abandoned || slices.ContainsFunc(p.timing.refusals, trying.overlaps) {

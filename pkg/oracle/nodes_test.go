@@ -37,7 +37,7 @@ func TestNodeFailure(t *testing.T) {
 	} {
 		h := History{
 			Until: time.Minute, End: time.Minute,
-			Conditions: Conditions{Slack: testSlack, NotReadyAllowance: 3 * time.Second, SilentAllowance: 11 * time.Second},
+			Conditions: Conditions{Slack: MinSlack, NotReadyAllowance: 3 * time.Second, SilentAllowance: 11 * time.Second},
 			Nodes: []Node{{Name: "worker", Versions: c.versions, Health: []HealthChange{
 				{At: instant(seconds(5)), Health: scenario.NotReady},
 				{At: instant(seconds(20)), Health: scenario.Silent},

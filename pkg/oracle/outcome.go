@@ -1,14 +1,11 @@
 package oracle
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
-func (p *life) outcome(end time.Duration) Outcome {
+func (p *life) outcome() Outcome {
 	rule := p.allowance(strict)
 	horizon := p.watchedUntil(Never)
-	outcome := Outcome{Pod: p.Label, Required: p.forced(end) || (p.dueBy(p.until) && horizon == Never)}
+	outcome := Outcome{Pod: p.Label, Required: p.forced() || (p.dueBy(p.timing.until) && horizon == Never)}
 	for _, window := range rule.may.within(Interval{longAgo, horizon}) {
 		if window.To >= far {
 			window.To = Never
@@ -26,7 +23,7 @@ func (p *life) outcome(end time.Duration) Outcome {
 	if !v.hasDeadline() && !v.node.deleted && slices.ContainsFunc(p.views, func(v view) bool { return v.hasDeadline() && !v.held.empty() }) {
 		outcome.Why = p.cancellationStory(v)
 	}
-	if v.pod.retired && v.hasDeadline() && v.mayBeKept() {
+	if v.hasDeadline() && p.retired && v.retired() {
 		outcome.Why += "; having finished, it may also be kept"
 	}
 	return outcome

@@ -10,8 +10,6 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-const testSlack = 1500 * time.Millisecond
-
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // readSteps reads a scenario of 60 s from steps written as "1 taint: {key: drain, effect: NoExecute}".
@@ -34,7 +32,7 @@ func readSteps(t testing.TB, steps ...string) scenario.Scenario {
 func onPaper(t testing.TB, steps ...string) History {
 	t.Helper()
 	h := idealHistory(readSteps(t, steps...))
-	h.Conditions = Conditions{Slack: testSlack, DisruptionCondition: true}
+	h.Conditions = Conditions{Slack: MinSlack, DisruptionCondition: true}
 	return h
 }
 

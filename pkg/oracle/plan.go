@@ -13,8 +13,8 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	h := idealHistory(s)
 	var forecast Forecast
 
-	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals}) {
-		forecast.Pods = append(forecast.Pods, p.outcome(s.Until))
+	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, until: s.Until, end: s.Until}) {
+		forecast.Pods = append(forecast.Pods, p.outcome())
 	}
 
 	h.Conditions.Slack = slack
@@ -50,7 +50,9 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 			fixed |= setOf(NodeFailure)
 		}
 	}
-	h.End = max(s.Until, forecast.Settled+1)
+	for _, p := range lives {
+		p.timing.end = max(s.Until, forecast.Settled+1)
+	}
 	forecast.Exercised = (fixed | exercisedBy(h, lives)).list()
 	return forecast
 }

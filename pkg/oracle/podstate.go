@@ -18,8 +18,6 @@ type podState struct {
 	bound       Interval
 	tolerations []corev1.Toleration
 	phase       corev1.PodPhase
-	// retired means that it has finished, and not by the subject's doing.
-	retired bool
 	// rejected is when the kubelet turned it away for a taint, if it did.
 	rejected *Interval
 	// edits counts the edits to its tolerations so far, and story tells the last.
@@ -32,10 +30,10 @@ func finished(phase corev1.PodPhase) bool {
 }
 
 // podStates follows a pod up to its deletion, leaving out what the subject wrote to its tolerations.
-func podStates(pod Pod, nodes []Node) []podState {
+func podStates(pod Pod) []podState {
 	first := pod.Versions[0]
 	states := []podState{{at: first.At, node: first.Node, bound: first.At, tolerations: first.Tolerations}}
-	for i, version := range pod.Versions {
+	for _, version := range pod.Versions {
 		if version.leaving() {
 			break
 		}
@@ -44,7 +42,7 @@ func podStates(pod Pod, nodes []Node) []podState {
 			next.node, next.bound, changed = version.Node, version.At, true
 		}
 		if finished(version.Phase) && !finished(next.phase) {
-			next.phase, next.retired, changed = version.Phase, pod.finishExplained(i, nodes), true
+			next.phase, changed = version.Phase, true
 			if version.Reason == rejectedForTaint {
 				next.rejected = &version.At
 			}
@@ -62,18 +60,13 @@ func podStates(pod Pod, nodes []Node) []podState {
 	return states
 }
 
-// finishExplained reports whether a step, a shutdown, the loss of its node or
-// a kubelet's rejection accounts for the pod's finishing in its ith version.
-func (p Pod) finishExplained(i int, nodes []Node) bool {
-	version := p.Versions[i]
-	if version.ByStep || (version.Reason == rejectedForTaint && !p.ranBefore(i)) {
-		return true
+// finish indexes the version in which the pod had finished before it began to go, or is -1.
+func (p Pod) finish() int {
+	i := slices.IndexFunc(p.Versions, func(v PodVersion) bool { return v.leaving() || finished(v.Phase) })
+	if i >= 0 && p.Versions[i].leaving() {
+		return -1
 	}
-	return slices.ContainsFunc(nodes, func(n Node) bool {
-		return n.Name == version.Node &&
-			(slices.ContainsFunc(n.Health, func(c HealthChange) bool { return c.Shutdown && c.At.From <= version.At.To }) ||
-				slices.ContainsFunc(n.Versions, func(v NodeVersion) bool { return v.Deleted && v.At.From <= version.At.To }))
-	})
+	return i
 }
 
 func (p Pod) ranBefore(i int) bool {

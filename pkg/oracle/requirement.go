@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -99,8 +100,8 @@ func (r Requirement) definition() definition {
 	return definition{}
 }
 
-// requirementSet has one bit per entry of definitions.
-type requirementSet uint32
+// requirementSet has one bit per entry of definitions. A test fails if they outgrow it.
+type requirementSet uint64
 
 func setOf(requirements ...Requirement) requirementSet {
 	var s requirementSet
@@ -112,7 +113,18 @@ func setOf(requirements ...Requirement) requirementSet {
 	return s
 }
 
-func (s requirementSet) has(r Requirement) bool { return s&setOf(r) != 0 }
+func (s requirementSet) has(some requirementSet) bool { return s&some != 0 }
+
+func (s requirementSet) size() int { return bits.OnesCount64(uint64(s)) }
+
+// members splits the set into sets of one.
+func (s requirementSet) members() []requirementSet {
+	members := make([]requirementSet, 0, s.size())
+	for ; s != 0; s &= s - 1 {
+		members = append(members, s&-s)
+	}
+	return members
+}
 
 func (s requirementSet) list() []Requirement {
 	var listed []Requirement

@@ -1,6 +1,10 @@
 package oracle
 
-import "time"
+import (
+	"math"
+	"strconv"
+	"time"
+)
 
 // Verdict is the answer for one scenario.
 type Verdict string
@@ -36,7 +40,40 @@ type Finding struct {
 	Waived       bool          `json:"waived"`
 	// Message tells the story without the pod's name: "evicted at 21.2s, due at 11s: ...".
 	Message string `json:"message"`
+
+	Kind Kind `json:"kind,omitempty"`
+	// EvictedAt and DueAt are set for a pod that was evicted, and for one that had a deadline.
+	EvictedAt *Seconds `json:"evictedAt,omitempty"`
+	DueAt     *Seconds `json:"dueAt,omitempty"`
+	// Cause is the part of Message that says why it is wrong.
+	Cause string `json:"cause,omitempty"`
 }
+
+// Kind says what a finding is about, where that is an eviction or a workload.
+type Kind string
+
+// A pod went Early or Late (perhaps never), or Unmarked by DisruptionTarget.
+// A workload's pods were Fed to a node that was shutting down, or it StayedDown.
+const (
+	Early      Kind = "early"
+	Late       Kind = "late"
+	Unmarked   Kind = "unmarked"
+	Fed        Kind = "fed"
+	StayedDown Kind = "stayedDown"
+)
+
+// Seconds is a time in a result, to the millisecond. It prints to a tenth.
+type Seconds float64
+
+// InSeconds rounds d.
+func InSeconds(d time.Duration) Seconds { return Seconds(math.Round(d.Seconds()*1000) / 1000) }
+
+func (s Seconds) String() string {
+	// Adding zero turns a negative zero into zero.
+	return strconv.FormatFloat(math.Round(float64(s)*10)/10+0, 'f', -1, 64) + "s"
+}
+
+func clock(t time.Duration) string { return Seconds(t.Seconds()).String() }
 
 // Outcome sets what the rule gives for one pod beside what became of it.
 type Outcome struct {

@@ -4,27 +4,38 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
-// fate sets what became of the pod beside what the rule says in a view.
-func (p *life) fate(v *view, end time.Duration) string {
-	happened := "not evicted by " + clock(p.stayedUntil(end))
-	if at, evicted := p.eviction(); evicted {
-		happened = "evicted at " + clock(at.To)
+// mistimed sets what became of the pod beside what the rule says in a view.
+func (p *life) mistimed(requirements []Requirement, v *view, cause string) Finding {
+	f := Finding{Requirement: requirements[0], Requirements: requirements, Pod: p.Label, Kind: Early, Cause: cause}
+	if p.overstayed(strict) {
+		f.Kind = Late
 	}
-	opens, due := max(v.rule.From+p.timing.grain, v.began.To), v.due()
+	happened := "not evicted by " + clock(p.stayedUntil())
+	if at, evicted := p.eviction(); evicted {
+		happened, f.EvictedAt = "evicted at "+clock(at.To), new(InSeconds(at.To))
+	}
+	if v.due() < far {
+		f.DueAt = new(InSeconds(v.due()))
+	}
+	f.Message = happened + ", " + v.dueStory(p.timing) + ": " + cause
+	return f
+}
+
+func (v *view) dueStory(t timing) string {
+	opens, due := max(v.rule.From+t.grain, v.began.To), v.due()
 	switch {
 	case !v.hasDeadline():
-		return happened + ", never due"
-	case v.rule.From >= far-p.timing.grain:
-		return happened + ", not due for centuries"
+		return "never due"
+	case v.rule.From >= far-t.grain:
+		return "not due for centuries"
 	case due == far:
-		return happened + ", due from " + clock(opens)
+		return "due from " + clock(opens)
 	case due-opens > timestampGrain:
-		return fmt.Sprintf("%s, due between %s and %s", happened, clock(opens), clock(due))
+		return fmt.Sprintf("due between %s and %s", clock(opens), clock(due))
 	}
-	return happened + ", due at " + clock(due)
+	return "due at " + clock(due)
 }
 
 // why gives the cause of a view's deadline, or of its having none.
@@ -77,13 +88,12 @@ func (p *life) cancellationStory(now *view) string {
 	return now.why()
 }
 
-func (p *life) extendedMessage(requirements []Requirement, end time.Duration) string {
-	v := p.viewAtFault(strict, end)
+func (p *life) causes(requirements []Requirement, v *view) string {
 	causes := make([]string, len(requirements))
 	for i, r := range requirements {
 		causes[i] = p.cause(r, v)
 	}
-	return p.fate(v, end) + ": " + strings.Join(slices.Compact(causes), "; ")
+	return strings.Join(slices.Compact(causes), "; ")
 }
 
 // cause tells what in a view a subject with that deviation gets wrong.
@@ -109,7 +119,7 @@ func (p *life) cause(r Requirement, v *view) string {
 		return fmt.Sprintf("it took over the countdown of %s with its name; %s", p.namesake.Label, v.why())
 	}
 	for i, g := range v.graces {
-		if r == TolerationOrder && g.forever && g.first != nil {
+		if r == TolerationOrder && g.hidden() {
 			return fmt.Sprintf("its infinite toleration of %s is listed after one of %ds", v.node.taints[i].Key, *g.first)
 		}
 		for _, seconds := range []int64{g.longest, g.shortest} {

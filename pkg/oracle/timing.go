@@ -2,12 +2,8 @@ package oracle
 
 import "time"
 
-const (
-	// timestampGrain is the fraction that the API drops from a timestamp, so a deadline may open that much early.
-	timestampGrain = time.Second
-	// retryAllowance is the least time that a subject has to try again once the API stops refusing.
-	retryAllowance = 10 * time.Second
-)
+// timestampGrain is the fraction that the API drops from a timestamp, so a deadline may open that much early.
+const timestampGrain = time.Second
 
 // timing is how much uncertainty a judgement allows for.
 type timing struct {
@@ -16,6 +12,8 @@ type timing struct {
 	grain    time.Duration
 	outages  []Outage
 	refusals []Interval
+	// until and end are the history's.
+	until, end time.Duration
 }
 
 func timingOf(h History) timing {
@@ -24,6 +22,8 @@ func timingOf(h History) timing {
 		grain:    timestampGrain + h.Conditions.ClockError,
 		outages:  h.Outages,
 		refusals: h.Refusals,
+		until:    h.Until,
+		end:      h.End,
 	}
 }
 
@@ -46,20 +46,4 @@ func (t timing) downtime(allowance time.Duration) spans {
 // mayGoUnseen reports whether a subject could miss a state that held from one change to another.
 func (t timing) mayGoUnseen(began, ended Interval) bool {
 	return ended.From-began.To <= t.slack || t.downtime(t.slack).endFrom(began.To+t.slack) >= ended.From
-}
-
-// pauses is when nothing can be asked of a subject whose first delete could come at firstTry.
-func (t timing) pauses(firstTry time.Duration) spans {
-	paused := t.downtime(t.slack)
-	failingSince := Never
-	for _, refusal := range t.refusals {
-		if firstTry > refusal.To {
-			continue
-		}
-		failingSince = min(failingSince, max(firstTry, refusal.From))
-		// A back-off that doubles may wait as long again as it has been failing.
-		backOff := max(retryAllowance, refusal.To-failingSince)
-		paused = append(paused, Interval{refusal.From, refusal.To + backOff + t.slack})
-	}
-	return merged(paused)
 }

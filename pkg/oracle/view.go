@@ -100,24 +100,14 @@ func (v *view) hasDeadline() bool { return v.rule.To != Never }
 // due is the latest deadline, or the view's beginning if that has passed.
 func (v *view) due() time.Duration { return max(v.rule.To, v.began.To) }
 
-// mayBeKept reports whether the rule leaves it open if the pod is evicted at all.
-func (v *view) mayBeKept() bool {
-	if v.node.deleted {
-		return true
-	}
-	return v.pod.retired && !v.rejectedForPresentTaint()
-}
-
-func (v *view) rejectedForPresentTaint() bool {
-	if v.pod.rejected == nil {
-		return false
-	}
+// retired reports whether the pod has finished, other than for a taint that is still there.
+func (v *view) retired() bool {
 	for i, taint := range v.node.taints {
-		if !v.graces[i].matched && taint.appeared.To <= v.pod.rejected.From {
-			return true
+		if v.pod.rejected != nil && !v.graces[i].matched && taint.appeared.To <= v.pod.rejected.From {
+			return false
 		}
 	}
-	return false
+	return finished(v.pod.phase)
 }
 
 // viewAt returns the newest view that had surely begun by t, or else the first.

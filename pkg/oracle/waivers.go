@@ -42,7 +42,7 @@ func NewWaivers(profile string, waive, require []Requirement) (Waivers, error) {
 }
 
 // Has reports whether r is waived.
-func (w Waivers) Has(r Requirement) bool { return w.set.has(r) }
+func (w Waivers) Has(r Requirement) bool { return w.set.has(setOf(r)) }
 
 // List returns the waived requirements, in the order of [Requirements].
 func (w Waivers) List() []Requirement { return w.set.list() }
