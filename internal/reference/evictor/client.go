@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 )
@@ -38,17 +36,6 @@ type client struct {
 	pause time.Duration
 }
 
-var codecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
-	scheme := runtime.NewScheme()
-	for kind, object := range map[string]runtime.Object{
-		"Pod": &leanPod{}, "PodList": &leanPodList{}, "Node": &leanNode{}, "NodeList": &leanNodeList{}, "Event": &corev1.Event{},
-	} {
-		scheme.AddKnownTypeWithName(corev1.SchemeGroupVersion.WithKind(kind), object)
-	}
-	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
-	return serializer.NewCodecFactory(scheme).WithoutConversion()
-})
-
 func newClient(given *rest.Config) (*client, error) {
 	if given == nil {
 		return nil, errors.New("no API server: the rest.Config is nil")
@@ -65,7 +52,7 @@ func newClient(given *rest.Config) (*client, error) {
 	}
 
 	cfg := rest.CopyConfig(given)
-	cfg.APIPath, cfg.GroupVersion, cfg.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, codecs()
+	cfg.APIPath, cfg.GroupVersion, cfg.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, scheme.Codecs.WithoutConversion()
 	cfg.RateLimiter, cfg.QPS = nil, -1
 	cfg.Timeout = 0 // it would cut watches short
 	// It runs beside the API server, where compression costs more than it saves.

@@ -32,8 +32,7 @@ func (c *client) listPage(ctx context.Context, resource, next string) (runtime.O
 	if next != "" {
 		request.Param("continue", next)
 	}
-	page, err := send(ctx, request).Get()
-	return unwrap(page), err
+	return send(ctx, request).Get()
 }
 
 func (c *client) watch(ctx context.Context, resource, version string) (watch.Interface, error) {
@@ -46,8 +45,8 @@ func (c *client) watch(ctx context.Context, resource, version string) (watch.Int
 }
 
 func (c *client) getNode(ctx context.Context, name string) (*corev1.Node, error) {
-	var n leanNode
-	return &n.Node, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
+	var n corev1.Node
+	return &n, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
 }
 
 // stampNode sets timeAdded and nothing else, and only on that version of the node. It returns the node as stored.
@@ -66,8 +65,8 @@ func (c *client) stampNode(ctx context.Context, name, version string, taints []t
 	if err != nil {
 		return nil, err
 	}
-	var n leanNode
-	return &n.Node, send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(name).Body(body)).Into(&n)
+	var n corev1.Node
+	return &n, send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(name).Body(body)).Into(&n)
 }
 
 // markPod sets DisruptionTarget on that version of the pod, and returns the new version.
@@ -93,7 +92,7 @@ func (c *client) markPod(ctx context.Context, e eviction) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var marked leanPod
+	var marked corev1.Pod
 	err = send(ctx, c.rest.Patch(types.StrategicMergePatchType).
 		Namespace(e.namespace).Resource("pods").Name(e.name).SubResource("status").Body(body)).Into(&marked)
 	return marked.ResourceVersion, err

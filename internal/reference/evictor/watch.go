@@ -184,7 +184,7 @@ func (f feed) deliver(event watch.Event, at *cursor) error {
 		return err
 	}
 	if event.Type != watch.Bookmark {
-		if err := f.observe(unwrap(event.Object), sighting{event: event.Type, list: at.list}); err != nil {
+		if err := f.observe(event.Object, sighting{event: event.Type, list: at.list}); err != nil {
 			return err
 		}
 	}
