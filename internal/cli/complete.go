@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -69,9 +68,7 @@ func completeSelection(*cobra.Command, []string, string) ([]string, cobra.ShellC
 }
 
 func (f *kubeconfigFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = f.path, nil, false
-	kubeconfig, err := rules.Load()
+	kubeconfig, err := loadingRules(f.path).Load()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -141,8 +141,7 @@ func (f *controllerFlags) restConfig() (*rest.Config, error) {
 		}
 		return config, err
 	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = f.kubeconfig, nil, false
+	rules := loadingRules(f.kubeconfig)
 	loaded, err := rules.Load()
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
@@ -155,6 +154,13 @@ func (f *controllerFlags) restConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("kubeconfig %q: %w", rules.GetLoadingPrecedence(), err)
 	}
 	return config, nil
+}
+
+// loadingRules find a kubeconfig as kubectl does, without moving files or logging.
+func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = path, nil, false
+	return rules
 }
 
 func (f *controllerFlags) logger(w io.Writer) *slog.Logger {

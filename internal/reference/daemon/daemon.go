@@ -15,6 +15,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 	"github.com/evictcheck/evictcheck/internal/reference/evictor"
 )
 
@@ -91,7 +92,7 @@ func Run(ctx context.Context, o Options) error {
 	tasks.Go(func() { controller.Observe(running) })
 	// A replica that cannot act yet must not keep the lease from one that can.
 	for !controller.Synced() && running.Err() == nil {
-		time.Sleep(10 * time.Millisecond)
+		_ = sleep.For(running, 10*time.Millisecond)
 	}
 	if o.Lease == nil || o.DryRun {
 		act(running, func() bool { return true })

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/reference/evictor"
 )
 
 // keeper is a ledger during one term as leader.
@@ -33,15 +34,15 @@ func (k *keeper) recall(ctx context.Context) error {
 // keep writes each change until ctx ends, and the last one after that.
 func (k *keeper) keep(ctx context.Context) {
 	for pause := ledgerPause; ctx.Err() == nil; {
-		refresh := false
-		for k.upToDate() && !refresh && ctx.Err() == nil {
+		starts := k.countdowns.Stripped()
+		for refresh := false; k.holds(starts) && !refresh && ctx.Err() == nil; starts = k.countdowns.Stripped() {
 			refresh = !k.awaitNews(ctx)
 		}
 		var err error
 		if !k.recalled {
 			err = k.recall(ctx)
 		} else if ctx.Err() == nil {
-			err = k.store(ctx)
+			err = k.store(ctx, starts)
 		}
 		if err == nil {
 			pause = ledgerPause
@@ -51,20 +52,20 @@ func (k *keeper) keep(ctx context.Context) {
 		_ = sleep.For(ctx, pause)
 	}
 	// A start that has ended must not outlive this process: its taint may come back.
-	if k.recalled && !k.upToDate() {
-		_ = k.store(context.WithoutCancel(ctx))
+	if starts := k.countdowns.Stripped(); k.recalled && !k.holds(starts) {
+		_ = k.store(context.WithoutCancel(ctx), starts)
 	}
 }
 
-func (k *keeper) upToDate() bool {
-	return k.stored != nil && slices.Equal(k.countdowns.Stripped(), k.stored.Starts)
+func (k *keeper) holds(starts []evictor.Start) bool {
+	return k.stored != nil && slices.Equal(starts, k.stored.Starts)
 }
 
-func (k *keeper) store(ctx context.Context) error {
+func (k *keeper) store(ctx context.Context, starts []evictor.Start) error {
 	if !k.leading() {
 		return nil
 	}
-	page := ledgerPage{Seen: time.Now().UTC(), Starts: k.countdowns.Stripped()}
+	page := ledgerPage{Seen: time.Now().UTC(), Starts: starts}
 	err := k.write(ctx, page, k.leading)
 	k.stored = nil
 	if err == nil {

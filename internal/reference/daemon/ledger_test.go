@@ -172,7 +172,7 @@ func TestFullLedgerKeepsTheNewest(t *testing.T) {
 	}
 	d.starts = starts
 	k := keeper{ledger: d.ledger(), leading: func() bool { return true }}
-	if err := errors.Join(k.store(t.Context()), k.recall(t.Context())); err != nil {
+	if err := errors.Join(k.store(t.Context(), k.countdowns.Stripped()), k.recall(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	if kept := len(d.recalled); len(d.data[ledgerKey]) > ledgerBytes || kept < 5000 || !slices.Equal(d.recalled, starts[:kept]) {
@@ -195,7 +195,7 @@ func TestLedgerGetsTheLastChangeBeforeAStop(t *testing.T) {
 func TestLedgerOutOfReachIsRecalledLater(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		last := &desk{starts: []evictor.Start{drain}}
-		if err := (&keeper{ledger: last.ledger(), leading: func() bool { return true }}).store(t.Context()); err != nil {
+		if err := (&keeper{ledger: last.ledger(), leading: func() bool { return true }}).store(t.Context(), last.starts); err != nil {
 			t.Fatal(err)
 		}
 		d := &desk{data: last.data, down: true}

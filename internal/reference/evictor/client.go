@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // The request rate of a config that sets none: kube-controller-manager's.
@@ -78,10 +80,7 @@ func (c *client) wait(ctx context.Context) error {
 		if c.limiter.TryAccept() {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(c.pause):
-		}
+		_ = sleep.For(ctx, c.pause) // Wait reports the end of ctx
 	}
 	err := c.limiter.Wait(ctx)
 	if _, ends := ctx.Deadline(); err != nil && ends {

@@ -3,6 +3,7 @@ package evictor
 import (
 	"context"
 	"strconv"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -46,6 +47,17 @@ func newCluster(t testing.TB) *cluster {
 
 // start starts a controller, in place of the one that is running.
 func (c *cluster) start() { c.startWith((*Controller).Run) }
+
+// startLeading starts a controller that observes, and that acts once ready has returned.
+func (c *cluster) startLeading(ready func(), leading func() bool) {
+	c.startWith(func(controller *Controller, ctx context.Context) {
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		wg.Go(func() { controller.Observe(ctx) })
+		ready()
+		controller.Act(ctx, leading)
+	})
+}
 
 func (c *cluster) startWith(run func(*Controller, context.Context)) {
 	c.stop()
@@ -154,6 +166,16 @@ func (c *cluster) expire(resource string) {
 
 func (c *cluster) onRequest(intercept func(request) error) {
 	c.locked(func() { c.intercept = intercept })
+}
+
+// slow makes each request of one kind take that long.
+func (c *cluster) slow(what string, d time.Duration) {
+	c.onRequest(func(r request) error {
+		if r.what == what {
+			time.Sleep(d)
+		}
+		return nil
+	})
 }
 
 // sent returns the times of the requests of one kind, or of all for "".

@@ -7,6 +7,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 const (
@@ -135,11 +137,8 @@ func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction, chec
 	deleting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-deleting.Done():
-		case <-time.After(stopGrace):
-			cancel()
-		}
+		_ = sleep.For(deleting, stopGrace)
+		cancel()
 	})()
 	return c.api.deletePod(deleting, e)
 }

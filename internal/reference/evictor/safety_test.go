@@ -2,7 +2,6 @@ package evictor
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -72,12 +71,7 @@ func TestStaleCacheEvictsNothing(t *testing.T) {
 func TestTaintRemovedDuringASlowRequest(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.counting()
-		c.onRequest(func(r request) error {
-			if r.what == "patch pods" {
-				time.Sleep(5 * time.Second)
-			}
-			return nil
-		})
+		c.slow("patch pods", 5*time.Second)
 		c.at(12).setTaints()
 		c.expect(evictions{})
 	})
@@ -107,12 +101,7 @@ func TestNothingIsWrittenBeforeBothListsEnd(t *testing.T) {
 			}
 			c.addPod("pod")
 			c.setTaints(noExecute("a"))
-			c.onRequest(func(r request) error {
-				if r.what == slow {
-					time.Sleep(5 * time.Second)
-				}
-				return nil
-			})
+			c.slow(slow, 5*time.Second)
 			c.start()
 			equal(t, "synced after one page", false, c.at(7).controller.Synced())
 			c.expect(evictions{"pod": 10})
@@ -134,12 +123,7 @@ func TestNothingIsWrittenWithoutTheLease(t *testing.T) {
 			}
 			return nil
 		})
-		c.startWith(func(controller *Controller, ctx context.Context) {
-			var wg sync.WaitGroup
-			wg.Go(func() { controller.Observe(ctx) })
-			controller.Act(ctx, func() bool { return !lost.Load() })
-			wg.Wait()
-		})
+		c.startLeading(func() {}, func() bool { return !lost.Load() })
 		c.at(15).setTaints(c.stamped("a", 0), noExecute("b"))
 		c.expect(evictions{})
 		equal(t, "marks", []float64{10}, c.sent("patch pods"))
@@ -305,12 +289,7 @@ func TestOldReadOfTheNodeIsNotTrusted(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.counting()
 		c.freeze("nodes", true)
-		c.onRequest(func(r request) error {
-			if r.what == "patch pods" {
-				time.Sleep(30 * time.Second)
-			}
-			return nil
-		})
+		c.slow("patch pods", 30*time.Second)
 		c.at(11).setTaints()
 		c.expect(evictions{})
 	})
@@ -321,12 +300,7 @@ func TestStopLetsASentDeleteEnd(t *testing.T) {
 		var counted atomic.Int64
 		c.options.Evicted = func(time.Duration) { counted.Add(1) }
 		c.counting()
-		c.onRequest(func(r request) error {
-			if r.what == "delete pods" {
-				time.Sleep(time.Second)
-			}
-			return nil
-		})
+		c.slow("delete pods", time.Second)
 		c.at(10.5).stop()
 		equal(t, "evictions counted", 1, counted.Load())
 	})
@@ -353,12 +327,7 @@ func TestEventsYieldToEvictionsUnderWay(t *testing.T) {
 func TestNoEventWithoutTheLease(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.addPod("pod")
-		c.startWith(func(controller *Controller, ctx context.Context) {
-			var wg sync.WaitGroup
-			defer wg.Wait()
-			wg.Go(func() { controller.Observe(ctx) })
-			controller.Act(ctx, func() bool { return len(c.evictions()) == 0 })
-		})
+		c.startLeading(func() {}, func() bool { return len(c.evictions()) == 0 })
 		c.at(1).setTaints(c.stamped("a", 1))
 		c.expect(evictions{"pod": 1})
 		equal(t, "events", nil, c.sent("post events"))

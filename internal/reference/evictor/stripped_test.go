@@ -1,8 +1,6 @@
 package evictor
 
 import (
-	"context"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,13 +19,7 @@ func (c *cluster) strip(taint corev1.Taint) {
 // standBy starts a controller that acts only once told what the last leader knew.
 func (c *cluster) standBy() (takeOver func(starts []Start, lastSeen time.Time)) {
 	lead := make(chan struct{})
-	c.startWith(func(controller *Controller, ctx context.Context) {
-		var wg sync.WaitGroup
-		defer wg.Wait()
-		wg.Go(func() { controller.Observe(ctx) })
-		<-lead
-		controller.Act(ctx, func() bool { return true })
-	})
+	c.startLeading(func() { <-lead }, func() bool { return true })
 	return func(starts []Start, lastSeen time.Time) {
 		synctest.Wait()
 		c.controller.Recall(starts, lastSeen)

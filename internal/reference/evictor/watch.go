@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // An informer would not do here. It holds a whole list of full objects in
@@ -105,10 +107,7 @@ func (c *Controller) follow(ctx context.Context, f feed) {
 		if at.brokenSince.IsZero() {
 			at.brokenSince = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(max(time.Since(at.brokenSince)/10, shortestReconnect), longestReconnect)):
-		}
+		_ = sleep.For(ctx, min(max(time.Since(at.brokenSince)/10, shortestReconnect), longestReconnect))
 	}
 }
 
