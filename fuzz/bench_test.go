@@ -14,7 +14,6 @@ import (
 func BenchmarkSim(b *testing.B) {
 	for _, size := range []int{virtual.BatchSize, 1} {
 		b.Run(fmt.Sprint("per-start=", size), func(b *testing.B) {
-			defer virtual.RelaxCollector()()
 			// synctest takes only a *testing.T, which it uses to report failures; the search reports none there.
 			s := &virtual.Search{T: new(testing.T), Controller: reference.Run}
 			b.ReportAllocs()

@@ -77,7 +77,6 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 		// What goes through t.Log is lost when the process dies.
 		fmt.Fprintf(os.Stderr, "evictcheck: should %s crash, %s=%d %s=crash.yaml finds the scenario\n", t.Name(), seedVariable, c.seed, traceVariable)
 	}
-	defer virtual.RelaxCollector()()
 
 	start := time.Now()
 	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })
