@@ -8,9 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -52,9 +51,8 @@ func (c *config) savedPaths() ([]string, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		name := entry.Name()
-		if !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
-			paths = append(paths, filepath.Join(c.dir, name))
+		if catalog.IsScenarioFile(entry.Name()) {
+			paths = append(paths, filepath.Join(c.dir, entry.Name()))
 		}
 	}
 	return paths, err

@@ -53,6 +53,14 @@ func Load(paths []string, stdin io.Reader) ([]scenario.Scenario, error) {
 	return l.result()
 }
 
+// IsScenarioFile reports whether a file of that name, found in a folder, is read as scenarios.
+func IsScenarioFile(name string) bool {
+	return !hidden(name) && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// hidden is true of .git, editors' swap files and macOS's ._ copies.
+func hidden(name string) bool { return strings.HasPrefix(name, ".") }
+
 type loader struct {
 	scenarios []scenario.Scenario
 	problems  []error
@@ -92,11 +100,9 @@ func (l *loader) readTree(tree fs.FS, root string) {
 		case err != nil:
 			found = true
 			l.fail(name, err)
-		case path != "." && strings.HasPrefix(entry.Name(), "."): // .git, editors' swap files, macOS's ._ copies
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+		case entry.IsDir() && path != "." && hidden(entry.Name()):
+			return fs.SkipDir
+		case !entry.IsDir() && IsScenarioFile(entry.Name()):
 			found = true
 			l.readFile(name, func() (fs.File, error) { return tree.Open(path) })
 		}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/infra/process"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 const (
@@ -21,14 +22,15 @@ const (
 	startRetries   = 3
 )
 
+const startScript = `exec /bin/sh -c "$2" </dev/null 3>&-`
+
 // outageScript stops the evictor, reports, and starts it again when its input
 // closes. That happens however the harness ends, so not even SIGKILL leaves a cluster with no evictor.
 const outageScript = `
 /bin/sh -c "$1" </dev/null 3>&-
 (echo $? >&3)
 read -r _
-exec /bin/sh -c "$2" </dev/null 3>&-
-`
+` + startScript
 
 // commands is a subject that the user's two commands stop and start.
 type commands struct {
@@ -40,7 +42,7 @@ type commands struct {
 	failed error
 }
 
-// outage is one run of outageScript.
+// outage is one run of outageScript, or of startScript alone.
 type outage struct {
 	shell *exec.Cmd
 	input io.Closer
@@ -62,7 +64,7 @@ func (c *commands) Stop(ctx context.Context) error {
 		return err
 	}
 	defer report.Close()
-	c.current, err = c.begin(reporter)
+	c.current, err = c.begin(outageScript, reporter)
 	reporter.Close()
 	if err != nil {
 		return fmt.Errorf("--stop-cmd: %w", err)
@@ -76,14 +78,14 @@ func (c *commands) Stop(ctx context.Context) error {
 	})
 }
 
-func (c *commands) begin(reporter *os.File) (*outage, error) {
+func (c *commands) begin(script string, reporter ...*os.File) (*outage, error) {
 	output, err := os.CreateTemp("", "evictcheck-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(output.Name())
-	o := &outage{shell: exec.Command("/bin/sh", "-c", outageScript, "evictcheck-outage", c.stop, c.start), output: output}
-	o.shell.Stdout, o.shell.Stderr, o.shell.ExtraFiles = output, output, []*os.File{reporter}
+	o := &outage{shell: exec.Command("/bin/sh", "-c", script, "evictcheck-outage", c.stop, c.start), output: output}
+	o.shell.Stdout, o.shell.Stderr, o.shell.ExtraFiles = output, output, reporter
 	// Its own session keeps it clear of Ctrl-C.
 	o.shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if o.input, err = o.shell.StdinPipe(); err == nil {
@@ -104,6 +106,11 @@ func (c *commands) Start(ctx context.Context) error {
 		return nil
 	}
 	c.current = nil
+	return c.finish(ctx, o)
+}
+
+// finish lets the start command run, and waits for it.
+func (c *commands) finish(ctx context.Context, o *outage) error {
 	defer o.output.Close()
 	o.input.Close()
 	if err := o.await(ctx, "--start-cmd", o.shell.Wait); err != nil {
@@ -120,11 +127,9 @@ func (c *commands) close(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// One hiccup must not leave a live cluster with no controller manager.
-	for try := 0; c.failed != nil && try < startRetries && ctx.Err() == nil; try++ {
-		time.Sleep(time.Duration(try) * time.Second)
-		again := commands{stop: ":", start: c.start}
-		if errors.Join(again.Stop(ctx), again.Start(ctx)) == nil {
-			c.failed = nil
+	for try := 0; c.failed != nil && try < startRetries && sleep.For(ctx, time.Duration(try)*time.Second) == nil; try++ {
+		if again, err := c.begin(startScript); err == nil {
+			_ = c.finish(ctx, again) // It sets c.failed.
 		}
 	}
 	return c.failed
