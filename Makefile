@@ -39,8 +39,10 @@ test-short: ## Run the tests that need no control plane
 test-upstream: assets ## Test against Kubernetes' own controller and kubelet code
 	cd hack/upstream && EVICTCHECK_SEED=1 go test -p 1 -timeout 20m ./... $(ARGS)
 
-test-race: assets ## Run the reference's tests under the race detector
-	CGO_ENABLED=1 go test -race ./reference/... ./internal/reference/... ./hack/scale
+test-race: ## Run the concurrent packages' short tests under the race detector; needs gcc
+	CGO_ENABLED=1 go test -race -short ./reference/... ./internal/reference/... ./internal/runner/... ./internal/conformance/... \
+		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/subject ./internal/infra/process \
+		./internal/fuzzing/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
 
 test-kind: build ## Run the suites and real shutdowns on kind; needs Docker
 	EVICTCHECK_TARGET=kind go test -count 1 -timeout 90m ./suites $(ARGS)
