@@ -1,7 +1,9 @@
 package ctrlruntime_test
 
 import (
+	"cmp"
 	"context"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -18,10 +20,16 @@ import (
 	"github.com/evictcheck/evictcheck/fuzz/ctrlruntime"
 )
 
-// An ordinary manager, with its ports and its leader election, under the fuzzer.
-func TestManager(t *testing.T) {
+func TestMain(m *testing.M) {
+	os.Setenv("EVICTCHECK_SEED", cmp.Or(os.Getenv("EVICTCHECK_SEED"), "1"))
+	os.Setenv("EVICTCHECK_SCENARIOS", cmp.Or(os.Getenv("EVICTCHECK_SCENARIOS"), "500"))
+	m.Run()
+}
+
+// This is the example of docs/fuzzing.md.
+func TestEviction(t *testing.T) {
 	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
-		mgr, err := ctrl.NewManager(cfg, ctrlruntime.ManagerOptions(ctx, ctrl.Options{HealthProbeBindAddress: "127.0.0.1:8081"}))
+		mgr, err := ctrl.NewManager(cfg, ctrlruntime.ManagerOptions(ctx, ctrl.Options{}))
 		if err != nil {
 			return err
 		}
@@ -29,12 +37,15 @@ func TestManager(t *testing.T) {
 			return err
 		}
 		return mgr.Start(ctx)
-	}, fuzz.Seed(1), fuzz.Scenarios(500))
+	})
 }
 
-func TestManagerWithLeaderElectionAndWebhooks(t *testing.T) {
+func TestManagerWithPortsLeaderElectionAndWebhooks(t *testing.T) {
+	t.Setenv("EVICTCHECK_SCENARIOS", "40")
 	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
-		mgr, err := ctrl.NewManager(cfg, ctrlruntime.ManagerOptions(ctx, ctrl.Options{LeaderElection: true, LeaderElectionID: "evictor"}))
+		mgr, err := ctrl.NewManager(cfg, ctrlruntime.ManagerOptions(ctx, ctrl.Options{
+			HealthProbeBindAddress: "127.0.0.1:8081", LeaderElection: true, LeaderElectionID: "evictor",
+		}))
 		if err != nil {
 			return err
 		}
@@ -46,7 +57,7 @@ func TestManagerWithLeaderElectionAndWebhooks(t *testing.T) {
 			return err
 		}
 		return mgr.Start(ctx)
-	}, fuzz.Seed(1), fuzz.Scenarios(40))
+	})
 }
 
 const byNode = "spec.nodeName"
