@@ -40,17 +40,29 @@ func TestReferenceOnEnvtest(t *testing.T) {
 		if err != nil {
 			rt.Fatal(err)
 		}
-		agreed := 0
+		if len(pairs) < *waveSize {
+			rt.Fatalf("only %d of %d scenarios were played", len(pairs), *waveSize)
+		}
+		evicted, kept := 0, 0
 		for _, pair := range pairs {
-			if pair.Sim.Verdict != oracle.Pass || pair.Real.Verdict == oracle.Fail {
+			if pair.Sim.Verdict != oracle.Pass || pair.Real.Verdict != oracle.Pass {
 				rt.Errorf("%s", pair)
-			} else if pair.Agrees() {
-				agreed++
+			}
+			// The pods' fates are checked too, so that an oracle that passes everything is not enough.
+			for _, pod := range pair.Real.Pods {
+				switch gone := pod.EvictedAt != nil; {
+				case gone && len(pod.Windows) == 0, !gone && pod.Required:
+					rt.Errorf("%s: evicted is %t, though %s\n%s", pod.Pod, gone, pod.Why, pair)
+				case gone:
+					evicted++
+				default:
+					kept++
+				}
 			}
 		}
-		t.Logf("%d of %d scenarios passed on both targets", agreed, len(pairs))
-		if agreed < len(pairs)/2 {
-			rt.Fatal("too few could be judged in real time")
+		t.Logf("%d scenarios, in which %d pods were evicted and %d kept", len(pairs), evicted, kept)
+		if evicted == 0 || kept == 0 {
+			rt.Fatal("the wave must both evict and keep pods")
 		}
 	})
 }

@@ -1,17 +1,17 @@
 package suites_test
 
 import (
-	"errors"
-	"io/fs"
 	"math"
 	"os"
 	"slices"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/suites"
@@ -25,17 +25,55 @@ func TestCatalog(t *testing.T) {
 	kubernetes := suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: os.Getenv("EVICTCHECK_TARGET") == "kind"}
 	reference := kubernetes
 	reference.Reference, reference.Profile = true, oracle.ProfileStrict
-	kubernetes.ReportDir = t.TempDir()
+	kubernetes.ReportDir, reference.ReportDir = t.TempDir(), t.TempDir()
 
+	// Ginkgo's filters may leave specs out, so the reports are held to those that began.
+	declared, began := map[string][]string{}, map[string][]string{}
+	ginkgo.ReportAfterEach(func(spec ginkgo.SpecReport) {
+		subject := spec.ContainerHierarchyTexts[0]
+		declared[subject] = append(declared[subject], spec.LeafNodeText)
+		if spec.NumAttempts > 0 {
+			began[subject] = append(began[subject], spec.LeafNodeText)
+		}
+	})
 	suites.Describe("kubernetes", kubernetes)
 	suites.Describe("reference", reference)
 	gomega.RegisterFailHandler(ginkgo.Fail)
 	ginkgo.RunSpecs(t, "evictcheck")
 
-	if saved, err := report.ReadFile(kubernetes.ReportDir); err == nil {
-		t.Run("known deviations", func(t *testing.T) { checkKnownDeviations(t, saved) })
-	} else if !errors.Is(err, fs.ErrNotExist) { // a filter may have left Kubernetes out
-		t.Error(err)
+	for subject, options := range map[string]suites.Options{"kubernetes": kubernetes, "reference": reference} {
+		t.Run(subject, func(t *testing.T) {
+			if diff := cmp.Diff(catalog.Names(), slices.Sorted(slices.Values(declared[subject]))); diff != "" {
+				t.Errorf("specs (-catalog +declared):\n%s", diff)
+			}
+			if len(began[subject]) == 0 {
+				t.Skip("the filters leave this subject out")
+			}
+			saved, err := report.ReadFile(options.ReportDir)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := saved.Components.TaintEviction; got != subject {
+				t.Errorf("the subject was %q", got)
+			}
+			checkAllWerePlayed(t, saved, began[subject])
+			if !options.Reference {
+				checkKnownDeviations(t, saved)
+			}
+		})
+	}
+}
+
+func checkAllWerePlayed(t *testing.T, saved *report.Report, specs []string) {
+	// kind lacks some steps, and so does envtest on a release whose taint eviction cannot be turned off by itself.
+	mayLackSteps := saved.Target == "kind" || saved.Components.NodeLifecycle == ""
+	for _, name := range specs {
+		i := slices.IndexFunc(saved.Scenarios, func(r report.Result) bool { return r.Name == name })
+		if i < 0 {
+			t.Errorf("%s is not in the report", name)
+		} else if result := saved.Scenarios[i]; result.Verdict == oracle.Skipped && !mayLackSteps {
+			t.Errorf("%s was skipped: %s", name, result.Reason)
+		}
 	}
 }
 
@@ -58,7 +96,12 @@ var knownDeviations = map[string]struct {
 
 func checkKnownDeviations(t *testing.T, saved *report.Report) {
 	if version.MustParseGeneric(saved.KubernetesVersion).AtLeast(version.MajorMinor(1, 38)) {
-		t.Skip("the deviations are known only up to 1.37")
+		return // The deviations are known only up to 1.37.
+	}
+	for name := range knownDeviations {
+		if !slices.Contains(catalog.Names(), name) {
+			t.Errorf("%s is no longer in the catalog", name)
+		}
 	}
 	for _, result := range saved.Scenarios {
 		known, listed := knownDeviations[result.Name]

@@ -3,7 +3,6 @@ package upstream
 import (
 	"flag"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
@@ -25,11 +24,11 @@ var (
 // kube-controller-manager: for the shrunk deviations, and for generated scenarios.
 func TestSimAgreesWithEnvtest(t *testing.T) {
 	bench := agreement.Start(t, Run, release, envtest.Options{})
-	wave, err := catalog.Load([]string{"found"}, nil)
+	found, err := catalog.Load([]string{"found"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	wave = append(wave, generate.Batch(generate.Options{RealTime: true}, 1, 0, *waveSize)...)
+	wave := slices.Concat(found, generate.Batch(generate.Options{RealTime: true}, 1, 0, *waveSize))
 	if *withCatalog {
 		builtin, err := catalog.Builtin()
 		if err != nil {
@@ -42,34 +41,37 @@ func TestSimAgreesWithEnvtest(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var agreed, failed, raced, unjudged int
-	for _, pair := range pairs {
+	if len(pairs) < len(found)+*waveSize {
+		t.Fatalf("only %d of %d scenarios were played", len(pairs), len(found)+*waveSize)
+	}
+	raced := 0
+	for i, pair := range pairs {
+		// Each shrunk scenario is named after what it breaks.
+		if want := oracle.Requirement(pair.Scenario.Name); i < len(found) && want != oracle.PodIdentity &&
+			!slices.ContainsFunc(pair.Real.Findings, func(f oracle.Finding) bool { return f.Requirement == want }) {
+			t.Errorf("want a finding of %s:\n%s", want, pair)
+		}
 		switch {
-		case pair.Agrees():
-			agreed++
-			if pair.Real.Verdict == oracle.Fail {
-				failed++
-			}
-		case pair.Real.Verdict == oracle.Inconclusive:
-			unjudged++
-		case agreesButForRace(pair):
-			raced++
-		default:
+		case pair.Real.Verdict == oracle.Inconclusive || !agreesButForRace(pair):
 			t.Errorf("%s", pair)
+		case !pair.Agrees():
+			raced++
 		}
 	}
-	t.Logf("of %d scenarios, %d agree (%d of them fail), %d differ only by pod-identity, and %d are inconclusive in real time",
-		len(pairs), agreed, failed, raced, unjudged)
-	if agreed < len(pairs)/2 || failed == 0 {
-		t.Error("too few could be compared")
-	}
+	t.Logf("of %d scenarios, %d differ only by pod-identity", len(pairs), raced)
 }
 
-// agreesButForRace sets aside the pods that took over a name. Whether one inherits
-// a countdown is a race inside the controller, so two runs on one target differ too.
+// agreesButForRace sets aside the pods that inherited a namesake's countdown on either target.
+// That is a race inside the controller, so two runs on one target differ too.
 func agreesButForRace(pair agreement.Pair) bool {
+	inherited := map[string]bool{}
+	for _, f := range slices.Concat(pair.Sim.Findings, pair.Real.Findings) {
+		inherited[f.Pod] = inherited[f.Pod] || slices.Contains(f.Requirements, oracle.PodIdentity)
+	}
 	for _, result := range []*oracle.Result{&pair.Sim, &pair.Real} {
-		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f oracle.Finding) bool { return strings.Contains(f.Pod, "#") })
+		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f oracle.Finding) bool {
+			return inherited[f.Pod] && f.Requirement.Extended()
+		})
 		if len(result.Findings) == 0 && result.Verdict == oracle.Fail {
 			result.Verdict = oracle.Pass
 		}
