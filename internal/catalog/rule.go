@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -14,7 +13,7 @@ import (
 // checkAgainstRule finds what only the oracle can: unknown or untested requirements, and wrong expectations.
 func checkAgainstRule(s scenario.Scenario) []error {
 	var problems []error
-	forecast := oracle.Plan(s, runner.SlackFloor)
+	forecast := oracle.Plan(s, oracle.MinSlack)
 	for i, id := range s.Requirements {
 		requirement, err := oracle.ParseRequirement(id)
 		if err == nil && !slices.Contains(forecast.Exercised, requirement) {
@@ -77,7 +76,7 @@ func Fate(pod oracle.Outcome, until time.Duration) string {
 // Requirements returns what a scenario says it is about, or else what its steps test.
 func Requirements(s scenario.Scenario) []oracle.Requirement {
 	if len(s.Requirements) == 0 {
-		return oracle.Plan(s, runner.SlackFloor).Exercised
+		return oracle.Plan(s, oracle.MinSlack).Exercised
 	}
 	about := make([]oracle.Requirement, len(s.Requirements))
 	for i, id := range s.Requirements {

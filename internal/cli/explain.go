@@ -8,7 +8,6 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -45,7 +44,7 @@ evicted and why. NAME is a scenario of the built-in catalog, and - is standard i
 			}
 			explained, texts := make([]explainedScenario, len(scenarios)), make([]string, len(scenarios))
 			for i, s := range scenarios {
-				forecast := oracle.Plan(s, runner.SlackFloor)
+				forecast := oracle.Plan(s, oracle.MinSlack)
 				explained[i] = explanationOf(s, forecast)
 				texts[i] = explanationText(s, forecast, report.TextOptions{Color: useColor(streams.Out)})
 			}

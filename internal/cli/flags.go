@@ -123,7 +123,7 @@ type timingFlags struct{ slack, startupTimeout time.Duration }
 
 func (f *timingFlags) add(command *cobra.Command) {
 	command.Flags().DurationVar(&f.slack, "slack", 0,
-		fmt.Sprintf("how late an eviction may be (default: measured, from %s to %s)", runner.SlackFloor, runner.SlackCap))
+		fmt.Sprintf("how late an eviction may be (default: measured, from %s to %s)", oracle.MinSlack, oracle.MaxSlack))
 	command.Flags().DurationVar(&f.startupTimeout, "startup-timeout", runner.DefaultStartupTimeout,
 		"how long the subject has, after each start, to evict a canary pod")
 }

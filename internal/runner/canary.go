@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
@@ -36,9 +37,9 @@ type canary struct {
 	pods   []*corev1.Pod
 	// stale counts the pods that an earlier start of the subject may have evicted.
 	stale int
-	// proven is true once the subject has evicted one. ignored is the wait that it let pass instead.
+	// proven is true once the subject has evicted one. ignored holds the wait that it let pass instead.
 	proven  bool
-	ignored *outage
+	ignored []history.Event
 	// unfair means that the harness was in trouble during that wait.
 	unfair bool
 }
@@ -62,8 +63,8 @@ func (c *canary) check(ctx context.Context) {
 	started := time.Now()
 	c.offer(ctx)
 	if c.proven = c.await(ctx, started); !c.proven && ctx.Err() == nil {
-		c.ignored = &outage{killed: started, started: started, ready: time.Now(), ignored: true}
-		c.unfair = c.runner.measure().doubt != ""
+		c.ignored = []history.Event{outageSince(started, history.Outage{Started: started, CanaryIgnored: true})}
+		c.unfair = c.runner.measure().Doubt != ""
 	}
 	c.tidy(ctx)
 }

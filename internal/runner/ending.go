@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -18,28 +19,29 @@ const (
 
 // Length is about how long a scenario takes to play.
 func Length(s scenario.Scenario) time.Duration {
-	return max(s.Until, oracle.Plan(s, SlackFloor).Settled)
+	return max(s.Until, oracle.Plan(s, oracle.MinSlack).Settled)
 }
 
 // watchToTheEnd waits for `until`, and beyond it for any eviction that was due by then to become overdue.
 func (p *player) watchToTheEnd(ctx context.Context) {
-	s := p.played.Scenario
+	s := p.Scenario
 	p.holdForNodes(ctx, oracle.Never)
 	slack, forecast := p.played.slack, p.played.forecast
 	var overrun time.Duration
-	for end := p.start.Add(s.Until + p.held); ; {
+	for end := p.Start.Add(s.Until + p.Held); ; {
 		if p.record.await(ctx, end, p.nothingLeftToSee) || ctx.Err() != nil {
 			return
 		}
-		if measured := p.measure().slack; measured != slack {
+		if measured := p.measure().Slack; measured != slack {
 			slack, forecast = measured, oracle.Plan(s, measured)
 		}
-		due := p.start.Add(max(s.Until+p.held, forecast.Settled+p.lag+endMargin))
+		due := p.Start.Add(max(s.Until+p.Held, forecast.Settled+p.lag+endMargin))
 		overrun = 0
 		for _, o := range p.restarter.settled() {
-			if o.ready.After(p.start) && o.killed.Before(due) {
-				overrun += o.ready.Sub(o.started)
-				due = later(due.Add(o.ready.Sub(o.started)), o.ready.Add(slack+endMargin))
+			if ready := o.At.To; ready.After(p.Start) && o.At.From.Before(due) {
+				starting := ready.Sub(o.What.(history.Outage).Started)
+				overrun += starting
+				due = later(due.Add(starting), ready.Add(slack+endMargin))
 			}
 		}
 		if !due.After(end) {
@@ -51,28 +53,23 @@ func (p *player) watchToTheEnd(ctx context.Context) {
 	// A pod that is still there may be going at a known deviation's time, or never.
 	allDueHaveLeft := func() bool {
 		return !slices.ContainsFunc(forecast.Pods, func(pod oracle.Outcome) bool {
-			uid, created := p.labelled[pod.Pod]
+			uid, created := p.pods[pod.Pod]
 			return pod.Required && created && !p.record.left[uid]
 		})
 	}
 	if !p.record.await(ctx, time.Now(), allDueHaveLeft) {
 		if last := oracle.LastExcuse(s, slack); last <= s.Until+maxOvertime {
-			p.record.await(ctx, p.start.Add(last+p.lag+overrun+endMargin), allDueHaveLeft)
+			p.record.await(ctx, p.Start.Add(last+p.lag+overrun+endMargin), allDueHaveLeft)
 		}
 	}
 }
 
 // nothingLeftToSee runs with the record locked.
 func (p *player) nothingLeftToSee() bool {
-	for _, node := range p.nodes {
-		if len(node.changes) > 0 {
-			return false
-		}
-	}
-	for uid := range p.created {
+	for _, uid := range p.pods {
 		if !p.record.left[uid] {
 			return false
 		}
 	}
-	return len(p.workloads) == 0 && len(p.created) > 0
+	return !p.lively && len(p.pods) > 0
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
@@ -24,7 +25,7 @@ func (p *player) refuseDeletes(ctx context.Context, length time.Duration) error 
 		if err := set(false); err != nil {
 			p.record.doubt("lifting the refusal of deletes: " + err.Error())
 		}
-		p.refusals = append(p.refusals, since(sent))
+		p.did(history.Refusal{}, sent)
 	})
 	return nil
 }

@@ -41,11 +41,8 @@ type load struct{ nodes, failed int }
 func loadOf(s scenario.Scenario) load {
 	failed := map[string]bool{}
 	for _, step := range s.Steps {
-		switch a := step.Action.(type) {
-		case scenario.SetNodeReady:
-			failed[a.Node] = true
-		case scenario.ShutdownNode:
-			failed[a.Node] = true
+		if node := needsOf(step.Action).fails; node != "" {
+			failed[node] = true
 		}
 	}
 	return load{len(s.Nodes()), len(failed)}

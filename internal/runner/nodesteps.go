@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -22,12 +23,9 @@ const (
 type playedNode struct {
 	apiName string
 	// taints are the scenario's own.
-	taints        []corev1.Taint
-	health        scenario.Health
-	changes       []oracle.HealthChange
-	awaiting      *taintWait
-	deleted       *span
-	nullTimeAdded bool
+	taints   []corev1.Taint
+	health   scenario.Health
+	awaiting *taintWait
 }
 
 // taintWait is a change that node lifecycle has yet to answer.
@@ -39,7 +37,8 @@ type taintWait struct {
 func (p *player) deleteNode(ctx context.Context, a scenario.DeleteNode) error {
 	node, sent := p.nodes[a.Node], time.Now()
 	err := p.sandbox.DeleteNode(ctx, node.apiName)
-	node.deleted, node.awaiting = new(since(sent)), nil
+	p.did(history.NodeDeleted(node.apiName), sent)
+	node.awaiting = nil
 	return err
 }
 
@@ -48,34 +47,34 @@ func (p *player) setNodeReady(ctx context.Context, at time.Duration, a scenario.
 	if node.health == a.Health {
 		return idle("the node was already in that state")
 	}
-	err := p.changeHealth(ctx, node, oracle.HealthChange{Health: a.Health}, func(ctx context.Context) error { return p.sandbox.SetHealth(ctx, node.apiName, a.Health) })
+	err := p.changeHealth(ctx, node, history.HealthSet{Health: a.Health}, func(ctx context.Context) error { return p.sandbox.SetHealth(ctx, node.apiName, a.Health) })
 	node.awaiting = &taintWait{planned: at, since: time.Now()}
 	return err
 }
 
 func (p *player) shutdownNode(ctx context.Context, a scenario.ShutdownNode) error {
 	node := p.nodes[a.Node]
-	return p.changeHealth(ctx, node, oracle.HealthChange{Health: scenario.NotReady, Shutdown: true}, func(ctx context.Context) error {
+	return p.changeHealth(ctx, node, history.HealthSet{Health: scenario.NotReady, Shutdown: true}, func(ctx context.Context) error {
 		return p.sandbox.Shutdown(ctx, node.apiName)
 	})
 }
 
 func (p *player) bootNode(ctx context.Context, a scenario.BootNode) error {
 	node := p.nodes[a.Node]
-	return p.changeHealth(ctx, node, oracle.HealthChange{Health: scenario.Ready}, func(ctx context.Context) error {
+	return p.changeHealth(ctx, node, history.HealthSet{Health: scenario.Ready}, func(ctx context.Context) error {
 		return p.sandbox.Boot(ctx, node.apiName, a.Cancelled)
 	})
 }
 
-func (p *player) changeHealth(ctx context.Context, node *playedNode, to oracle.HealthChange, change func(context.Context) error) error {
+func (p *player) changeHealth(ctx context.Context, node *playedNode, to history.HealthSet, change func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
 	sent := time.Now()
 	err := change(ctx)
-	to.At = p.interval(since(sent))
-	node.health, node.awaiting, node.changes = to.Health, nil, append(node.changes, to)
+	to.Node, node.health, node.awaiting, p.lively = node.apiName, to.Health, nil, true
+	p.did(to, sent)
 	// A real kubelet takes its time, and that does not make the next step late.
-	p.held += max(time.Since(sent)-time.Second, 0)
+	p.Held += max(time.Since(sent)-time.Second, 0)
 	return err
 }
 
@@ -91,33 +90,34 @@ func (p *player) holdForNodes(ctx context.Context, next time.Duration) {
 			continue
 		}
 		node.awaiting = nil
-		came := wait.since.Add(allowance + max(SlackCap, p.options.Slack) + endMargin)
+		came := wait.since.Add(allowance + max(oracle.MaxSlack, p.options.Slack) + endMargin)
 		p.record.await(ctx, came, func() bool {
-			at, suited := suitedSince(p.record.nodes, node, wait.since)
+			at, suited := suitedSince(p.record.events, node, wait.since)
 			if suited {
 				came = at
 			}
 			return suited
 		})
-		p.held = max(p.held, came.Sub(p.start)-wait.planned-usual)
-		p.lag = max(p.lag, came.Sub(p.start)-wait.planned)
+		p.Held = max(p.Held, came.Sub(p.Start)-wait.planned-usual)
+		p.lag = max(p.lag, came.Sub(p.Start)-wait.planned)
 	}
 }
 
 // suitedSince returns when the node's taints came to suit its health, if they do in a version seen after that time.
-func suitedSince(sightings []nodeSighting, node *playedNode, changed time.Time) (at time.Time, suited bool) {
-	for _, s := range slices.Backward(sightings) {
-		if s.node.Name != node.apiName {
+func suitedSince(events []history.Event, node *playedNode, changed time.Time) (at time.Time, suited bool) {
+	for _, e := range slices.Backward(events) {
+		seen, ok := e.What.(history.NodeSeen)
+		if !ok || seen.Name != node.apiName {
 			continue
 		}
-		if !suitsHealth(s.node, node.health) {
+		if !suitsHealth(seen.Node, node.health) {
 			return at, suited
 		}
 		// A sighting from before a failure cannot be the answer to it; a recovery may need none.
-		if s.at.to.Before(changed) {
+		if e.At.To.Before(changed) {
 			return later(at, changed), suited || node.health == scenario.Ready
 		}
-		at, suited = s.at.to, true
+		at, suited = e.At.To, true
 	}
 	return at, suited
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -82,14 +81,10 @@ func demandsOf(member entrant, limit demand) map[int]demand {
 		wanted[int(at/slot)] = demand{d.requests + requests, d.steps + steps}
 	}
 	for _, step := range s.Steps {
-		add(step.At, 0, 1)
-		switch a := step.Action.(type) {
-		case scenario.AddTaint, scenario.SetTaints, scenario.RemoveTaint:
-			add(step.At, 1, 0) // a stamp, or the event of a cancellation
-		case scenario.CreateDeployment:
-			for at := step.At; a.SetNodeName && at < s.Until; at += slot {
-				add(at, limit.requests/4, 0) // it may loop
-			}
+		need := needsOf(step.Action)
+		add(step.At, need.requests, 1)
+		for at := step.At; need.loops && at < s.Until; at += slot {
+			add(at, limit.requests/4, 0)
 		}
 	}
 	for _, pod := range member.forecast.Pods {

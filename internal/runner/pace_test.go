@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -20,7 +21,7 @@ func drained(pods int) entrant {
 	}
 	taint := scenario.AddTaint{Node: "worker", Taint: scenario.Taint{Key: "drain", Effect: corev1.TaintEffectNoExecute}}
 	s.Steps = append(s.Steps, scenario.Step{At: time.Second, Action: taint})
-	return enter(&Played{Scenario: s}, SlackFloor)
+	return enter(&Played{Scenario: s}, oracle.MinSlack)
 }
 
 func TestPacingKeepsASubjectWithinItsRate(t *testing.T) {
@@ -57,14 +58,5 @@ func TestABurstGetsAWaveOfItsOwn(t *testing.T) {
 	waves := intoWaves([]entrant{drained(1), drained(50), drained(1)}, target.Info{})
 	if len(waves) != 2 || len(waves[0].members) != 2 || waves[0].backlog != 0 {
 		t.Errorf("got %+v", waves)
-	}
-}
-
-func TestASleepingLaptopRaisesADoubt(t *testing.T) {
-	if doubt := clockDoubt(10*time.Minute, 20*time.Second); doubt == "" {
-		t.Error("no doubt after ten minutes of wall time passed in twenty seconds")
-	}
-	if doubt := clockDoubt(20010*time.Millisecond, 20*time.Second); doubt != "" {
-		t.Error(doubt)
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -24,31 +26,19 @@ const (
 // player plays one scenario in its sandbox.
 type player struct {
 	*wave
+	history.Setting
 	played  entrant
 	sandbox target.Sandbox
 	record  *record
 	// nodes is keyed by the scenario's names.
 	nodes map[string]*playedNode
 
-	start time.Time
-	// held is how long the steps have been held back for slow nodes, and lag
-	// how much later than planned a deadline may therefore be.
-	held, lag time.Duration
-
-	steps     []oracle.StepRecord
-	workloads []oracle.Workload
-	// pods is the latest pod that the scenario made under each name, and created is all of them.
-	pods    map[string]types.UID
-	created map[types.UID]scenario.CreatePod
-	// labelled holds the same pods by their labels, such as "db#2".
-	labelled map[string]types.UID
-	// podWrites and nodeWrites are the scenario's own, by resourceVersion; podDeletes by UID.
-	podWrites, nodeWrites map[string]span
-	podDeletes            map[types.UID]span
-	// podFinishes holds the pods that a step had their kubelet finish.
-	podFinishes map[types.UID]bool
-
-	refusals []span
+	// lag is how much later than planned a deadline may be, for slow steps and nodes.
+	lag time.Duration
+	// pods are those that the scenario made, by their labels, such as "db#2".
+	pods map[string]types.UID
+	// lively means that the cluster may act by itself: there is a workload, or a node's health has changed.
+	lively   bool
 	refusing sync.WaitGroup
 }
 
@@ -64,10 +54,9 @@ func (u unsupported) Error() string { return string(u) }
 
 func newPlayer(w *wave, played entrant, sandbox target.Sandbox) *player {
 	p := &player{
-		wave: w, played: played, sandbox: sandbox, record: w.recorder.open(sandbox),
-		nodes: map[string]*playedNode{}, pods: map[string]types.UID{}, created: map[types.UID]scenario.CreatePod{},
-		labelled:  map[string]types.UID{},
-		podWrites: map[string]span{}, nodeWrites: map[string]span{}, podDeletes: map[types.UID]span{}, podFinishes: map[types.UID]bool{},
+		Setting: history.Setting{Scenario: played.Scenario, Info: w.info, APINodes: sandbox.Nodes(), Backlog: w.backlog, Slack: w.options.Slack},
+		wave:    w, played: played, sandbox: sandbox, record: w.recorder.open(sandbox),
+		nodes: map[string]*playedNode{}, pods: map[string]types.UID{},
 	}
 	for i, name := range played.Scenario.Nodes() {
 		p.nodes[name] = &playedNode{apiName: sandbox.Nodes()[i], health: scenario.Ready}
@@ -76,45 +65,46 @@ func newPlayer(w *wave, played entrant, sandbox target.Sandbox) *player {
 }
 
 func (p *player) play(ctx context.Context, start time.Time) {
-	p.start = start
+	p.Start = start
 	if sleep.Until(ctx, start) == nil {
-		p.start = time.Now() // read again, so that its wall time is the true one
+		p.Start = time.Now() // read again, so that its wall time is the true one
 	}
 	if p.performSteps(ctx) {
 		p.watchToTheEnd(ctx)
 	}
 	p.refusing.Wait()
-	end := time.Now()
+	p.End = time.Now()
 	outages := p.restarter.settled()
-	if !p.recorder.catchUp(ctx, end) {
+	if !p.recorder.catchUp(ctx, p.End) {
 		p.record.doubt("the watch fell behind and did not catch up")
 	}
 	p.recorder.close(p.sandbox)
 	if ctx.Err() == nil && p.played.Skipped == "" {
-		p.played.History = p.history(end, outages)
+		for _, doubt := range p.sandbox.Doubts() {
+			p.record.doubt(doubt)
+		}
+		p.played.History = history.Build(p.Setting, slices.Concat(p.record.events, p.canary.ignored, outages, p.probes()))
 	}
 	closeSandbox(context.WithoutCancel(ctx), p.sandbox)
 }
 
 func (p *player) performSteps(ctx context.Context) bool {
-	for i, step := range p.played.Scenario.Steps {
+	for i, step := range p.Scenario.Steps {
 		p.holdForNodes(ctx, step.At)
-		planned := step.At + p.held
-		if sleep.Until(ctx, p.start.Add(planned)) != nil {
+		planned := step.At + p.Held
+		if sleep.Until(ctx, p.Start.Add(planned)) != nil {
 			return false
 		}
 		began := time.Now()
 		err := p.perform(ctx, step)
-		record := oracle.StepRecord{Kind: step.Action.Kind(), Planned: planned, At: p.interval(since(began))}
-		if nothing, ok := errors.AsType[idle](err); ok {
-			record.Idle, err = string(nothing), nil
-		}
-		p.steps, p.lag = append(p.steps, record), max(p.lag, record.At.To-step.At)
+		nothing, wasIdle := errors.AsType[idle](err)
+		p.did(history.Step{Kind: step.Action.Kind(), Planned: planned, Idle: string(nothing)}, began)
+		p.lag = max(p.lag, time.Since(p.Start)-step.At)
 		if reason, ok := errors.AsType[unsupported](err); ok {
 			p.played.Skipped = string(reason)
 			return false
 		}
-		if err != nil {
+		if err != nil && !wasIdle {
 			p.record.doubt(fmt.Sprintf("step %d (%s): %v", i+1, step.Action.Kind(), err))
 			return false
 		}
@@ -122,47 +112,7 @@ func (p *player) performSteps(ctx context.Context) bool {
 	return true
 }
 
-func (p *player) perform(whole context.Context, step scenario.Step) error {
-	ctx, cancel := context.WithTimeout(whole, requestTimeout)
-	defer cancel()
-	left := p.played.Scenario.Until - step.At // nothing outlasts the scenario
-	switch a := step.Action.(type) {
-	case scenario.CreatePod:
-		return p.createPod(ctx, a)
-	case scenario.BindPod:
-		return p.bindPod(ctx, a)
-	case scenario.DeletePod:
-		return p.deletePod(ctx, a.Pod)
-	case scenario.FinishPod:
-		return p.finishPod(ctx, a)
-	case scenario.SetTolerations:
-		return p.setTolerations(ctx, a)
-	case scenario.AddTaint:
-		return p.addTaint(ctx, step.At, a)
-	case scenario.RemoveTaint:
-		return p.removeTaint(ctx, step.At, a)
-	case scenario.SetTaints:
-		return p.setTaints(ctx, step.At, a)
-	case scenario.DeleteNode:
-		return p.deleteNode(ctx, a)
-	case scenario.SetNodeReady:
-		return p.setNodeReady(whole, step.At, a)
-	case scenario.ShutdownNode:
-		return p.shutdownNode(whole, a)
-	case scenario.BootNode:
-		return p.bootNode(whole, a)
-	case scenario.CreateDeployment:
-		return p.createDeployment(ctx, a)
-	case scenario.CreateDaemonSet:
-		return p.createDaemonSet(ctx, a)
-	case scenario.RestartController:
-		return p.restarter.restart(whole, min(a.Down, left))
-	case scenario.APIFault:
-		return p.refuseDeletes(whole, min(a.RefuseDeletes, left))
-	}
-	return unsupported("the runner has no step " + step.Action.Kind())
-}
-
-func (p *player) interval(s span) oracle.Interval {
-	return oracle.Interval{From: s.from.Sub(p.start), To: s.to.Sub(p.start)}
+// did notes a request of the scenario's own that has just been answered.
+func (p *player) did(what history.Fact, sent time.Time) {
+	p.record.add(history.Event{What: what, At: history.Span{From: sent, To: time.Now()}, By: oracle.Actor{ByStep: true}})
 }

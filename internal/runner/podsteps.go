@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -21,7 +25,7 @@ const alreadyEvicted = idle("the pod had already been evicted")
 
 func (r *Runner) newPod(sandbox target.Sandbox, name, node string, tolerations []corev1.Toleration) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: sandbox.Namespace(), Labels: map[string]string{target.RunLabel: r.info.RunID}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: sandbox.Namespace(), Labels: map[string]string{mark.RunLabel: r.info.RunID}},
 		Spec:       corev1.PodSpec{NodeName: node, Tolerations: slices.Clone(tolerations)},
 	}
 	if node == "" {
@@ -36,8 +40,12 @@ func (p *player) podClient() typedcorev1.PodInterface {
 }
 
 func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
-	if _, used := p.pods[a.Name]; used {
-		if err := p.freeName(ctx, a.Name); err != nil {
+	generation := 1
+	for p.pods[scenario.PodLabel(a.Name, generation)] != "" {
+		generation++
+	}
+	if generation > 1 {
+		if err := p.deletePod(ctx, a.Name); err != nil && !errors.Is(err, alreadyEvicted) {
 			return err
 		}
 	}
@@ -50,52 +58,33 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 	if err != nil {
 		return gatedOperator(err, a.Tolerations)
 	}
-	p.pods[a.Name], p.created[pod.UID], p.podWrites[pod.ResourceVersion] = pod.UID, a, since(sent)
-	generation := 1
-	for p.labelled[scenario.PodLabel(a.Name, generation)] != "" {
-		generation++
-	}
-	p.labelled[scenario.PodLabel(a.Name, generation)] = pod.UID
+	p.pods[scenario.PodLabel(a.Name, generation)] = pod.UID
+	p.did(history.Wrote{UID: pod.UID, Version: pod.ResourceVersion}, sent)
+	p.did(history.Requested{Pod: pod.UID, Tolerations: a.Tolerations}, sent)
 	return nil
 }
 
+// deletePod frees a name at once, even of a pod that is being evicted. The lock on
+// its version settles who deleted it, if the subject tries at the same moment.
 func (p *player) deletePod(ctx context.Context, name string) error {
-	if err := p.freeName(ctx, name); err != nil {
-		return err
-	}
-	if _, deleted := p.podDeletes[p.pods[name]]; !deleted {
-		return alreadyEvicted
-	}
-	return nil
-}
-
-// freeName removes the pod of that name at once. The lock on its version
-// settles who deleted it, if the subject tries at the same moment.
-func (p *player) freeName(ctx context.Context, name string) error {
-	return untilNoConflict(func() error {
-		pod, err := p.podClient().Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return ignoreNotFound(err)
-		}
+	return p.withPod(ctx, name, func(pod *corev1.Pod) error {
 		options := metav1.NewDeleteOptions(0)
 		options.Preconditions = &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}
 		sent := time.Now()
-		if err = p.podClient().Delete(ctx, name, *options); err == nil && pod.DeletionTimestamp == nil {
-			p.podDeletes[pod.UID] = since(sent)
+		if err := p.podClient().Delete(ctx, name, *options); err != nil || pod.DeletionTimestamp != nil {
+			return cmp.Or[error](err, alreadyEvicted)
 		}
-		return ignoreNotFound(err)
+		p.did(history.PodDeleted(pod.UID), sent)
+		return nil
 	})
 }
 
-// withLivePod calls change with the pod as it is, unless it has been evicted.
-func (p *player) withLivePod(ctx context.Context, name string, change func(*corev1.Pod) error) error {
+// withPod calls change with the pod as it is, unless it has gone.
+func (p *player) withPod(ctx context.Context, name string, change func(*corev1.Pod) error) error {
 	err := untilNoConflict(func() error {
 		pod, err := p.podClient().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
-		}
-		if pod.DeletionTimestamp != nil {
-			return alreadyEvicted
 		}
 		return change(pod)
 	})
@@ -105,6 +94,16 @@ func (p *player) withLivePod(ctx context.Context, name string, change func(*core
 	return err
 }
 
+// withLivePod passes over a pod that is being evicted too.
+func (p *player) withLivePod(ctx context.Context, name string, change func(*corev1.Pod) error) error {
+	return p.withPod(ctx, name, func(pod *corev1.Pod) error {
+		if pod.DeletionTimestamp != nil {
+			return alreadyEvicted
+		}
+		return change(pod)
+	})
+}
+
 func (p *player) setTolerations(ctx context.Context, a scenario.SetTolerations) error {
 	return p.withLivePod(ctx, a.Pod, func(pod *corev1.Pod) error {
 		before := pod.ResourceVersion
@@ -112,7 +111,7 @@ func (p *player) setTolerations(ctx context.Context, a scenario.SetTolerations) 
 		sent := time.Now()
 		written, err := p.podClient().Update(ctx, pod, metav1.UpdateOptions{})
 		if err == nil && written.ResourceVersion != before {
-			p.podWrites[written.ResourceVersion] = since(sent)
+			p.did(history.Wrote{UID: written.UID, Version: written.ResourceVersion}, sent)
 		}
 		return gatedOperator(err, a.Tolerations)
 	})
@@ -129,16 +128,12 @@ func (p *player) bindPod(ctx context.Context, a scenario.BindPod) error {
 
 func (p *player) finishPod(ctx context.Context, a scenario.FinishPod) error {
 	return p.withLivePod(ctx, a.Pod, func(pod *corev1.Pod) error {
-		if finished(pod.Status.Phase) {
+		if history.Finished(pod.Status.Phase) {
 			return idle("the pod had already finished")
 		}
-		p.podFinishes[pod.UID] = true
+		p.did(history.PodFinished(pod.UID), time.Now())
 		return p.sandbox.FinishPod(ctx, pod.Name, a.Phase)
 	})
-}
-
-func finished(phase corev1.PodPhase) bool {
-	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
 
 // gatedOperator turns the API's refusal of Gt or Lt, which are behind a feature gate, into a skip.
@@ -157,13 +152,6 @@ func untilNoConflict(write func() error) error {
 	err := write()
 	for try := 1; try < tries && apierrors.IsConflict(err); try++ {
 		err = write()
-	}
-	return err
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
 	}
 	return err
 }

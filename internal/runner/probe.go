@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,15 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 const (
-	// SlackFloor and SlackCap bound the slack that comes from probes. The cap
-	// keeps a subject that is always 5 s late from ever passing. Virtual time has the floor.
-	SlackFloor = 1500 * time.Millisecond
-	SlackCap   = 3 * time.Second
-
 	probePeriod     = 200 * time.Millisecond
 	probeAnnotation = "evictcheck.io/probe"
 	probePod        = "probe"
@@ -35,10 +32,8 @@ type probeLog struct {
 	serial   int
 	unseen   []probe
 	complete time.Time
-	// delays has an entry for each probe seen since the wave began.
-	delays []time.Duration
-	// failure is the first probe since then that the API did not take.
-	failure error
+	// worst has the longest delay since the wave began, and the first probe that the API did not take.
+	worst history.Probe
 }
 
 type probe struct {
@@ -62,7 +57,7 @@ func (l *probeLog) see(object metav1.Object, now time.Time) time.Time {
 	serial, _ := strconv.Atoi(object.GetAnnotations()[probeAnnotation])
 	if i := slices.IndexFunc(l.unseen, func(p probe) bool { return p.serial == serial }); i >= 0 {
 		// Counting from when the oldest was due takes in lost probes, and stalls of the harness itself.
-		l.delays = append(l.delays, now.Sub(l.unseen[0].due))
+		l.worst.Delay = max(l.worst.Delay, now.Sub(l.unseen[0].due))
 		l.complete, l.unseen = l.unseen[i].sent, l.unseen[i+1:]
 	}
 	return before
@@ -77,24 +72,19 @@ func (l *probeLog) completeUntil() time.Time {
 func (l *probeLog) fail(err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.failure == nil {
-		l.failure = err
-	}
+	l.worst.Err = cmp.Or(l.worst.Err, err)
 }
 
 func (l *probeLog) reset() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.delays, l.failure = nil, nil
+	l.worst = history.Probe{}
 }
 
-func (l *probeLog) worst() (time.Duration, error) {
+func (l *probeLog) event() history.Event {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.delays) == 0 {
-		return 0, l.failure
-	}
-	return slices.Max(l.delays), l.failure
+	return history.Event{What: l.worst}
 }
 
 func (r *Runner) startProbes(ctx context.Context) {
@@ -133,40 +123,13 @@ func keepProbing(ctx context.Context, log *probeLog, write func(ctx context.Cont
 	}
 }
 
-// measurement is what the probes say of the wave so far.
-type measurement struct {
-	slack time.Duration
-	// needed is the slack before the cap, or --slack, is applied.
-	needed time.Duration
-	doubt  string
-}
-
-// measure looks back to the start of the wave, not of one scenario: after
+// probes looks back to the start of the wave, not of one scenario: after
 // trouble at the API server, a subject's watches stay backed off for a while.
-func (r *Runner) measure() measurement {
-	m := measurement{slack: SlackFloor}
-	if !r.info.Virtual {
-		podDelay, podErr := r.recorder.pods.worst()
-		nodeDelay, nodeErr := r.recorder.nodes.worst()
-		m = measurementOf(max(podDelay, nodeDelay), max(SlackCap, r.options.Slack))
-		for _, err := range []error{podErr, nodeErr} {
-			if err != nil {
-				m.doubt = "the API server failed a probe: " + err.Error()
-			}
-		}
+func (r *Runner) probes() []history.Event {
+	if r.info.Virtual {
+		return nil
 	}
-	if r.options.Slack > 0 {
-		m.slack = r.options.Slack
-	}
-	return m
+	return []history.Event{r.recorder.pods.event(), r.recorder.nodes.event()}
 }
 
-func measurementOf(worst, tolerable time.Duration) measurement {
-	// An eviction takes a watch event and up to three requests.
-	needed := (500*time.Millisecond + 4*worst).Round(100 * time.Millisecond)
-	m := measurement{slack: min(max(needed, SlackFloor), SlackCap), needed: needed}
-	if worst > tolerable {
-		m.doubt = fmt.Sprintf("the machine was too slow: a write took %s to reach the watch", worst.Round(100*time.Millisecond))
-	}
-	return m
-}
+func (r *Runner) measure() history.Measurement { return history.Measure(r.probes(), r.options.Slack) }

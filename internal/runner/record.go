@@ -2,39 +2,18 @@ package runner
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/history"
 )
 
-// span is an interval on the harness's monotonic clock.
-type span struct{ from, to time.Time }
-
-func since(from time.Time) span { return span{from, time.Now()} }
-
-type podSighting struct {
-	pod  *corev1.Pod
-	at   span
-	gone bool
-}
-
-func (s podSighting) leaving() bool { return s.gone || s.pod.DeletionTimestamp != nil }
-
-type nodeSighting struct {
-	node *corev1.Node
-	at   span
-	gone bool
-}
-
-// record is what the watches have shown of one sandbox.
+// record is what has been done and seen in one sandbox.
 type record struct {
 	mu     sync.Mutex
-	pods   []podSighting
-	nodes  []nodeSighting
-	doubts []string
+	events []history.Event
 	// left holds the pods that have begun to go.
 	left map[types.UID]bool
 	// departuresOnly keeps nothing but that.
@@ -42,36 +21,18 @@ type record struct {
 	changed        chan struct{}
 }
 
-func newRecord() *record {
-	return &record{left: map[types.UID]bool{}, changed: make(chan struct{}, 1)}
-}
-
-func (r *record) addPod(s podSighting) {
+func (r *record) add(e history.Event) {
 	r.update(func() {
 		if !r.departuresOnly {
-			r.pods = append(r.pods, s)
+			r.events = append(r.events, e)
 		}
-		if s.leaving() {
-			r.left[s.pod.UID] = true
-		}
-	})
-}
-
-func (r *record) addNode(s nodeSighting) {
-	r.update(func() {
-		if !r.departuresOnly {
-			r.nodes = append(r.nodes, s)
+		if seen, ok := e.What.(history.PodSeen); ok && seen.Leaving() {
+			r.left[seen.UID] = true
 		}
 	})
 }
 
-func (r *record) doubt(doubt string) {
-	r.update(func() {
-		if !slices.Contains(r.doubts, doubt) {
-			r.doubts = append(r.doubts, doubt)
-		}
-	})
-}
+func (r *record) doubt(doubt string) { r.add(history.Event{What: history.Doubt(doubt)}) }
 
 func (r *record) update(change func()) {
 	r.mu.Lock()

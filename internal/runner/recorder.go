@@ -9,9 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
@@ -40,7 +43,7 @@ type recorder struct {
 
 func newRecorder(client kubernetes.Interface, info target.Info) *recorder {
 	return &recorder{
-		client: client, virtual: info.Virtual, selector: target.RunLabel + "=" + info.RunID,
+		client: client, virtual: info.Virtual, selector: mark.RunLabel + "=" + info.RunID,
 		byNamespace: map[string]*record{}, byNode: map[string]*record{},
 	}
 }
@@ -134,28 +137,28 @@ func (r *recorder) watchOnce(ctx context.Context, f feed, version *string) error
 
 func (r *recorder) file(object metav1.Object, gone bool, probes *probeLog) {
 	now := time.Now()
-	at := span{now, now}
+	at := history.Span{From: now, To: now}
 	if !r.virtual {
 		// A watch keeps the API's order, so this write came after the last probe that it showed.
-		at.from = probes.see(object, now)
+		at.From = probes.see(object, now)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch object := object.(type) {
 	case *corev1.Pod:
 		if rec := r.byNamespace[object.Namespace]; rec != nil {
-			rec.addPod(podSighting{object, at, gone})
+			rec.add(history.Event{What: history.PodSeen{Pod: object, Gone: gone}, At: at})
 		}
 	case *corev1.Node:
 		if rec := r.byNode[object.Name]; rec != nil {
-			rec.addNode(nodeSighting{object, at, gone})
+			rec.add(history.Event{What: history.NodeSeen{Node: object, Gone: gone}, At: at})
 		}
 	}
 }
 
 // open starts a record of a sandbox's events.
 func (r *recorder) open(sandbox target.Sandbox) *record {
-	rec := newRecord()
+	rec := &record{left: map[types.UID]bool{}, changed: make(chan struct{}, 1)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.byNamespace[sandbox.Namespace()] = rec
@@ -165,7 +168,7 @@ func (r *recorder) open(sandbox target.Sandbox) *record {
 	return rec
 }
 
-// close ends a record, after which it no longer changes.
+// close ends a record, after which the watches no longer add to it.
 func (r *recorder) close(sandbox target.Sandbox) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -5,14 +5,15 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/evictcheck/evictcheck/internal/history"
 )
 
 // sameRestart is how close two scenarios' requests must be to count as one restart.
 const sameRestart = 250 * time.Millisecond
 
-type outage struct {
-	killed, started, ready time.Time
-	ignored                bool
+func outageSince(killed time.Time, o history.Outage) history.Event {
+	return history.Event{What: o, At: history.Span{From: killed, To: time.Now()}}
 }
 
 // restarter kills and starts the subject for all the scenarios of a wave.
@@ -21,7 +22,7 @@ type restarter struct {
 	requests chan restartRequest
 
 	mu      sync.Mutex
-	outages []outage
+	outages []history.Event
 	// over is closed when the latest outage is.
 	over chan struct{}
 }
@@ -72,7 +73,7 @@ func (r *restarter) serve(ctx context.Context, done <-chan struct{}) {
 // cycle sees one outage through. It returns the request that cut the subject's start short, if one did.
 func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *restartRequest) {
 	subject, canary := r.runner.target.Subject(), r.runner.canary
-	o := outage{killed: time.Now()}
+	killed := time.Now()
 	if err := subject.Stop(ctx); err != nil {
 		r.runner.recorder.doubtAll("stopping the subject: " + err.Error())
 	}
@@ -82,7 +83,7 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 	offering.Go(func() { canary.offer(ctx) })
 	up := r.stayDown(ctx, request.up)
 
-	o.started = time.Now()
+	o := history.Outage{Started: time.Now()}
 	if err := subject.Start(context.WithoutCancel(ctx)); err != nil {
 		r.runner.recorder.doubtAll("starting the subject again: " + err.Error())
 	}
@@ -91,12 +92,12 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 	ready := make(chan bool, 1)
 	go func() {
 		offering.Wait()
-		ready <- canary.ignored != nil || canary.await(waiting, o.started)
+		ready <- canary.ignored != nil || canary.await(waiting, o.Started)
 	}()
 	for waitingForCanary := true; waitingForCanary; {
 		select {
 		case evicted := <-ready:
-			o.ignored, waitingForCanary = !evicted && waiting.Err() == nil, false
+			o.CanaryIgnored, waitingForCanary = !evicted && waiting.Err() == nil, false
 		case another := <-r.requestsUnless(next != nil):
 			if another.up.Sub(up) <= sameRestart {
 				close(another.killed)
@@ -106,10 +107,9 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 			}
 		}
 	}
-	o.ready = time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.outages = append(r.outages, o)
+	r.outages = append(r.outages, outageSince(killed, o))
 	return next
 }
 
@@ -123,23 +123,20 @@ func (r *restarter) requestsUnless(busy bool) <-chan restartRequest {
 // stayDown waits until every scenario that asks meanwhile wants the subject up.
 func (r *restarter) stayDown(ctx context.Context, up time.Time) time.Time {
 	for {
-		timer := time.NewTimer(time.Until(up))
 		select {
 		case another := <-r.requests:
 			up = later(up, another.up)
 			close(another.killed)
-			timer.Stop()
 			continue
-		case <-timer.C:
+		case <-time.After(time.Until(up)):
 		case <-ctx.Done():
-			timer.Stop()
 		}
 		return up
 	}
 }
 
 // settled waits for any outage under way, and returns all so far.
-func (r *restarter) settled() []outage {
+func (r *restarter) settled() []history.Event {
 	r.mu.Lock()
 	over := r.over
 	r.mu.Unlock()

@@ -1,8 +1,8 @@
 // Package runner plays scenarios on a target and records what the API server
 // shows. It judges nothing.
 //
-// Scenarios run side by side in waves. Each step and each watch event is
-// recorded with the interval in which it happened, on one monotonic clock.
+// Scenarios run side by side in waves. Each step and each watch event is noted with
+// its interval on one monotonic clock; package history makes a history of them.
 package runner
 
 import (
@@ -95,19 +95,17 @@ func (r *Runner) Close() {
 	closeSandbox(context.Background(), r.own)
 }
 
-// Play runs scenarios side by side and returns them in the same order. If it
+// Play runs scenarios side by side, and fills in what came of each. If it
 // returns an error, those that had not ended have a doubt in their history.
-func (r *Runner) Play(ctx context.Context, scenarios []scenario.Scenario) ([]Played, error) {
-	played := make([]Played, len(scenarios))
+func (r *Runner) Play(ctx context.Context, all []*Played) error {
 	var playable []entrant
-	for i, s := range scenarios {
-		played[i] = Played{Scenario: s, Skipped: r.reasonToSkip(s)}
-		if played[i].Skipped != "" {
-			r.tell(Event{Played: &played[i]})
+	for _, p := range all {
+		if p.History, p.Skipped = (oracle.History{}), r.reasonToSkip(p.Scenario); p.Skipped != "" {
+			r.tell(Event{Played: p})
 			continue
 		}
-		played[i].History.Doubts = []string{"the run stopped before the scenario ended"}
-		playable = append(playable, enter(&played[i], cmp.Or(r.options.Slack, SlackFloor)))
+		p.History.Doubts = []string{"the run stopped before the scenario ended"}
+		playable = append(playable, enter(p, cmp.Or(r.options.Slack, oracle.MinSlack)))
 	}
 
 	ctx, release := r.untilCrash(ctx)
@@ -116,7 +114,7 @@ func (r *Runner) Play(ctx context.Context, scenarios []scenario.Scenario) ([]Pla
 			r.playWave(ctx, next)
 		}
 	}
-	return played, release()
+	return release()
 }
 
 // untilCrash returns a context that a crash of the subject ends, and a function that gives the reason, if it ended.

@@ -147,19 +147,19 @@ func TestTroubleOnTheHarnessSideNeverFailsTheSubject(t *testing.T) {
 		attempts int
 		slack    time.Duration
 	}{
-		"none":            {troubled{}, oracle.Pass, 1, runner.SlackFloor},
-		"dropped watches": {troubled{watch: dropEverySecond}, oracle.Pass, 1, runner.SlackFloor},
+		"none":            {troubled{}, oracle.Pass, 1, oracle.MinSlack},
+		"dropped watches": {troubled{watch: dropEverySecond}, oracle.Pass, 1, oracle.MinSlack},
 		"an expired watch": {troubled{watch: func(opened watch.Interface) (watch.Interface, error) {
 			if err := expire(); err != nil {
 				opened.Stop()
 				return nil, err
 			}
 			return dropEverySecond(opened)
-		}}, oracle.Pass, 2, runner.SlackFloor},
+		}}, oracle.Pass, 2, oracle.MinSlack},
 		"a hiccup":         {troubled{patch: once(func() error { time.Sleep(400 * time.Millisecond); return nil })}, oracle.Pass, 1, 2100 * time.Millisecond},
-		"a stall":          {troubled{patch: once(func() error { time.Sleep(4 * time.Second); return nil })}, oracle.Pass, 2, runner.SlackFloor},
-		"a refused probe":  {troubled{patch: once(func() error { return errors.New("connection refused") })}, oracle.Pass, 2, runner.SlackFloor},
-		"slow all the way": {troubled{patch: func() error { time.Sleep(4 * time.Second); return nil }}, oracle.Inconclusive, 2, runner.SlackCap},
+		"a stall":          {troubled{patch: once(func() error { time.Sleep(4 * time.Second); return nil })}, oracle.Pass, 2, oracle.MinSlack},
+		"a refused probe":  {troubled{patch: once(func() error { return errors.New("connection refused") })}, oracle.Pass, 2, oracle.MinSlack},
+		"slow all the way": {troubled{patch: func() error { time.Sleep(4 * time.Second); return nil }}, oracle.Inconclusive, 2, oracle.MaxSlack},
 	} {
 		t.Run(name, func(t *testing.T) {
 			results, err := run(t, reference.Run, c.faults, read(t, "15s", createWeb, drain))

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -57,14 +58,14 @@ func (p *player) editTaints(ctx context.Context, at time.Duration, node *playedN
 			return err
 		}
 		if written.ResourceVersion != before {
-			p.nodeWrites[written.ResourceVersion] = since(sent)
+			p.did(history.Wrote{UID: written.UID, Version: written.ResourceVersion}, sent)
 		}
 		if suited && !suitsHealth(written, node.health) && node.health != scenario.Ready {
 			node.awaiting = &taintWait{planned: at, since: sent} // node lifecycle must put it back
 		}
 		return nil
 	})
-	if err != nil || p.info.NotReadyAllowance == 0 || loadOf(p.played.Scenario).failed == 0 {
+	if err != nil || p.info.NotReadyAllowance == 0 || loadOf(p.Scenario).failed == 0 {
 		return err
 	}
 	return p.readTimeAdded(ctx, node)
@@ -76,20 +77,19 @@ var nullTimeAdded = regexp.MustCompile(`"timeAdded":\s*null`)
 func (p *player) readTimeAdded(ctx context.Context, node *playedNode) error {
 	raw, err := p.target.Client().CoreV1().RESTClient().Get().Resource("nodes").Name(node.apiName).
 		SetHeader("Accept", "application/json").DoRaw(ctx)
-	node.nullTimeAdded = node.nullTimeAdded || nullTimeAdded.Match(raw)
+	if nullTimeAdded.Match(raw) {
+		p.did(history.NullTimeAdded(node.apiName), time.Now())
+	}
 	return err
 }
 
 func (p *player) apiTaint(taint scenario.Taint) corev1.Taint {
 	written := corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
 	if taint.TimeAdded != nil {
-		written.TimeAdded = &metav1.Time{Time: p.clusterStart().Add(*taint.TimeAdded + p.held).Truncate(time.Second)}
+		written.TimeAdded = &metav1.Time{Time: p.ClusterStart().Add(*taint.TimeAdded + p.Held).Truncate(time.Second)}
 	}
 	return written
 }
-
-// clusterStart is the scenario's start on the cluster's wall clock.
-func (p *player) clusterStart() time.Time { return p.start.Round(0).Add(p.info.ClockOffset) }
 
 func indexOfTaint(taints []corev1.Taint, like corev1.Taint) int {
 	return slices.IndexFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&like) })

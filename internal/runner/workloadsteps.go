@@ -9,13 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
-
-// workloadLabel is on a workload's pods, with its name as the value.
-const workloadLabel = "evictcheck.io/workload"
 
 func (p *player) createDeployment(ctx context.Context, a scenario.CreateDeployment) error {
 	workload := oracle.Workload{Name: a.Name, Replicas: int(a.Replicas), Nodes: a.Nodes, SetNodeName: a.SetNodeName, Tolerations: a.Tolerations}
@@ -39,7 +37,7 @@ func (p *player) createDaemonSet(ctx context.Context, a scenario.CreateDaemonSet
 
 func (p *player) createWorkload(workload oracle.Workload, create func(metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTemplateSpec) error) error {
 	labels := func() map[string]string {
-		return map[string]string{target.RunLabel: p.info.RunID, workloadLabel: workload.Name}
+		return map[string]string{mark.RunLabel: p.info.RunID, history.WorkloadLabel: workload.Name}
 	}
 	nodes := make([]string, len(workload.Nodes))
 	for i, name := range workload.Nodes {
@@ -60,14 +58,14 @@ func (p *player) createWorkload(workload oracle.Workload, create func(metav1.Obj
 	if err := create(meta, &metav1.LabelSelector{MatchLabels: labels()}, template); err != nil {
 		return gatedOperator(err, workload.Tolerations)
 	}
-	workload.Created = p.interval(since(sent))
-	p.workloads = append(p.workloads, workload)
+	p.did(history.WorkloadCreated(workload), sent)
+	p.lively = true
 	return nil
 }
 
 func onlyOn(nodes []string) *corev1.Affinity {
 	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
-		{Key: target.NodeLabel, Operator: corev1.NodeSelectorOpIn, Values: nodes},
+		{Key: mark.NodeLabel, Operator: corev1.NodeSelectorOpIn, Values: nodes},
 	}}
 	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},

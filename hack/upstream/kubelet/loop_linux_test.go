@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
-	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -44,7 +45,7 @@ func playOnBoth(t *testing.T, options envtest.Options) map[string]oracle.Result 
 	loop := all[slices.IndexFunc(all, func(s scenario.Scenario) bool { return s.Name == "shutdown-loop" })]
 	strict, err := oracle.NewWaivers("strict", nil, nil)
 	check(t, err)
-	player, err := runner.New(t.Context(), plane, runner.Options{})
+	player, err := conformance.Start(t.Context(), plane, conformance.Options{})
 	check(t, err)
 	defer player.Close()
 
@@ -52,8 +53,8 @@ func playOnBoth(t *testing.T, options envtest.Options) map[string]oracle.Result 
 	// As in any run, a machine too busy to tell gets another try.
 	for try := 0; try < 3 && len(results) < 2; try++ {
 		plane.armed.Store(true)
-		played, err := player.Play(t.Context(), []scenario.Scenario{loop, loop})
-		check(t, err)
+		played := conformance.Trials(loop, loop)
+		check(t, player.Play(t.Context(), played))
 		for _, one := range played {
 			kubelet, history := "simulated kubelet", one.History
 			if i := slices.Index(history.Doubts, realMark); i >= 0 {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 const (
@@ -32,8 +33,9 @@ type Options struct {
 	Log io.Writer
 	// HangTimeout is how much real time may pass while virtual time stands still. 0 means [DefaultHangTimeout].
 	HangTimeout time.Duration
-	// Slack is for [Play], and is as in runner.Options.
-	Slack time.Duration
+	// Slack and Waivers are for [Play], and are as in conformance.Options.
+	Slack   time.Duration
+	Waivers oracle.Waivers
 }
 
 // Run starts the controller in a fresh bubble, calls use there, and kills the

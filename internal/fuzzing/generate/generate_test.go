@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -29,8 +28,8 @@ func yaml(t testing.TB, s scenario.Scenario) string {
 }
 
 func TestWidestSlackIsTheRunners(t *testing.T) {
-	if WidestSlack != runner.SlackCap {
-		t.Errorf("margins are made for a slack of %s, and the runner grants up to %s", WidestSlack, runner.SlackCap)
+	if WidestSlack != oracle.MaxSlack {
+		t.Errorf("margins are made for a slack of %s, and the runner grants up to %s", WidestSlack, oracle.MaxSlack)
 	}
 }
 

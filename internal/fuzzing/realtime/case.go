@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -59,14 +59,14 @@ func (c *openCase) trials(share int) []scenario.Scenario {
 }
 
 // learn takes what became of the scenarios that trials returned.
-func (c *openCase) learn(played []runner.Played, waivers oracle.Waivers) {
+func (c *openCase) learn(played []*conformance.Trial, waivers oracle.Waivers) {
 	c.rounds++
 	outcomes := make([]generate.Outcome, len(played))
 	for i, p := range played {
 		outcomes[i] = generate.OutcomeWhere(p.History, waivers, c.explains)
 	}
 	c.Confirmed = c.Confirmed || slices.Max(outcomes) != generate.Lost
-	unsure := judge(played[0], waivers).Verdict == oracle.Inconclusive
+	unsure := played[0].Result.Verdict == oracle.Inconclusive
 	if !unsure {
 		c.Runs++
 	}
@@ -79,8 +79,7 @@ func (c *openCase) learn(played []runner.Played, waivers oracle.Waivers) {
 	best, _ := c.shrinker.Best()
 	for i, p := range played {
 		if i > 0 && outcomes[i] != generate.Lost && reflect.DeepEqual(p.Scenario, best) {
-			result := judge(p, waivers)
-			c.adopt(best, result.Findings[slices.IndexFunc(result.Findings, func(f oracle.Finding) bool { return c.explains(result, f) })])
+			c.adopt(best, p.Result.Findings[slices.IndexFunc(p.Result.Findings, func(f oracle.Finding) bool { return c.explains(p.Result, f) })])
 		}
 	}
 }

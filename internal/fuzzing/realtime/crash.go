@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -23,7 +24,7 @@ var harmless = scenario.Scenario{
 }
 
 // investigate finds and shrinks the scenario that crashed the subject, and leaves the subject running.
-func (h *hunt) investigate(ctx context.Context, suspects []scenario.Scenario, crash *runner.CrashError) error {
+func (h *hunt) investigate(ctx context.Context, suspects []*conformance.Trial, crash *runner.CrashError) error {
 	h.tell("the subject crashed; looking for the scenario that did it")
 	if err := h.revive(ctx); err != nil {
 		return err
@@ -38,7 +39,10 @@ func (h *hunt) investigate(ctx context.Context, suspects []scenario.Scenario, cr
 		Cause: Cause{Symptom: Crash}, Sightings: 1, Runs: 1, Failures: 1, Message: crash.Error(),
 	}}
 	h.cases = append(h.cases, c)
-	c.Together = slices.SortedStableFunc(slices.Values(suspects), func(a, b scenario.Scenario) int { return len(a.Steps) - len(b.Steps) })
+	for _, trial := range suspects {
+		c.Together = append(c.Together, trial.Scenario)
+	}
+	slices.SortStableFunc(c.Together, func(a, b scenario.Scenario) int { return len(a.Steps) - len(b.Steps) })
 	for i := range c.Together {
 		// Candidates share their original's name, and a file may hold a name only once.
 		if slices.ContainsFunc(c.Together[:i], func(s scenario.Scenario) bool { return s.Name == c.Together[i].Name }) {
@@ -115,7 +119,7 @@ func (h *hunt) narrow(ctx context.Context, suspects []scenario.Scenario) (guilty
 // crashes plays scenarios for no other reason than to see whether the subject survives.
 func (h *hunt) crashes(ctx context.Context, scenarios []scenario.Scenario) (*runner.CrashError, error) {
 	h.tell("trying %d of the scenarios for a crash", len(scenarios))
-	_, err := h.runner.Play(ctx, scenarios)
+	err := h.session.Play(ctx, conformance.Trials(scenarios...))
 	if broken := h.target.Err(); broken != nil {
 		return nil, broken
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -53,7 +54,7 @@ func TestTheReferenceSurvivesAWaveOnEnvtest(t *testing.T) {
 type objects struct{ namespaces, nodes, pods, leases int }
 
 func countObjects(t *testing.T, plane target.Target) objects {
-	ctx, client, ours := t.Context(), plane.Client(), metav1.ListOptions{LabelSelector: target.RunLabel}
+	ctx, client, ours := t.Context(), plane.Client(), metav1.ListOptions{LabelSelector: mark.RunLabel}
 	namespaces, err := client.CoreV1().Namespaces().List(ctx, ours)
 	if err != nil {
 		t.Fatal(err)

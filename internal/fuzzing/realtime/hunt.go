@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -52,14 +53,14 @@ const urgentWaveSize = 160
 
 type hunt struct {
 	Options
-	target Target
-	runner *runner.Runner
-	source *source
+	target  Target
+	session *conformance.Session
+	source  *source
 
 	result Result
 	cases  []*openCase
 	// unsure are the scenarios that have been inconclusive once.
-	unsure  []scenario.Scenario
+	unsure  []*conformance.Trial
 	crashed bool
 }
 
@@ -75,15 +76,15 @@ func Run(ctx context.Context, t Target, options Options) (Result, error) {
 	h.result = Result{APIVersion: scenario.APIVersion, KubernetesVersion: t.Info().KubernetesVersion, Seed: h.Seed, Counterexamples: []Counterexample{}}
 
 	var err error
-	if h.runner, err = runner.New(ctx, t, runner.Options{Slack: h.Slack, StartupTimeout: h.StartupTimeout}); err != nil {
+	if h.session, err = conformance.Start(ctx, t, conformance.Options{Waivers: h.Waivers, Slack: h.Slack, StartupTimeout: h.StartupTimeout}); err != nil {
 		return h.result, err
 	}
-	defer h.runner.Close()
+	defer h.session.Close()
 
 	for err == nil {
 		exploring := !h.crashed && (h.result.Waves == 0 || time.Since(started) < h.Duration)
 		w := h.nextWave(exploring)
-		if len(w.scenarios) == 0 {
+		if len(w.trials) == 0 {
 			break
 		}
 		err = h.play(ctx, w)
@@ -100,8 +101,8 @@ func Run(ctx context.Context, t Target, options Options) (Result, error) {
 
 // wave is laid out as the trials of each open case, then second tries, then new scenarios.
 type wave struct {
-	scenarios []scenario.Scenario
-	cases     []*openCase
+	trials []*conformance.Trial
+	cases  []*openCase
 	// ends says where each case's trials end, and fresh where the new scenarios begin.
 	ends  []int
 	fresh int
@@ -122,22 +123,22 @@ func (h *hunt) nextWave(exploring bool) wave {
 		room = min(room, urgentWaveSize)
 	}
 	for _, c := range w.cases {
-		w.scenarios = append(w.scenarios, c.trials(room/len(w.cases))...)
-		w.ends = append(w.ends, len(w.scenarios))
+		w.trials = append(w.trials, conformance.Trials(c.trials(room/len(w.cases))...)...)
+		w.ends = append(w.ends, len(w.trials))
 	}
-	w.scenarios, h.unsure = append(w.scenarios, h.unsure...), nil
-	w.fresh = len(w.scenarios)
+	w.trials, h.unsure = append(w.trials, h.unsure...), nil
+	w.fresh = len(w.trials)
 
 	if exploring && !urgent {
-		w.scenarios = append(w.scenarios, h.source.next(h.WaveSize-len(w.scenarios))...)
+		w.trials = append(w.trials, conformance.Trials(h.source.next(h.WaveSize-len(w.trials))...)...)
 	}
 	return w
 }
 
 func (h *hunt) play(ctx context.Context, w wave) error {
 	h.result.Waves++
-	h.tell("wave %d: %d new scenarios, and %d to confirm, shrink or try again", h.result.Waves, len(w.scenarios)-w.fresh, w.fresh)
-	played, err := h.runner.Play(ctx, w.scenarios)
+	h.tell("wave %d: %d new scenarios, and %d to confirm, shrink or try again", h.result.Waves, len(w.trials)-w.fresh, w.fresh)
+	err := h.session.Play(ctx, w.trials)
 	if broken := h.target.Err(); broken != nil {
 		return broken
 	}
@@ -146,22 +147,22 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 	from := 0
 	for i, c := range w.cases {
 		if err == nil {
-			c.learn(played[from:w.ends[i]], h.Waivers)
+			c.learn(w.trials[from:w.ends[i]], h.Waivers)
 			saving = errors.Join(saving, h.save(&c.Counterexample))
 		}
 		from = w.ends[i]
 	}
-	for i := from; i < len(played); i++ {
-		switch result := judge(played[i], h.Waivers); {
-		case result.Verdict == oracle.Inconclusive && err != nil:
+	for _, trial := range w.trials[from:] {
+		switch {
+		case trial.Result.Verdict == oracle.Inconclusive && err != nil:
 			// It was cut short, and says nothing of the subject or the harness.
-		case result.Verdict == oracle.Inconclusive && i >= w.fresh:
-			if h.unsure = append(h.unsure, played[i].Scenario); len(h.unsure) <= doubtsTold {
-				h.tell("%s will be tried again: %s", played[i].Scenario.Name, result.Reason)
+		case !trial.Settled(): // its second try shares the next wave
+			if h.unsure = append(h.unsure, trial); len(h.unsure) <= doubtsTold {
+				h.tell("%s will be tried again: %s", trial.Scenario.Name, trial.Result.Reason)
 			}
 		default:
-			h.result.Add(result)
-			h.file(played[i].Scenario, result)
+			h.result.Add(trial.Result)
+			h.file(trial.Scenario, trial.Result)
 		}
 	}
 	for _, c := range h.cases {
@@ -174,16 +175,9 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 
 	if crash, ok := errors.AsType[*runner.CrashError](err); ok && !h.crashed {
 		h.crashed = true
-		err = h.investigate(ctx, w.scenarios, crash)
+		err = h.investigate(ctx, w.trials, crash)
 	}
 	return errors.Join(err, saving)
-}
-
-func judge(p runner.Played, waivers oracle.Waivers) oracle.Result {
-	if p.Skipped != "" {
-		return oracle.Result{Verdict: oracle.Skipped, Reason: p.Skipped}
-	}
-	return oracle.Judge(p.History, waivers)
 }
 
 // file adds a scenario's failures to the cases that have their causes.

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/selftest/mutants"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -162,7 +162,7 @@ func TestACauseThatShowsInALaterWaveIsConfirmedThoughItsReplayMissed(t *testing.
 	if c.Confirmed {
 		t.Error("two sightings in one wave confirmed it")
 	}
-	c.learn([]runner.Played{{Scenario: harmless}}, oracle.Waivers{})
+	c.learn(conformance.Trials(harmless), oracle.Waivers{})
 	if c.sighted(harmless, oracle.Finding{}); !c.Confirmed {
 		t.Error("a sighting in a later wave did not confirm it")
 	}

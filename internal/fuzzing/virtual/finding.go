@@ -45,9 +45,9 @@ func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tri
 			return false
 		}
 		for _, p := range played {
-			if result := oracle.Judge(p.History, s.Waivers); slices.Contains(broken(result), c.Requirement) {
+			if slices.Contains(broken(p.Result), c.Requirement) {
 				c.Scenarios, c.Origin, c.Repeatable = scenarios, p.Scenario.Name, true
-				c.Findings, c.Log = findingsUnder(result, c.Requirement), log.String()
+				c.Findings, c.Log = findingsUnder(p.Result, c.Requirement), log.String()
 				return true
 			}
 		}

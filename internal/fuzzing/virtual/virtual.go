@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
-	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -78,13 +78,10 @@ func (s *Search) Try(batch []scenario.Scenario) bool {
 	for i, p := range played {
 		if p.Skipped != "" {
 			s.T.Logf("%s was skipped: %s", p.Scenario.Name, p.Skipped)
-			s.Tally.Add(oracle.Result{Verdict: oracle.Skipped})
-			continue
 		}
-		result := oracle.Judge(p.History, s.Waivers)
-		s.Tally.Add(result)
-		for _, requirement := range broken(result) {
-			s.pursue(batch, i, requirement, result)
+		s.Tally.Add(p.Result)
+		for _, requirement := range broken(p.Result) {
+			s.pursue(batch, i, requirement, p.Result)
 		}
 	}
 	return true
@@ -125,11 +122,11 @@ func (c *Counterexample) rank() int {
 	return 0
 }
 
-func (s *Search) play(scenarios []scenario.Scenario, options bubble.Options) ([]runner.Played, error) {
+func (s *Search) play(scenarios []scenario.Scenario, options bubble.Options) ([]*conformance.Trial, error) {
 	if s.Playing != nil {
 		s.Playing(scenarios)
 	}
-	options.HangTimeout = s.HangTimeout
+	options.HangTimeout, options.Waivers = s.HangTimeout, s.Waivers
 	return bubble.Play(s.T, s.Controller, scenarios, options)
 }
 

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
-	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -22,13 +22,13 @@ import (
 
 // slack is fixed for both targets. A scenario's opening steps are a second apart, so
 // with the narrowest slack half a second of delay could change a finding's name.
-const slack = runner.SlackCap
+const slack = oracle.MaxSlack
 
 // Bench is one subject on both targets.
 type Bench struct {
 	t          *testing.T
 	controller sim.Controller
-	real       *runner.Runner
+	real       *conformance.Session
 }
 
 // Start starts a control plane that lasts as long as t, or skips t under -short.
@@ -49,7 +49,7 @@ func Start(t *testing.T, controller sim.Controller, version string, options envt
 			t.Error(err)
 		}
 	})
-	r, err := runner.New(t.Context(), target, runner.Options{Slack: slack})
+	r, err := conformance.Start(t.Context(), target, conformance.Options{Slack: slack})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,32 +67,21 @@ type Pair struct {
 // inconclusive in real time is tried again once.
 func (b *Bench) Play(scenarios []scenario.Scenario) ([]Pair, error) {
 	var pairs []Pair
-	var histories []oracle.History
+	var trials []*conformance.Trial
 	for _, s := range scenarios {
 		played, err := bubble.Play(b.t, b.controller, []scenario.Scenario{s}, bubble.Options{Slack: slack})
 		if err != nil {
 			return nil, fmt.Errorf("%s on sim: %w", s.Name, err)
 		}
 		if played[0].Skipped == "" {
-			pairs = append(pairs, Pair{Scenario: s, Real: oracle.Result{Verdict: oracle.Inconclusive}})
-			histories = append(histories, played[0].History)
+			pairs, trials = append(pairs, Pair{Scenario: s, Sim: played[0].Result}), append(trials, conformance.Trials(s)...)
 		}
 	}
-	for range 2 {
-		var open []int
-		var wave []scenario.Scenario
-		for i, pair := range pairs {
-			if pair.Real.Verdict == oracle.Inconclusive {
-				open, wave = append(open, i), append(wave, pair.Scenario)
-			}
-		}
-		played, err := b.real.Play(b.t.Context(), wave)
-		if err != nil {
-			return nil, fmt.Errorf("on envtest: %w", err)
-		}
-		for n, i := range open {
-			pairs[i].Sim, pairs[i].Real = oracle.Judge(histories[i], oracle.Waivers{}), oracle.Judge(played[n].History, oracle.Waivers{})
-		}
+	if err := b.real.Settle(b.t.Context(), trials); err != nil {
+		return nil, fmt.Errorf("on envtest: %w", err)
+	}
+	for i, trial := range trials {
+		pairs[i].Real = trial.Result
 	}
 	return pairs, nil
 }

@@ -1,0 +1,118 @@
+package conformance
+
+import (
+	"context"
+	"slices"
+
+	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// maxAttempts gives what was inconclusive a second try.
+const maxAttempts = 2
+
+// Trial is a scenario, and what came of the latest attempt at it.
+type Trial struct {
+	runner.Played
+	Result   oracle.Result
+	Attempts int
+}
+
+// Trials returns a trial for each scenario, yet to be played.
+func Trials(scenarios ...scenario.Scenario) []*Trial {
+	trials := make([]*Trial, len(scenarios))
+	for i, s := range scenarios {
+		trials[i] = &Trial{Played: runner.Played{Scenario: s}}
+	}
+	return trials
+}
+
+// Settled reports whether the verdict is final.
+func (t *Trial) Settled() bool {
+	return t.Attempts >= maxAttempts || t.Attempts > 0 && t.Result.Verdict != oracle.Inconclusive
+}
+
+// Session plays and judges scenarios on one target, one call at a time.
+type Session struct {
+	runner      *runner.Runner
+	options     Options
+	playing     []*Trial
+	done, total int
+	// reasons are those that have been given for a second try.
+	reasons []string
+}
+
+// Start starts watching the target. The session lives until Close, or until ctx ends.
+func Start(ctx context.Context, t target.Target, options Options) (*Session, error) {
+	s := &Session{options: options}
+	var err error
+	s.runner, err = runner.New(ctx, t, runner.Options{Slack: options.Slack, StartupTimeout: options.StartupTimeout, Progress: s.hear})
+	return s, err
+}
+
+// Close removes the session's own objects from the target.
+func (s *Session) Close() { s.runner.Close() }
+
+// Play makes one attempt at each trial, side by side. If it returns an error, such
+// as a [*runner.CrashError], those that had not ended are inconclusive.
+func (s *Session) Play(ctx context.Context, trials []*Trial) error {
+	s.playing = trials
+	played := make([]*runner.Played, len(trials))
+	for i, t := range trials {
+		played[i], t.Result, t.Attempts = &t.Played, oracle.Result{}, t.Attempts+1
+	}
+	err := s.runner.Play(ctx, played)
+	for _, t := range trials {
+		if t.Result.Verdict == "" {
+			s.judge(t)
+		}
+	}
+	return err
+}
+
+// Settle plays trials until each has its final verdict.
+func (s *Session) Settle(ctx context.Context, trials []*Trial) error {
+	s.done, s.total = 0, len(trials)
+	for {
+		if err := s.Play(ctx, trials); err != nil {
+			return err
+		}
+		if trials = slices.DeleteFunc(slices.Clone(trials), (*Trial).Settled); len(trials) == 0 {
+			return nil
+		}
+		s.tell(Event{Note: "trying again what was inconclusive"})
+	}
+}
+
+func (s *Session) judge(t *Trial) {
+	t.Result = oracle.Result{Verdict: oracle.Skipped, Reason: t.Skipped}
+	if t.Skipped == "" {
+		t.Result = oracle.Judge(t.History, s.options.Waivers)
+	}
+}
+
+// hear judges each scenario as it ends.
+func (s *Session) hear(event runner.Event) {
+	if event.Played == nil {
+		s.tell(Event{Note: event.Note})
+		return
+	}
+	t := s.playing[slices.IndexFunc(s.playing, func(t *Trial) bool { return &t.Played == event.Played })]
+	switch s.judge(t); {
+	case t.Settled():
+		s.done++
+		s.tell(Event{Scenario: t.Scenario.Name, Verdict: t.Result.Verdict})
+	case !slices.Contains(s.reasons, t.Result.Reason): // one stall spoils a whole wave
+		s.reasons = append(s.reasons, t.Result.Reason)
+		s.tell(Event{Note: t.Scenario.Name + " will be tried again: " + t.Result.Reason})
+	}
+}
+
+func (s *Session) tell(event Event) {
+	if s.options.Progress != nil {
+		event.Done, event.Total = s.done, s.total
+		s.options.Progress(event)
+	}
+}

@@ -1,0 +1,124 @@
+// Package history turns what the harness did and saw into an [oracle.History].
+// It has no client and no clock, and is the one place that decides who made a change.
+package history
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// maxClockDrift is how far wall time may part from monotonic time during a scenario.
+const maxClockDrift = 500 * time.Millisecond
+
+// Setting is where and when a scenario was played.
+type Setting struct {
+	Scenario scenario.Scenario
+	Info     target.Info
+	// APINodes are the API's names for Scenario.Nodes().
+	APINodes   []string
+	Start, End time.Time
+	// Held is how long the steps were held back for slow nodes.
+	Held time.Duration
+	// Backlog is how long a subject at its rate limit may have needed for the wave's worst burst.
+	Backlog time.Duration
+	// Slack, if set, is used instead of the one that the probes call for.
+	Slack time.Duration
+}
+
+// ClusterStart is the scenario's start on the cluster's wall clock.
+func (s Setting) ClusterStart() time.Time { return s.Start.Round(0).Add(s.Info.ClockOffset) }
+
+type builder struct {
+	Setting
+	h oracle.History
+	// requests are the writes whose maker is known, by what they did.
+	requests  map[Fact]Event
+	requested map[types.UID][]corev1.Toleration
+}
+
+// Build joins what the scenario did with what the watches showed. A watch event may come before the reply to its request.
+func Build(s Setting, events []Event) oracle.History {
+	b := builder{Setting: s, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}}
+	b.h = oracle.History{Until: s.Scenario.Until + s.Held, End: s.End.Sub(s.Start)}
+	for _, id := range s.Scenario.Requirements {
+		b.h.About = append(b.h.About, oracle.Requirement(id))
+	}
+	for _, name := range s.Scenario.Nodes() {
+		b.h.Nodes = append(b.h.Nodes, oracle.Node{Name: name})
+	}
+	for _, e := range events {
+		b.add(e)
+	}
+	b.addPods(events)
+	b.addNodes(events)
+
+	measured := Measure(events, s.Slack)
+	b.h.Conditions = oracle.Conditions{
+		Slack: measured.Slack, ClockError: s.Info.ClockError,
+		NotReadyAllowance: s.Info.NotReadyAllowance, SilentAllowance: s.Info.SilentAllowance,
+		DisruptionCondition: s.Info.DisruptionCondition, Shared: s.Info.Shared,
+	}
+	if stretched := max(measured.Slack, measured.needed) + s.Backlog; stretched > measured.Slack {
+		b.h.Conditions.StretchedSlack = stretched
+	}
+	b.doubt(measured.Doubt)
+	b.doubt(clockDoubt(s.End.Round(0).Sub(s.Start.Round(0)), b.h.End))
+	return b.h
+}
+
+func (b *builder) add(e Event) {
+	at := b.interval(e.At)
+	switch fact := e.What.(type) {
+	case Step:
+		b.h.Steps = append(b.h.Steps, oracle.StepRecord{Kind: fact.Kind, Planned: fact.Planned, At: at, Idle: fact.Idle})
+	case Wrote, PodDeleted, PodFinished, NodeDeleted:
+		b.requests[fact] = e
+	case Requested:
+		b.requested[fact.Pod] = fact.Tolerations
+	case NullTimeAdded:
+		b.node(string(fact)).NullTimeAdded = true
+	case HealthSet:
+		node := b.node(fact.Node)
+		node.Health = append(node.Health, oracle.HealthChange{At: at, Health: fact.Health, Shutdown: fact.Shutdown})
+	case WorkloadCreated:
+		fact.Created = at
+		b.h.Workloads = append(b.h.Workloads, oracle.Workload(fact))
+	case Outage:
+		if fact.CanaryIgnored || (at.To > 0 && at.From <= b.h.End) {
+			b.h.Outages = append(b.h.Outages, oracle.Outage{Killed: at.From, Started: fact.Started.Sub(b.Start), Ready: at.To, CanaryIgnored: fact.CanaryIgnored})
+		}
+	case Refusal:
+		b.h.Refusals = append(b.h.Refusals, at)
+	case Doubt:
+		b.doubt(string(fact))
+	case PodSeen, NodeSeen, Probe: // read once every request is known
+	}
+}
+
+func (b *builder) node(apiName string) *oracle.Node {
+	return &b.h.Nodes[slices.Index(b.APINodes, apiName)]
+}
+
+func (b *builder) interval(s Span) oracle.Interval {
+	return oracle.Interval{From: s.From.Sub(b.Start), To: s.To.Sub(b.Start)}
+}
+
+func (b *builder) doubt(doubt string) {
+	if doubt != "" && !slices.Contains(b.h.Doubts, doubt) {
+		b.h.Doubts = append(b.h.Doubts, doubt)
+	}
+}
+
+func clockDoubt(wall, monotonic time.Duration) string {
+	if drift := (wall - monotonic).Abs(); drift > maxClockDrift {
+		return "wall time jumped by " + drift.Round(100*time.Millisecond).String() + ": the machine slept, or its clock was set"
+	}
+	return ""
+}

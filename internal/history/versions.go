@@ -1,0 +1,135 @@
+package history
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// WorkloadLabel is on a workload's pods, with its name as the value.
+const WorkloadLabel = "evictcheck.io/workload"
+
+// attribute says when the write that a watch showed was made, and by whom. A request that made it narrows the one and settles the other.
+func (b *builder) attribute(seen Event, cause Fact) (oracle.Interval, oracle.Actor) {
+	at := b.interval(seen.At)
+	at.From, at.To = max(at.From, 0), max(at.To, 0)
+	if request, ok := b.requests[cause]; ok {
+		sent := b.interval(request.At)
+		return oracle.Interval{From: max(at.From, sent.From), To: min(at.To, sent.To)}, request.By
+	}
+	return at, seen.By
+}
+
+func (b *builder) addPods(events []Event) {
+	index, generations := map[types.UID]int{}, map[string]int{}
+	for _, e := range events {
+		seen, ok := e.What.(PodSeen)
+		if !ok {
+			continue
+		}
+		version := b.podVersion(e, seen)
+		i, known := index[seen.UID]
+		if !known {
+			pod := oracle.Pod{Name: seen.Name, UID: string(seen.UID), Workload: seen.Labels[WorkloadLabel], Requested: b.requested[seen.UID]}
+			if w := slices.IndexFunc(b.h.Workloads, func(w oracle.Workload) bool { return w.Name == pod.Workload }); w >= 0 {
+				pod.Requested = b.h.Workloads[w].Tolerations
+			}
+			name := cmp.Or(pod.Workload, pod.Name)
+			generations[name]++
+			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []oracle.PodVersion{version}
+			index[seen.UID], b.h.Pods = len(b.h.Pods), append(b.h.Pods, pod)
+			continue
+		}
+		pod := &b.h.Pods[i]
+		last := pod.Versions[len(pod.Versions)-1]
+		// The kubelet writes the phase in its own time, so the request does not date it.
+		if request, ok := b.requests[PodFinished(seen.UID)]; ok && !seen.Leaving() && !Finished(last.Phase) && Finished(version.Phase) {
+			version.Actor = request.By
+		}
+		version.At.From = max(version.At.From, last.At.From)
+		version.At.To = max(version.At.To, version.At.From)
+		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(last, version) {
+			pod.Versions = append(pod.Versions, version)
+		}
+	}
+}
+
+// Finished reports whether a pod's containers have ended for good.
+func Finished(phase corev1.PodPhase) bool {
+	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
+}
+
+func (b *builder) podVersion(e Event, seen PodSeen) oracle.PodVersion {
+	version := oracle.PodVersion{
+		Node: seen.Spec.NodeName, Phase: seen.Status.Phase, Reason: seen.Status.Reason, Deleting: seen.DeletionTimestamp != nil, Gone: seen.Gone,
+		DisruptionTarget: slices.ContainsFunc(seen.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
+		}),
+	}
+	var cause Fact = Wrote{seen.UID, seen.ResourceVersion}
+	if seen.Leaving() {
+		cause = PodDeleted(seen.UID)
+	}
+	version.At, version.Actor = b.attribute(e, cause)
+	if slices.Contains(b.APINodes, version.Node) {
+		version.Node = b.node(version.Node).Name
+	}
+	for _, toleration := range seen.Spec.Tolerations {
+		if !slices.Contains(b.Info.ReservedTaints, toleration.Key) {
+			version.Tolerations = append(version.Tolerations, toleration)
+		}
+	}
+	return version
+}
+
+func (b *builder) addNodes(events []Event) {
+	for _, e := range events {
+		seen, ok := e.What.(NodeSeen)
+		if !ok || !slices.Contains(b.APINodes, seen.Name) {
+			continue
+		}
+		node, version := b.node(seen.Name), b.nodeVersion(e, seen)
+		var last oracle.NodeVersion
+		if e.At.To.Before(b.Start) {
+			node.Versions = nil // of its making, only how it was left counts
+		} else if len(node.Versions) > 0 {
+			last = node.Versions[len(node.Versions)-1]
+		}
+		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(last, version) {
+			node.Versions = append(node.Versions, version)
+		}
+	}
+}
+
+func (b *builder) nodeVersion(e Event, seen NodeSeen) oracle.NodeVersion {
+	version := oracle.NodeVersion{
+		Deleted: seen.Gone,
+		ShuttingDown: slices.ContainsFunc(seen.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && strings.Contains(c.Message, mark.ShutdownMessage)
+		}),
+	}
+	var cause Fact = Wrote{seen.UID, seen.ResourceVersion}
+	if seen.Gone {
+		cause = NodeDeleted(seen.Name)
+	}
+	version.At, version.Actor = b.attribute(e, cause)
+	for _, taint := range seen.Spec.Taints {
+		if slices.Contains(b.Info.ReservedTaints, taint.Key) {
+			continue
+		}
+		shown := oracle.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+		if !taint.TimeAdded.IsZero() {
+			shown.TimeAdded = new(taint.TimeAdded.Sub(b.ClusterStart()))
+		}
+		version.Taints = append(version.Taints, shown)
+	}
+	return version
+}
