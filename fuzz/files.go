@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -75,7 +74,7 @@ func (c *config) save(name string, content []byte) (string, error) {
 // a goroutine that the controller started with a bare go statement cannot be
 // recovered, and leaves only this behind.
 func (c *config) traceScenarios(scenarios []scenario.Scenario) error {
-	content, err := generate.Marshal(scenarios)
+	content, err := scenario.Marshal(scenarios...)
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (c *config) evidence(x virtual.Counterexample) []string {
 	if len(scenarios) == 1 {
 		scenarios[0].Name = name
 	}
-	content, err := generate.Marshal(scenarios)
+	content, err := scenario.Marshal(scenarios...)
 	if err != nil {
 		return []string{fmt.Sprintf("The scenario cannot be written: %v", err)}
 	}

@@ -30,10 +30,16 @@ type Target interface {
 	Open(ctx context.Context, nodes int) (Sandbox, error)
 	// Subject is the evictor under test. It is nil if the harness cannot stop and start it.
 	Subject() Subject
-	// Unsupported says why the target cannot do a step, or returns "" if it can.
+	// Unsupported returns "" for the steps that the target lists as its own, and
+	// else why it cannot play one: [Unlisted], if it knows nothing of the step.
 	Unsupported(action scenario.Action) string
 	// Close stops or removes everything that the target started or made.
 	Close(ctx context.Context) error
+}
+
+// Unlisted is why a target skips a step that nobody has taught it.
+func Unlisted(action scenario.Action) string {
+	return "this target does not play " + action.Kind() + " steps"
 }
 
 // Sandbox is one scenario's own fresh namespace, ready for pods, and its own

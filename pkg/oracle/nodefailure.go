@@ -10,17 +10,6 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-// failureKey is the key of the NoExecute taint that a node in that health must have, if any.
-func failureKey(health scenario.Health) string {
-	switch health {
-	case scenario.NotReady:
-		return corev1.TaintNodeNotReady
-	case scenario.Silent:
-		return corev1.TaintNodeUnreachable
-	}
-	return ""
-}
-
 func failureTaints(taints []Taint) []Taint {
 	return slices.DeleteFunc(slices.Clone(taints), func(t Taint) bool {
 		return t.Effect != corev1.TaintEffectNoExecute || !slices.Contains(failureKeys[:], t.Key)
@@ -29,7 +18,7 @@ func failureTaints(taints []Taint) []Taint {
 
 func suitsHealth(taints []Taint, health scenario.Health) bool {
 	failure := failureTaints(taints)
-	if key := failureKey(health); key != "" {
+	if key := health.TaintKey(); key != "" {
 		return len(failure) == 1 && failure[0].Key == key
 	}
 	return len(failure) == 0
@@ -119,5 +108,5 @@ func healthStory(change HealthChange, overdue time.Duration) string {
 		return fmt.Sprintf("it recovered at %s, and still had its NoExecute taint at %s", clock(change.At.To), clock(overdue))
 	}
 	return fmt.Sprintf("it turned %s at %s, and at %s %s was not its one NoExecute failure taint",
-		change.Health, clock(change.At.To), clock(overdue), failureKey(change.Health))
+		change.Health, clock(change.At.To), clock(overdue), change.Health.TaintKey())
 }

@@ -1,115 +1,27 @@
 package scenario
 
 import (
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 )
 
-// actionFormat is how one kind of action is written in a file.
-type actionFormat struct {
-	// fields has the most telling one first.
-	fields []string
-	decode func(object) Action
-}
-
-var actionFormats = map[string]actionFormat{
-	"createPod": {[]string{"name", "node", "unbound", "tolerations"}, decodeCreatePod},
-	"bindPod": {[]string{"pod", "node"}, func(o object) Action {
-		return BindPod{Pod: o.requiredText("pod"), Node: o.nodeName()}
-	}},
-	"deletePod": {[]string{"pod"}, func(o object) Action {
-		return DeletePod{Pod: o.requiredText("pod")}
-	}},
-	"finishPod": {[]string{"pod", "phase"}, func(o object) Action {
-		return FinishPod{Pod: o.requiredText("pod"), Phase: corev1.PodPhase(o.requiredText("phase"))}
-	}},
-	"setTolerations": {[]string{"pod", "tolerations"}, func(o object) Action {
-		return SetTolerations{Pod: o.requiredText("pod"), Tolerations: o.tolerations(o.required("tolerations"))}
-	}},
-	"taint": {append(slices.Clone(taintFields), "node"), func(o object) Action {
-		return AddTaint{Node: o.nodeName(), Taint: o.taint()}
-	}},
-	"untaint": {[]string{"key", "effect", "node"}, func(o object) Action {
-		return RemoveTaint{Node: o.nodeName(), Key: o.requiredText("key"), Effect: corev1.TaintEffect(o.optionalText("effect"))}
-	}},
-	"setTaints": {[]string{"taints", "node"}, func(o object) Action {
-		return SetTaints{Node: o.nodeName(), Taints: o.taints(o.required("taints"))}
-	}},
-	"deleteNode": {[]string{"node"}, func(o object) Action {
-		return DeleteNode{Node: o.nodeName()}
-	}},
-	"setNodeReady": {[]string{"ready", "node"}, func(o object) Action {
-		return SetNodeReady{Node: o.nodeName(), Health: o.health(o.required("ready"))}
-	}},
-	"shutdownNode": {[]string{"node"}, func(o object) Action {
-		return ShutdownNode{Node: o.nodeName()}
-	}},
-	"bootNode": {[]string{"node", "cancelled"}, func(o object) Action {
-		return BootNode{Node: o.nodeName(), Cancelled: o.flag("cancelled")}
-	}},
-	"restartController": {[]string{"down"}, func(o object) Action {
-		down, _ := o.duration(o.optional("down"), "down")
-		return RestartController{Down: down}
-	}},
-	"apiFault": {[]string{"refuseDeletes"}, func(o object) Action {
-		span, _ := o.duration(o.required("refuseDeletes"), "refuseDeletes")
-		return APIFault{RefuseDeletes: span}
-	}},
-	"createDeployment": {[]string{"name", "replicas", "node", "nodes", "setNodeName", "tolerations"}, decodeCreateDeployment},
-	"createDaemonSet": {[]string{"name", "node", "nodes", "tolerations"}, func(o object) Action {
-		return CreateDaemonSet{Name: o.requiredText("name"), Nodes: o.nodeNames(), Tolerations: o.tolerations(o.optional("tolerations"))}
-	}},
-}
-
 var (
 	taintFields      = []string{"key", "value", "effect", "timeAdded"}
 	tolerationFields = []string{"key", "operator", "value", "effect", "tolerationSeconds"}
 )
 
-func (d *decoder) action(kind string, n *yaml.Node) Action {
-	if n.Kind == yaml.ScalarNode && !isNull(n) {
-		switch kind {
-		case "taint":
-			return AddTaint{Node: DefaultNode, Taint: d.kubectlTaint(n)}
-		case "untaint":
-			t := splitTaint(strings.TrimSuffix(n.Value, "-"))
-			return RemoveTaint{Node: DefaultNode, Key: t.Key, Effect: t.Effect}
-		}
+// action reads an action of the same kind as blank.
+func (d *decoder) action(blank Action, n *yaml.Node) Action {
+	if short, ok := blank.(shorthand); ok && n.Kind == yaml.ScalarNode && !isNull(n) {
+		return short.fromKubectl(d, n)
 	}
-	format := actionFormats[kind]
-	return format.decode(d.object(n, kind, format.fields))
-}
-
-func decodeCreatePod(o object) Action {
-	a := CreatePod{Name: o.requiredText("name"), Tolerations: o.tolerations(o.optional("tolerations"))}
-	if !o.flag("unbound") {
-		a.Node = o.nodeName()
-	} else if node := o.optional("node"); node != nil {
-		o.fail(node, "an unbound pod has no node; remove \"node\" or \"unbound\"")
-	}
-	return a
-}
-
-func decodeCreateDeployment(o object) Action {
-	a := CreateDeployment{
-		Name:        o.requiredText("name"),
-		Replicas:    1,
-		Nodes:       o.nodeNames(),
-		SetNodeName: o.flag("setNodeName"),
-		Tolerations: o.tolerations(o.optional("tolerations")),
-	}
-	if replicas := o.optional("replicas"); replicas != nil {
-		a.Replicas = int32(o.integer(replicas, "replicas", 32))
-	}
-	return a
+	return blank.form(&form{reading: new(d.object(n, blank.Kind(), actionFields[blank.Kind()]))})
 }
 
 func (o object) requiredText(name string) string { return o.text(o.required(name), name) }
 func (o object) optionalText(name string) string { return o.text(o.optional(name), name) }
-func (o object) flag(name string) bool           { return o.boolean(o.optional(name), name) }
 
 func (o object) nodeName() string {
 	if _, present := o.fields["node"]; !present {

@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +12,6 @@ const kept = "kept"
 
 var (
 	scenarioFields = []string{"apiVersion", "name", "description", "links", "requirements", "steps", "until", "expect"}
-	actionKinds    = slices.Sorted(maps.Keys(actionFormats))
 	stepFields     = append([]string{"at"}, actionKinds...)
 )
 
@@ -104,7 +101,7 @@ func (d *decoder) decodeStep(n *yaml.Node, previous time.Duration) (Step, *yaml.
 		step.At = at
 	}
 	var action *yaml.Node
-	for _, kind := range actionKinds {
+	for i, kind := range actionKinds {
 		value, present := o.fields[kind]
 		if !present {
 			continue
@@ -113,7 +110,7 @@ func (d *decoder) decodeStep(n *yaml.Node, previous time.Duration) (Step, *yaml.
 			d.fail(n, "a step does one thing, but this has %s and %s; give each its own \"- at:\"", step.Action.Kind(), kind)
 			break
 		}
-		step.Action, action = d.action(kind, value), value
+		step.Action, action = d.action(actions[i], value), value
 	}
 	if _, unknown := o.fields[""]; unknown && action == nil {
 		d.broken[n] = true

@@ -14,11 +14,10 @@ import (
 func encodeScenario(s Scenario) (*yaml.Node, error) {
 	steps := &yaml.Node{Kind: yaml.SequenceNode}
 	for i, step := range s.Steps {
-		action := encodeAction(step.Action)
-		if action == nil {
+		if !isAction(step.Action) {
 			return nil, fmt.Errorf("scenario %s: step %d: %T is not an action", quote(s.Name), i+1, step.Action)
 		}
-		steps.Content = append(steps.Content, block(field{"at", timeNode(step.At)}, field{step.Action.Kind(), action}))
+		steps.Content = append(steps.Content, block(field{"at", timeNode(step.At)}, field{step.Action.Kind(), encodeAction(step.Action)}))
 	}
 	var expect []field
 	for _, e := range s.Expect {
@@ -40,57 +39,12 @@ func encodeScenario(s Scenario) (*yaml.Node, error) {
 	), nil
 }
 
-// encodeAction returns nil for what is not one of the action types.
-func encodeAction(action Action) *yaml.Node {
-	switch a := action.(type) {
-	case CreatePod:
-		return block(textField("name", a.Name), nodeField(a.Node).when(a.Node != ""), flagField("unbound", a.Node == ""), tolerationsField(a.Tolerations))
-	case BindPod:
-		return inline(textField("pod", a.Pod), nodeField(a.Node))
-	case DeletePod:
-		return inline(textField("pod", a.Pod))
-	case FinishPod:
-		return inline(textField("pod", a.Pod), textField("phase", string(a.Phase)))
-	case SetTolerations:
-		return block(textField("pod", a.Pod), field{"tolerations", listNode(a.Tolerations, encodeToleration, 0)})
-	case AddTaint:
-		return inline(append([]field{nodeField(a.Node)}, encodeTaint(a.Taint)...)...)
-	case RemoveTaint:
-		return inline(nodeField(a.Node), textField("key", a.Key), textField("effect", string(a.Effect)))
-	case SetTaints:
-		taint := func(t Taint) *yaml.Node { return inline(encodeTaint(t)...) }
-		return block(nodeField(a.Node), field{"taints", listNode(a.Taints, taint, 0)})
-	case DeleteNode:
-		return inline(field{"node", textNode(a.Node)})
-	case SetNodeReady:
-		ready := textNode(string(a.Health))
-		if a.Health == Ready || a.Health == NotReady {
-			ready = scalarNode("!!bool", strconv.FormatBool(a.Health == Ready))
-		}
-		return inline(nodeField(a.Node), field{"ready", ready})
-	case ShutdownNode:
-		return inline(field{"node", textNode(a.Node)})
-	case BootNode:
-		return inline(field{"node", textNode(a.Node)}, flagField("cancelled", a.Cancelled))
-	case RestartController:
-		return inline(field{"down", timeNode(a.Down)})
-	case APIFault:
-		return inline(field{"refuseDeletes", timeNode(a.RefuseDeletes)})
-	case CreateDeployment:
-		return block(textField("name", a.Name), field{"replicas", numberNode(int64(a.Replicas))}, nodesField(a.Nodes),
-			flagField("setNodeName", a.SetNodeName), tolerationsField(a.Tolerations))
-	case CreateDaemonSet:
-		return block(textField("name", a.Name), nodesField(a.Nodes), tolerationsField(a.Tolerations))
-	}
-	return nil
-}
-
 func encodeTaint(t Taint) []field {
-	fields := []field{textField("key", t.Key), textField("value", t.Value), textField("effect", string(t.Effect))}
+	added := field{name: "timeAdded"}
 	if t.TimeAdded != nil {
-		fields = append(fields, field{"timeAdded", timeNode(*t.TimeAdded)})
+		added.value = timeNode(*t.TimeAdded)
 	}
-	return fields
+	return []field{textField("key", t.Key), textField("value", t.Value), textField("effect", string(t.Effect)), added}
 }
 
 func encodeToleration(t corev1.Toleration) *yaml.Node {
@@ -108,29 +62,14 @@ type field struct {
 }
 
 func (f field) when(wanted bool) field {
-	if wanted {
-		return f
+	if !wanted {
+		f.value = nil
 	}
-	return field{}
+	return f
 }
 
 func textField(name, text string) field { return field{name, textNode(text)}.when(text != "") }
 func nodeField(node string) field       { return field{"node", textNode(node)}.when(node != DefaultNode) }
-
-func flagField(name string, set bool) field {
-	return field{name, scalarNode("!!bool", "true")}.when(set)
-}
-
-func nodesField(nodes []string) field {
-	if len(nodes) == 1 {
-		return nodeField(nodes[0])
-	}
-	return field{"nodes", listNode(nodes, textNode, yaml.FlowStyle)}
-}
-
-func tolerationsField(tolerations []corev1.Toleration) field {
-	return field{"tolerations", listNode(tolerations, encodeToleration, 0)}.when(len(tolerations) > 0)
-}
 
 func block(fields ...field) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
@@ -170,6 +109,7 @@ func textNode(text string) *yaml.Node {
 }
 
 func timeNode(span time.Duration) *yaml.Node { return textNode(formatDuration(span)) }
+func boolNode(b bool) *yaml.Node             { return scalarNode("!!bool", strconv.FormatBool(b)) }
 func numberNode(n int64) *yaml.Node          { return scalarNode("!!int", strconv.FormatInt(n, 10)) }
 
 func scalarNode(tag, value string) *yaml.Node {

@@ -8,21 +8,20 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Marshal writes a scenario as the YAML that [Read] reads, leaving defaults out.
+// Marshal writes scenarios as the YAML file that [Read] reads, leaving defaults out.
 // It does not validate.
-func Marshal(s Scenario) ([]byte, error) {
-	root, err := encodeScenario(s)
-	if err != nil {
-		return nil, err
-	}
+func Marshal(scenarios ...Scenario) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err = encoder.Encode(root); err == nil {
-		err = encoder.Close()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("scenario %s: %w", quote(s.Name), err)
+	for _, s := range scenarios {
+		root, err := encodeScenario(s)
+		if err != nil {
+			return nil, err
+		}
+		if err := encoder.Encode(root); err != nil {
+			return nil, fmt.Errorf("scenario %s: %w", quote(s.Name), err)
+		}
 	}
 	return out.Bytes(), nil
 }

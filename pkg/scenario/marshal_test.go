@@ -37,6 +37,14 @@ func TestMarshalWritesWhatAPersonWould(t *testing.T) {
 	}
 }
 
+func TestMarshalPartsScenariosWithDashes(t *testing.T) {
+	one := everyStep(t)
+	s := mustRead(t, one)[0]
+	if got, err := Marshal(s, s); err != nil || string(got) != one+"---\n"+one {
+		t.Error(err, string(got))
+	}
+}
+
 func checkRoundTrip(t *testing.T, s Scenario) {
 	t.Helper()
 	asYAML, err := Marshal(s)

@@ -78,8 +78,8 @@ func (s Scenario) Nodes() []string {
 	var nodes []string
 	seen := map[string]bool{}
 	for _, step := range s.Steps {
-		for _, node := range step.Action.nodes() {
-			if node != "" && !seen[node] {
+		for _, node := range PartsOf(step.Action).Nodes {
+			if !seen[node] {
 				seen[node] = true
 				nodes = append(nodes, node)
 			}

@@ -50,8 +50,8 @@ func TestSchemaHasTheReadersFields(t *testing.T) {
 	check("step", step, stepFields)
 	check("toleration", root.Definitions["toleration"], tolerationFields)
 	check("listed taint", *step.Properties["setTaints"].Properties["taints"].Items, taintFields)
-	for kind, format := range actionFormats {
-		check(kind, step.Properties[kind], format.fields)
+	for kind, fields := range actionFields {
+		check(kind, step.Properties[kind], fields)
 	}
 }
 

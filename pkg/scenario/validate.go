@@ -19,122 +19,114 @@ const tooManySteps = "%d steps are more than the limit of %d; split the scenario
 // after those before them. The error has one problem to a line.
 func (s Scenario) Validate() error { return s.problems().err() }
 
-// validator walks the steps, keeping the state that they have built so far.
-type validator struct {
-	problems problems
-	// step and position say what is being checked.
-	step     int
-	position Position
-	at       time.Duration
-
-	pods     map[string]podState
-	nodes    map[string]nodeState
-	podCount int
-	// tainted has every key that a node has been given.
-	tainted              map[nodeKey]bool
-	restartEnd, faultEnd time.Duration
-}
-
-func (v *validator) fail(path, format string, args ...any) {
-	if !v.problems.full() {
-		v.problems.add(problem{position: v.position, step: v.step, path: path, message: fmt.Sprintf(format, args...)})
+func (s *State) fail(path, format string, args ...any) {
+	if s.checking && !s.problems.full() {
+		s.problems.add(problem{position: s.position, step: s.step, path: path, message: fmt.Sprintf(format, args...)})
 	}
 }
 
 func (s Scenario) problems() problems {
-	v := validator{position: s.Position, pods: map[string]podState{}, nodes: map[string]nodeState{}, tainted: map[nodeKey]bool{}}
-	v.header(s)
+	state := State{checking: true, position: s.Position}
+	state.header(s)
 	if len(s.Steps) > maxSteps {
-		v.fail("steps", tooManySteps, len(s.Steps), maxSteps)
-		return v.problems
+		state.fail("steps", tooManySteps, len(s.Steps), maxSteps)
+		return state.problems
 	}
 	for i, step := range s.Steps {
-		if v.problems.full() {
-			return v.problems
+		if state.problems.full() {
+			return state.problems
 		}
-		v.step = i + 1
-		v.time(step.At, s.Until)
-		v.action(step.Action)
+		state.step = i + 1
+		state.time(step.At, s.Until)
+		switch {
+		case step.Action == nil:
+			state.fail("", "the step does nothing; add one of %s", strings.Join(actionKinds, ", "))
+		case !isAction(step.Action):
+			state.fail("", "a step holds its action by value, not as %T", step.Action)
+		default:
+			state.change = Change{}
+			step.Action.apply(&state)
+		}
 	}
-	v.step = 0
-	v.expectations(s.Expect)
-	return v.problems
+	state.step = 0
+	state.expectations(s.Expect)
+	return state.problems
 }
 
-func (v *validator) header(s Scenario) {
-	v.name("name", "scenario", s.Name)
-	if !utf8.ValidString(s.Description) {
-		v.fail("description", "the description is not UTF-8")
+func (s *State) header(of Scenario) {
+	s.name("name", "scenario", of.Name)
+	if !utf8.ValidString(of.Description) {
+		s.fail("description", "the description is not UTF-8")
 	}
-	for i, link := range s.Links {
+	for i, link := range of.Links {
 		if u, err := url.Parse(link); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" ||
 			!utf8.ValidString(link) || strings.ContainsFunc(link, unicode.IsControl) {
-			v.fail("links."+strconv.Itoa(i), "the link %s is not a web address; start it with https://", quote(link))
+			s.fail("links."+strconv.Itoa(i), "the link %s is not a web address; start it with https://", quote(link))
 		}
 	}
-	if len(s.Requirements) > maxListed {
-		v.fail("requirements", "there are more requirements than the limit of %d", maxListed)
+	if len(of.Requirements) > maxListed {
+		s.fail("requirements", "there are more requirements than the limit of %d", maxListed)
 	} else {
-		for i, id := range s.Requirements {
-			if slices.Contains(s.Requirements[:i], id) {
-				v.fail("requirements."+strconv.Itoa(i), "the requirement %s is listed twice; remove one", quote(id))
+		for i, id := range of.Requirements {
+			if slices.Contains(of.Requirements[:i], id) {
+				s.fail("requirements."+strconv.Itoa(i), "the requirement %s is listed twice; remove one", quote(id))
 			}
 		}
 	}
-	if len(s.Steps) == 0 {
-		v.fail("steps", "a scenario needs at least one step")
+	if len(of.Steps) == 0 {
+		s.fail("steps", "a scenario needs at least one step")
 	}
-	v.span("until", s.Until, 1)
+	s.span("until", of.Until, 1)
 }
 
 // span checks a length of time whose least value is 0 or 1 ns.
-func (v *validator) span(field string, span, least time.Duration) {
+func (s *State) span(field string, span, least time.Duration) {
 	switch {
 	case span < 0:
-		v.fail(field, "%s is %s; it cannot be negative", field, formatDuration(span))
+		s.fail(field, "%s is %s; it cannot be negative", field, formatDuration(span))
 	case span < least:
-		v.fail(field, "%s must be more than 0s", field)
+		s.fail(field, "%s must be more than 0s", field)
 	case span > maxDuration:
-		v.fail(field, "%s is %s, more than the limit of %s", field, formatDuration(span), formatDuration(maxDuration))
+		s.fail(field, "%s is %s, more than the limit of %s", field, formatDuration(span), formatDuration(maxDuration))
 	}
 }
 
-func (v *validator) time(at, until time.Duration) {
+func (s *State) time(at, until time.Duration) {
 	switch {
 	case at < 0:
-		v.fail("at", "at is %s, before the scenario starts; for a taint that is older, use timeAdded", formatDuration(at))
+		s.fail("at", "at is %s, before the scenario starts; for a taint that is older, use timeAdded", formatDuration(at))
 	case at > until && until > 0:
-		v.fail("at", "at %s is after until (%s), so the step would never run; raise until", formatDuration(at), formatDuration(until))
+		s.fail("at", "at %s is after until (%s), so the step would never run; raise until", formatDuration(at), formatDuration(until))
 		return
-	case at < v.at:
-		v.fail("at", "at %s is earlier than the step before it (%s); list steps in time order, counted from the start", formatDuration(at), formatDuration(v.at))
+	case at < s.Now:
+		s.fail("at", "at %s is earlier than the step before it (%s); list steps in time order, counted from the start", formatDuration(at), formatDuration(s.Now))
 	}
-	v.at = max(at, 0)
+	s.Now = max(at, 0)
 }
 
-func (v *validator) expectations(expectations []Expectation) {
+func (s *State) expectations(expectations []Expectation) {
 	seen := make(map[string]bool, len(expectations))
 	for _, e := range expectations {
-		if v.problems.full() {
+		if s.problems.full() {
 			return
 		}
-		v.position = e.Position
+		s.position = e.Position
 		name, suffix, _ := strings.Cut(e.Pod, "#")
 		nth, _ := strconv.Atoi(suffix)
-		switch pod, known := v.pods[name]; {
+		switch pod, known := s.named[name]; {
 		case !known:
-			v.fail("", "expect names %s, which no step creates; %s", quote(e.Pod), v.suggestPod(name))
-		case e.Pod != PodLabel(name, nth) || nth > pod.uses:
-			v.fail("", "expect names %s, but the last pod of that name is %s; the first has no number", quote(e.Pod), quote(PodLabel(name, pod.uses)))
+			s.fail("", "expect names %s, which no step creates; %s", quote(e.Pod), s.suggestPod(name))
+		case e.Pod != PodLabel(name, nth) || nth > pod.Generation:
+			s.fail("", "expect names %s, but the last pod of that name is %s; the first has no number", quote(e.Pod), quote(PodLabel(name, pod.Generation)))
 		case seen[e.Pod]:
-			v.fail("", "expect names %s twice; remove one", quote(e.Pod))
+			s.fail("", "expect names %s twice; remove one", quote(e.Pod))
 		case !e.Kept && e.At < 0:
-			v.fail("", "expect for %s is %s, before the scenario starts", quote(e.Pod), formatDuration(e.At))
+			s.fail("", "expect for %s is %s, before the scenario starts", quote(e.Pod), formatDuration(e.At))
 		}
 		seen[e.Pod] = true
 	}
 }
 
-func (v *validator) suggestPod(name string) string {
-	return didYouMean(name, slices.Sorted(maps.Keys(v.pods)), "create it first with createPod")
+func (s *State) suggestPod(name string) string {
+	return didYouMean(name, slices.Sorted(maps.Keys(s.named)), "create it first with createPod")
 }

@@ -23,8 +23,8 @@ func (i item) path(field string) string {
 	return fmt.Sprintf("%s.%d.%s", i.list, i.index, field)
 }
 
-func (v *validator) name(path, of, name string) {
-	if len(name) <= maxNameLength && len(content.IsDNS1123Subdomain(name)) == 0 {
+func (s *State) name(path, of, name string) {
+	if !s.checking || len(name) <= maxNameLength && len(content.IsDNS1123Subdomain(name)) == 0 {
 		return
 	}
 	fix := fmt.Sprintf("use at most %d lower-case letters, digits, \"-\" and \".\", with a letter or digit at each end", maxNameLength)
@@ -32,103 +32,103 @@ func (v *validator) name(path, of, name string) {
 	if len(tidy) <= maxNameLength && len(content.IsDNS1123Subdomain(tidy)) == 0 {
 		fix = "did you mean " + quote(tidy) + "?"
 	}
-	v.fail(path, "%s is not a valid %s name; %s", quote(name), of, fix)
+	s.fail(path, "%s is not a valid %s name; %s", quote(name), of, fix)
 }
 
 const labelSyntax = `at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end`
 
-func (v *validator) key(in item, key string) bool {
-	if len(content.IsLabelKey(key)) == 0 {
+func (s *State) key(in item, key string) bool {
+	if !s.checking || len(content.IsLabelKey(key)) == 0 {
 		return true
 	}
 	fix := "use " + labelSyntax + ", after an optional prefix such as example.com/"
 	if strings.ContainsAny(key, "=:") {
 		fix = "give the value and the effect in fields of their own"
 	}
-	v.fail(in.path("key"), "%s is not a valid key; %s", quote(key), fix)
+	s.fail(in.path("key"), "%s is not a valid key; %s", quote(key), fix)
 	return false
 }
 
-func (v *validator) value(in item, value string) {
-	if value != "" && len(content.IsLabelValue(value)) > 0 {
-		v.fail(in.path("value"), "%s is not a valid value; use %s", quote(value), labelSyntax)
+func (s *State) value(in item, value string) {
+	if s.checking && value != "" && len(content.IsLabelValue(value)) > 0 {
+		s.fail(in.path("value"), "%s is not a valid value; use %s", quote(value), labelSyntax)
 	}
 }
 
 var effects = []string{string(corev1.TaintEffectNoExecute), string(corev1.TaintEffectNoSchedule), string(corev1.TaintEffectPreferNoSchedule)}
 
-func (v *validator) effect(in item, effect corev1.TaintEffect) bool {
+func (s *State) effect(in item, effect corev1.TaintEffect) bool {
 	if slices.Contains(effects, string(effect)) {
 		return true
 	}
-	v.fail(in.path("effect"), "unknown effect %s; %s", quote(string(effect)),
+	s.fail(in.path("effect"), "unknown effect %s; %s", quote(string(effect)),
 		didYouMean(string(effect), effects, "use NoExecute, NoSchedule or PreferNoSchedule"))
 	return false
 }
 
-func (v *validator) taint(in item, t Taint) {
-	v.key(in, t.Key)
-	v.value(in, t.Value)
-	v.effect(in, t.Effect)
+func (s *State) taint(in item, t Taint) {
+	s.key(in, t.Key)
+	s.value(in, t.Value)
+	s.effect(in, t.Effect)
 	if t.TimeAdded != nil && t.TimeAdded.Abs() > maxTimeAdded {
-		v.fail(in.path("timeAdded"), "timeAdded is further from the start than the limit of %s", formatDuration(maxTimeAdded))
+		s.fail(in.path("timeAdded"), "timeAdded is further from the start than the limit of %s", formatDuration(maxTimeAdded))
 	}
 }
 
-func (v *validator) taints(taints []Taint) {
+func (s *State) taints(taints []Taint) {
 	if len(taints) > maxListed {
-		v.fail("taints", "there are more taints than the limit of %d", maxListed)
+		s.fail("taints", "there are more taints than the limit of %d", maxListed)
 		return
 	}
 	for i, t := range taints {
 		in := item{"taints", i}
-		v.taint(in, t)
-		if slices.ContainsFunc(taints[:i], func(other Taint) bool { return other.Key == t.Key && other.Effect == t.Effect }) {
-			v.fail(in.path("key"), "two taints have the key %s and the same effect, which the API refuses; remove one", quote(t.Key))
+		s.taint(in, t)
+		if slices.ContainsFunc(taints[:i], t.SameSlot) {
+			s.fail(in.path("key"), "two taints have the key %s and the same effect, which the API refuses; remove one", quote(t.Key))
 		}
 	}
 }
 
 // tolerations reports whether the API would take them all.
-func (v *validator) tolerations(tolerations []corev1.Toleration) bool {
+func (s *State) tolerations(tolerations []corev1.Toleration) bool {
 	if len(tolerations) > maxListed {
-		v.fail("tolerations", "there are more tolerations than the limit of %d", maxListed)
+		s.fail("tolerations", "there are more tolerations than the limit of %d", maxListed)
 		return false
 	}
-	before := len(v.problems)
+	before := len(s.problems)
 	for i, t := range tolerations {
 		in := item{"tolerations", i}
 		if t.Key != "" {
-			v.key(in, t.Key)
+			s.key(in, t.Key)
 		}
-		v.operator(in, t)
-		if (t.Effect == "" || v.effect(in, t.Effect)) && t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
-			v.fail(in.path("effect"), "tolerationSeconds needs \"effect: NoExecute\"")
+		s.operator(in, t)
+		if (t.Effect == "" || s.effect(in, t.Effect)) && t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
+			s.fail(in.path("effect"), "tolerationSeconds needs \"effect: NoExecute\"")
 		}
 	}
-	return len(v.problems) == before
+	return len(s.problems) == before
 }
 
-func (v *validator) operator(in item, t corev1.Toleration) {
+func (s *State) operator(in item, t corev1.Toleration) {
 	switch t.Operator {
 	case corev1.TolerationOpEqual, "":
-		v.value(in, t.Value)
+		s.value(in, t.Value)
 	case corev1.TolerationOpExists:
 		if t.Value != "" {
-			v.fail(in.path("value"), "operator Exists takes no value; remove the value, or use Equal")
+			s.fail(in.path("value"), "operator Exists takes no value; remove the value, or use Equal")
 		}
 	case corev1.TolerationOpGt, corev1.TolerationOpLt:
 		// These are behind a feature gate, so only a target can tell whether it takes them.
 		if n, err := strconv.ParseInt(t.Value, 10, 64); err != nil || strconv.FormatInt(n, 10) != t.Value {
-			v.fail(in.path("value"), "operator %s needs a 64-bit integer with no \"+\" or leading zero, not %s", t.Operator, quote(t.Value))
+			s.fail(in.path("value"), "operator %s needs a 64-bit integer with no \"+\" or leading zero, not %s", t.Operator, quote(t.Value))
 		}
 	default:
-		v.fail(in.path("operator"), "unknown operator %s; %s", quote(string(t.Operator)),
+		s.fail(in.path("operator"), "unknown operator %s; %s", quote(string(t.Operator)),
 			didYouMean(string(t.Operator), []string{"Equal", "Exists", "Gt", "Lt"}, "use Equal, Exists, Gt or Lt"))
 		return
 	}
 	if t.Key == "" && t.Operator != corev1.TolerationOpExists {
-		v.fail(in.path("operator"), "a toleration without a key needs \"operator: Exists\", and then matches every key")
+		s.fail(in.path("operator"), "a toleration without a key needs \"operator: Exists\", and then matches every key")
 	}
 }
 

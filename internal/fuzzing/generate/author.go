@@ -7,10 +7,10 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-// In real time no step comes after lastRealStep, and deadlines after realHorizon are not waited for.
+// In real time no step comes after lastRealStep, and deadlines after RealHorizon are not waited for.
 const (
-	lastRealStep = setupGap + 4*Margin
-	realHorizon  = setupGap + 5*Margin
+	lastRealStep = SetupGap + 4*Margin
+	RealHorizon  = SetupGap + 5*Margin
 )
 
 // author writes one scenario: an opening that places pods and taints, then
@@ -19,7 +19,7 @@ type author struct {
 	dice
 	Options
 	style style
-	world world
+	world *world
 	steps []scenario.Step
 	// now is the time of the step being written.
 	now time.Duration
@@ -36,12 +36,12 @@ type style struct {
 }
 
 func newAuthor(d dice, options Options) *author {
-	a := &author{dice: d, Options: options}
+	a := &author{dice: d, Options: options, world: replay(nil)}
 	a.style = style{
 		unit:         Margin,
-		nodes:        nodeNames[:oneOf(d, 1, 1, 1, 1, 2, 2, 3)],
-		keys:         taintKeys[:oneOf(d, 1, 1, 2, 2, 2, 3, 4)],
-		values:       oneOf(d, []string{""}, []string{""}, taintValues[:1], append([]string{""}, taintValues...)),
+		nodes:        NodeNames[:oneOf(d, 1, 1, 1, 1, 2, 2, 3)],
+		keys:         TaintKeys[:oneOf(d, 1, 1, 2, 2, 2, 3, 4)],
+		values:       oneOf(d, []string{""}, []string{""}, TaintValues[:1], append([]string{""}, TaintValues...)),
 		stamps:       d.chance(40),
 		overlaps:     d.chance(35),
 		mismatches:   d.chance(35),
@@ -71,15 +71,15 @@ func (a *author) write() scenario.Scenario {
 	}
 	s := scenario.Scenario{Name: "generated", Steps: a.steps}
 	if a.RealTime {
-		s.Until = a.world.length(realHorizon, 0)
+		s.Until = Length(a.steps, RealHorizon, 0)
 		return s
 	}
 	// The idle tail is for subjects that evict long after they should have stopped.
 	tail := oneOf(a.dice, 0, Margin, 2*a.style.unit, 6*time.Minute)
-	s.Until = a.world.length(a.world.now+20*a.style.unit, tail)
+	s.Until = Length(a.steps, a.world.Now+20*a.style.unit, tail)
 	// A change that races a deadline may put it off for years; such a scenario is cut short.
 	for a.world.openEnded {
-		if _, settled := settle(&s, s.Until+24*time.Hour); settled {
+		if _, settled := Settle(&s, s.Until+24*time.Hour); settled {
 			break
 		}
 		s.Steps = s.Steps[:len(s.Steps)-1]
@@ -95,7 +95,7 @@ func (a *author) open() {
 		first, second = second, first
 	}
 	first()
-	a.now = setupGap
+	a.now = SetupGap
 	if a.chance(4) {
 		a.add(a.refuseDeletes())
 		a.now += Margin
@@ -108,7 +108,7 @@ func (a *author) placePods() {
 	if a.RealTime {
 		most = 3
 	}
-	for _, name := range podNames[:a.between(1, most)] {
+	for _, name := range PodNames[:a.between(1, most)] {
 		a.add(a.podNamed(name))
 	}
 }
@@ -129,7 +129,7 @@ func (a *author) placeTaints() {
 func (a *author) advance() bool {
 	if a.RealTime {
 		// A finished pod may be kept or not, so there is no telling which later changes would race its eviction.
-		if is[scenario.FinishPod](a.steps[len(a.steps)-1]) {
+		if scenario.Is[scenario.FinishPod](a.steps[len(a.steps)-1]) {
 			return false
 		}
 		for a.now += Margin; near(a.now, a.world.deadlines) || near(a.now, a.world.recoveries); {
@@ -166,7 +166,7 @@ func (a *author) nextDeadline() (time.Duration, bool) {
 // add appends a step, unless in real time it would set up a race.
 func (a *author) add(action scenario.Action) bool {
 	steps := append(a.steps, scenario.Step{At: a.now, Action: action})
-	if a.RealTime && !roomy(steps) {
+	if a.RealTime && !Roomy(steps) {
 		return false
 	}
 	a.steps = steps
@@ -175,26 +175,12 @@ func (a *author) add(action scenario.Action) bool {
 }
 
 // liveNode picks a node that has not been deleted. One always remains.
-func (a *author) liveNode() *node {
-	names := slices.DeleteFunc(slices.Clone(a.style.nodes), func(name string) bool { return a.world.node(name).deleted })
-	return a.world.node(oneOf(a.dice, names...))
-}
-
-// somePod picks a pod that passes the test, or returns nil.
-func (a *author) somePod(test func(*pod) bool) *pod {
-	var pods []*pod
-	for _, p := range a.world.pods {
-		if test(p) {
-			pods = append(pods, p)
-		}
-	}
-	if len(pods) == 0 {
-		return nil
-	}
-	return oneOf(a.dice, pods...)
+func (a *author) liveNode() *scenario.NodeState {
+	names := slices.DeleteFunc(slices.Clone(a.style.nodes), func(name string) bool { return a.world.Node(name).Deleted() })
+	return a.world.Node(oneOf(a.dice, names...))
 }
 
 // running reports whether p may still be there, on a node that is.
 func (a *author) running(p *pod) bool {
-	return !p.gone && max(p.due, a.world.calm())+time.Second > a.now && !p.finished && (p.node == "" || !a.world.node(p.node).deleted)
+	return !p.gone && max(p.due, a.world.calm())+time.Second > a.now && !p.Finished && (p.Node == "" || !a.world.Node(p.Node).Deleted())
 }

@@ -1,8 +1,7 @@
-// Package generate makes valid scenarios at random, and shrinks those that fail.
+// Package generate makes valid scenarios at random.
 //
 // [Scenarios] is a rapid generator, and [Batch] draws from it by seed, outside
-// any test. A [Shrinker] offers smaller scenarios many at a time, so that one
-// wave can try them all. A [Tally] counts what a run really exercised.
+// any test. A [Tally] counts what a run really exercised.
 package generate
 
 import (
@@ -29,7 +28,7 @@ type Options struct {
 }
 
 // Scenarios returns a generator of valid scenarios, each long enough to be
-// judged with a slack of up to [WidestSlack].
+// judged with a slack of up to [oracle.MaxSlack].
 func Scenarios(options Options) *rapid.Generator[scenario.Scenario] {
 	return rapid.Custom(func(t *rapid.T) scenario.Scenario {
 		d := dice{t}

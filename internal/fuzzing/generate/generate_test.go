@@ -27,19 +27,13 @@ func yaml(t testing.TB, s scenario.Scenario) string {
 	return string(text)
 }
 
-func TestWidestSlackIsTheRunners(t *testing.T) {
-	if WidestSlack != oracle.MaxSlack {
-		t.Errorf("margins are made for a slack of %s, and the runner grants up to %s", WidestSlack, oracle.MaxSlack)
-	}
-}
-
 func TestScenariosAreValidAndLongEnough(t *testing.T) {
 	for _, options := range []Options{virtualTime, realTime, {Comparisons: true}} {
 		for _, s := range Batch(options, 1, 0, 3000) {
 			if err := s.Validate(); err != nil {
 				t.Fatalf("%+v: %v\n%+v", options, err, s)
 			}
-			if settled := oracle.Plan(s, WidestSlack).Settled; settled > s.Until {
+			if settled := oracle.Plan(s, oracle.MaxSlack).Settled; settled > s.Until {
 				t.Fatalf("it is not settled until %s:\n%s", settled, yaml(t, s))
 			}
 		}
@@ -48,11 +42,11 @@ func TestScenariosAreValidAndLongEnough(t *testing.T) {
 
 func TestRealTimeScenariosAreShortAndLeaveNothingToARace(t *testing.T) {
 	for _, s := range Batch(realTime, 2, 0, 3000) {
-		if !Roomy(s) || s.Until > 35*time.Second {
+		if !Roomy(s.Steps) || s.Until > 35*time.Second {
 			t.Fatalf("too tight or too long:\n%s", yaml(t, s))
 		}
 		// The oracle's own word for it: the widest slack costs no requirement.
-		narrow, wide := oracle.Plan(s, 1500*time.Millisecond).Exercised, oracle.Plan(s, WidestSlack).Exercised
+		narrow, wide := oracle.Plan(s, oracle.MinSlack).Exercised, oracle.Plan(s, oracle.MaxSlack).Exercised
 		if !slices.Equal(narrow, wide) {
 			t.Fatalf("it exercises %v with a narrow slack, but %v with a wide one:\n%s", narrow, wide, yaml(t, s))
 		}
@@ -64,7 +58,7 @@ func TestEveryTimingRequirementIsExercisedOften(t *testing.T) {
 	for _, options := range []Options{virtualTime, realTime} {
 		var tally Tally
 		for _, s := range Batch(options, 3, 0, scenarios) {
-			tally.Add(oracle.Result{Verdict: oracle.Pass, Exercised: oracle.Plan(s, WidestSlack).Exercised})
+			tally.Add(oracle.Result{Verdict: oracle.Pass, Exercised: oracle.Plan(s, oracle.MaxSlack).Exercised})
 		}
 		t.Logf("%+v\n%s", options, tally)
 		for _, r := range []oracle.Requirement{
@@ -80,7 +74,7 @@ func TestEveryTimingRequirementIsExercisedOften(t *testing.T) {
 
 func TestOptionsGateWhatIsGenerated(t *testing.T) {
 	compares := func(step scenario.Step) bool {
-		return slices.ContainsFunc(tolerationsOf(step.Action), func(t corev1.Toleration) bool {
+		return slices.ContainsFunc(scenario.PartsOf(step.Action).Tolerations, func(t corev1.Toleration) bool {
 			return t.Operator == corev1.TolerationOpGt || t.Operator == corev1.TolerationOpLt
 		})
 	}
@@ -88,8 +82,8 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 		options Options
 		gated   func(scenario.Step) bool
 	}{
-		"restarts":    {Options{Restarts: true}, is[scenario.RestartController]},
-		"shutdowns":   {Options{Shutdowns: true}, is[scenario.ShutdownNode]},
+		"restarts":    {Options{Restarts: true}, scenario.Is[scenario.RestartController]},
+		"shutdowns":   {Options{Shutdowns: true}, scenario.Is[scenario.ShutdownNode]},
 		"comparisons": {Options{Comparisons: true}, compares},
 	} {
 		appears := func(options Options) bool {
@@ -97,6 +91,21 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 		}
 		if on, off := appears(c.options), appears(Options{}); !on || off {
 			t.Errorf("%s appear with their option: %t; without it: %t", name, on, off)
+		}
+	}
+}
+
+func TestEveryStepIsGenerated(t *testing.T) {
+	// Only the catalog has these.
+	seen := map[string]bool{"setNodeReady": true, "createDaemonSet": true}
+	for _, s := range Batch(realTime, 4, 0, 2000) {
+		for _, step := range s.Steps {
+			seen[step.Action.Kind()] = true
+		}
+	}
+	for _, action := range scenario.Actions() {
+		if !seen[action.Kind()] {
+			t.Errorf("no scenario has a %s step; add a move for it, in moves.go", action.Kind())
 		}
 	}
 }

@@ -9,16 +9,14 @@ import (
 )
 
 const (
-	// WidestSlack is the most slack that the runner grants by default.
-	WidestSlack = 3 * time.Second
-	// Margin is wider than that slack plus the second that timestamps lose.
+	// Margin is wider than [oracle.MaxSlack] plus the second that timestamps lose.
 	Margin = 5 * time.Second
 
-	// coda is how long a scenario runs on after its last event. It is less than
+	// Coda is how long a scenario runs on after its last event. It is less than
 	// Margin, so that the next deadline is not yet due.
-	coda = WidestSlack + time.Second
-	// setupGap separates steps that come before any countdown.
-	setupGap = time.Second
+	Coda = oracle.MaxSlack + time.Second
+	// SetupGap separates steps that come before any countdown.
+	SetupGap = time.Second
 	// leastRetryTime is the least that the oracle grants a subject once a refusal ends.
 	leastRetryTime = 10 * time.Second
 )
@@ -26,13 +24,11 @@ const (
 // Roomy reports whether a scenario leaves nothing to a race: its steps are
 // [Margin] clear of one another and of every deadline, but for those that only
 // set the stage.
-func Roomy(s scenario.Scenario) bool { return roomy(s.Steps) }
-
-func roomy(steps []scenario.Step) bool {
-	w := &world{}
-	for i, gap := range leastGaps(steps) {
+func Roomy(steps []scenario.Step) bool {
+	w := replay(nil)
+	for i, gap := range LeastGaps(steps) {
 		at := steps[i].At
-		if at-w.now < gap || near(at, w.deadlines) || near(at, w.recoveries) {
+		if at-w.Now < gap || near(at, w.deadlines) || near(at, w.recoveries) {
 			return false
 		}
 		w.apply(steps[i])
@@ -40,18 +36,18 @@ func roomy(steps []scenario.Step) bool {
 	return !slices.ContainsFunc(w.recoveries, func(end time.Duration) bool { return near(end, w.deadlines) })
 }
 
-// leastGaps returns how long after the one before each step must come, so as not to race it.
-func leastGaps(steps []scenario.Step) []time.Duration {
+// LeastGaps returns how long after the one before each step must come, so as not to race it.
+func LeastGaps(steps []scenario.Step) []time.Duration {
 	gaps := make([]time.Duration, len(steps))
-	w := &world{}
+	w := replay(nil)
 	staging, previous := true, otherRole
 	for i, step := range steps {
-		role := w.roleOf(step.Action)
+		role := w.roleOf(step)
 		switch {
 		case i == 0 || role != otherRole && role == previous:
 			gaps[i] = 0
-		case staging && !w.exposed && (role != otherRole || is[scenario.APIFault](step)):
-			gaps[i] = setupGap
+		case staging && !w.exposed && (role != otherRole || scenario.Is[scenario.APIFault](step)):
+			gaps[i] = SetupGap
 		default:
 			gaps[i] = Margin
 		}
@@ -70,33 +66,25 @@ const (
 	firstTaints
 )
 
-func (w *world) roleOf(action scenario.Action) role {
-	switch a := action.(type) {
-	case scenario.CreatePod:
-		if w.pod(a.Name) == nil {
-			return newPod
-		}
-	case scenario.AddTaint, scenario.SetTaints:
-		if !w.node(taintedNode(a)).written {
-			return firstTaints
-		}
+func (w *world) roleOf(step scenario.Step) role {
+	switch parts := scenario.PartsOf(step.Action); {
+	case scenario.Is[scenario.CreatePod](step) && w.pod(parts.Pod) == nil:
+		return newPod
+	case (scenario.Is[scenario.AddTaint](step) || scenario.Is[scenario.SetTaints](step)) && w.taints[parts.Nodes[0]] == nil:
+		return firstTaints
 	}
 	return otherRole
-}
-
-func is[A scenario.Action](step scenario.Step) bool {
-	_, ok := step.Action.(A)
-	return ok
 }
 
 func near(at time.Duration, instants []time.Duration) bool {
 	return slices.ContainsFunc(instants, func(other time.Duration) bool { return (at - other).Abs() < Margin })
 }
 
-// length returns how long to watch in order to see every deadline up to
+// Length returns how long to watch in order to see every deadline up to
 // horizon pass, and then an idle tail.
-func (w *world) length(horizon, tail time.Duration) time.Duration {
-	last := max(w.now, w.calm())
+func Length(steps []scenario.Step, horizon, tail time.Duration) time.Duration {
+	w := replay(steps)
+	last := max(w.Now, w.calm())
 	for _, deadline := range w.deadlines {
 		if deadline <= horizon {
 			last = max(last, deadline)
@@ -106,18 +94,18 @@ func (w *world) length(horizon, tail time.Duration) time.Duration {
 	// A deadline that falls inside the scenario needs its own coda, horizon or not.
 	slices.Sort(w.deadlines)
 	for _, deadline := range w.deadlines {
-		if deadline <= last+coda {
+		if deadline <= last+Coda {
 			last = max(last, deadline)
 		}
 	}
-	return last + coda
+	return last + Coda
 }
 
-// settle lengthens s until the oracle can judge it, and returns the oracle's
+// Settle lengthens s until the oracle can judge it, and returns the oracle's
 // forecast. It gives up rather than go past limit.
-func settle(s *scenario.Scenario, limit time.Duration) (oracle.Forecast, bool) {
+func Settle(s *scenario.Scenario, limit time.Duration) (oracle.Forecast, bool) {
 	for {
-		forecast := oracle.Plan(*s, WidestSlack)
+		forecast := oracle.Plan(*s, oracle.MaxSlack)
 		if forecast.Settled <= s.Until || forecast.Settled > limit {
 			return forecast, forecast.Settled <= s.Until
 		}

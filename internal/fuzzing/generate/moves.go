@@ -18,15 +18,25 @@ var moves = []struct {
 	{14, (*author).removeTaint},
 	{8, (*author).swapTaints},
 	{5, (*author).rewriteTaint},
-	{18, (*author).editTolerations},
+	{18, onPod((*author).editTolerations, (*author).running)},
 	{8, (*author).createPod},
-	{9, (*author).reuseName},
-	{10, (*author).bindPod},
-	{5, (*author).deletePod},
-	{2, (*author).finishPod},
+	{9, onPod((*author).reuseName, func(_ *author, p *pod) bool { return p.due != never })},
+	{10, onPod((*author).bindPod, func(_ *author, p *pod) bool { return p.Node == "" })},
+	{5, onPod((*author).deletePod, (*author).running)},
+	{2, onPod((*author).finishPod, func(a *author, p *pod) bool { return p.Node != "" && a.running(p) })},
 	{2, (*author).deleteNode},
 	{8, (*author).restart},
 	{6, (*author).refuseDeletes},
+}
+
+// onPod makes a move on any one of the pods that it fits.
+func onPod(move func(*author, *pod) scenario.Action, fits func(*author, *pod) bool) func(*author) scenario.Action {
+	return func(a *author) scenario.Action {
+		if pods := slices.DeleteFunc(slices.Clone(a.world.pods), func(p *pod) bool { return !fits(a, p) }); len(pods) > 0 {
+			return move(a, oneOf(a.dice, pods...))
+		}
+		return nil
+	}
 }
 
 func (a *author) move() {
@@ -52,30 +62,30 @@ func (a *author) move() {
 
 func (a *author) addTaint() scenario.Action {
 	n, t := a.liveNode(), a.taint()
-	if slices.ContainsFunc(n.taints, func(old taint) bool { return sameSlot(old.Taint, t) }) {
+	if slices.ContainsFunc(n.Taints, t.SameSlot) {
 		return nil
 	}
-	return scenario.AddTaint{Node: n.name, Taint: t}
+	return scenario.AddTaint{Node: n.Name, Taint: t}
 }
 
 func (a *author) removeTaint() scenario.Action {
 	n := a.liveNode()
-	if len(n.taints) == 0 {
+	if len(n.Taints) == 0 {
 		return nil
 	}
-	t := oneOf(a.dice, n.taints...)
-	return scenario.RemoveTaint{Node: n.name, Key: t.Key, Effect: oneOf(a.dice, "", t.Effect)}
+	t := oneOf(a.dice, n.Taints...)
+	return scenario.RemoveTaint{Node: n.Name, Key: t.Key, Effect: oneOf(a.dice, "", t.Effect)}
 }
 
 // swapTaints keeps some of a node's taints and adds others, in one write.
 func (a *author) swapTaints() scenario.Action {
 	n := a.liveNode()
-	taints := slices.DeleteFunc(n.current(), func(scenario.Taint) bool { return a.chance(60) })
+	taints := slices.DeleteFunc(slices.Clone(n.Taints), func(scenario.Taint) bool { return a.chance(60) })
 	for _, t := range a.taints(a.between(0, 2)) {
-		taints = taintsAfter(taints, scenario.AddTaint{Taint: t})
+		taints = t.Into(taints)
 	}
 	if len(taints) == 0 {
-		if len(n.taints) == 0 {
+		if len(n.Taints) == 0 {
 			return nil
 		}
 		taints = nil
@@ -83,27 +93,23 @@ func (a *author) swapTaints() scenario.Action {
 	if a.chance(30) {
 		slices.Reverse(taints)
 	}
-	return scenario.SetTaints{Node: n.name, Taints: taints}
+	return scenario.SetTaints{Node: n.Name, Taints: taints}
 }
 
 // rewriteTaint gives a taint another value or timeAdded, or writes it again as it was.
 func (a *author) rewriteTaint() scenario.Action {
 	n := a.liveNode()
-	if len(n.taints) == 0 {
+	if len(n.Taints) == 0 {
 		return nil
 	}
-	t := oneOf(a.dice, n.taints...).Taint
+	t := oneOf(a.dice, n.Taints...)
 	t.Value, t.TimeAdded = oneOf(a.dice, a.style.values...), a.stamp()
-	return scenario.AddTaint{Node: n.name, Taint: t}
+	return scenario.AddTaint{Node: n.Name, Taint: t}
 }
 
 // editTolerations does what the API allows: it changes seconds, or adds a toleration.
-func (a *author) editTolerations() scenario.Action {
-	p := a.somePod(a.running)
-	if p == nil {
-		return nil
-	}
-	tolerations := slices.Clone(p.tolerations)
+func (a *author) editTolerations(p *pod) scenario.Action {
+	tolerations := slices.Clone(p.Tolerations)
 	if len(tolerations) > 0 && !a.chance(20) {
 		edited := &tolerations[a.below(len(tolerations))]
 		before := stayOf(*edited)
@@ -114,12 +120,12 @@ func (a *author) editTolerations() scenario.Action {
 		added := a.toleration(oneOf(a.dice, a.style.keys...))
 		tolerations = slices.Insert(tolerations, oneOf(a.dice, len(tolerations), 0), added)
 	}
-	return scenario.SetTolerations{Pod: p.name, Tolerations: tolerations}
+	return scenario.SetTolerations{Pod: p.Name, Tolerations: tolerations}
 }
 
 // createPod takes the first free name, which may be that of a deleted pod.
 func (a *author) createPod() scenario.Action {
-	for _, name := range podNames {
+	for _, name := range PodNames {
 		if a.world.pod(name) == nil {
 			return a.podNamed(name)
 		}
@@ -128,14 +134,10 @@ func (a *author) createPod() scenario.Action {
 }
 
 // reuseName replaces a pod at once, or takes the name of one that was evicted.
-func (a *author) reuseName() scenario.Action {
-	p := a.somePod(func(p *pod) bool { return p.due != never })
-	if p == nil {
-		return nil
-	}
-	replacement := a.namesake(p.name)
+func (a *author) reuseName(p *pod) scenario.Action {
+	replacement := a.namesake(p.Name)
 	if a.chance(35) {
-		replacement.Tolerations = p.tolerations
+		replacement.Tolerations = p.Tolerations
 	}
 	return replacement
 }
@@ -143,43 +145,29 @@ func (a *author) reuseName() scenario.Action {
 // namesake makes a pod under a name that was in use, often on a node that no step taints.
 func (a *author) namesake(name string) scenario.CreatePod {
 	p := a.podNamed(name)
-	if spare := len(a.style.nodes); spare < len(nodeNames) && a.chance(35) {
-		p.Node = nodeNames[spare]
+	if spare := len(a.style.nodes); spare < len(NodeNames) && a.chance(35) {
+		p.Node = NodeNames[spare]
 	}
 	return p
 }
 
-func (a *author) bindPod() scenario.Action {
-	p := a.somePod(func(p *pod) bool { return p.node == "" })
-	if p == nil {
-		return nil
-	}
-	return scenario.BindPod{Pod: p.name, Node: a.liveNode().name}
+func (a *author) bindPod(p *pod) scenario.Action {
+	return scenario.BindPod{Pod: p.Name, Node: a.liveNode().Name}
 }
 
-func (a *author) deletePod() scenario.Action {
-	p := a.somePod(a.running)
-	if p == nil {
-		return nil
-	}
-	return scenario.DeletePod{Pod: p.name}
-}
+func (*author) deletePod(p *pod) scenario.Action { return scenario.DeletePod{Pod: p.Name} }
 
-func (a *author) finishPod() scenario.Action {
-	p := a.somePod(func(p *pod) bool { return p.node != "" && a.running(p) })
-	if p == nil {
-		return nil
-	}
-	return scenario.FinishPod{Pod: p.name, Phase: oneOf(a.dice, corev1.PodSucceeded, corev1.PodFailed)}
+func (a *author) finishPod(p *pod) scenario.Action {
+	return scenario.FinishPod{Pod: p.Name, Phase: oneOf(a.dice, corev1.PodSucceeded, corev1.PodFailed)}
 }
 
 // deleteNode spares the first node, so that later moves have one to work on.
 func (a *author) deleteNode() scenario.Action {
 	n := a.liveNode()
-	if n.name == a.style.nodes[0] || !n.written {
+	if n.Name == a.style.nodes[0] || a.world.taints[n.Name] == nil {
 		return nil
 	}
-	return scenario.DeleteNode{Node: n.name}
+	return scenario.DeleteNode{Node: n.Name}
 }
 
 func (a *author) restart() scenario.Action {
@@ -190,7 +178,7 @@ func (a *author) restart() scenario.Action {
 		return scenario.RestartController{Down: oneOf(a.dice, time.Second, Margin, a.style.unit, 3*a.style.unit)}
 	}
 	// Only scenarios that restart alike can share a wave.
-	if slices.ContainsFunc(a.steps, is[scenario.RestartController]) {
+	if len(a.world.Outages) > 0 {
 		return nil
 	}
 	return scenario.RestartController{Down: Margin}
@@ -204,7 +192,7 @@ func (a *author) refuseDeletes() scenario.Action {
 		return scenario.APIFault{RefuseDeletes: a.style.unit * oneOf[time.Duration](a.dice, 2, 1, 4, 6)}
 	}
 	// The wait for a retry comes on top, so a later refusal would hold up its whole wave.
-	if a.now > setupGap+Margin {
+	if a.now > SetupGap+Margin {
 		return nil
 	}
 	return scenario.APIFault{RefuseDeletes: 2 * Margin}

@@ -15,7 +15,7 @@ var otherEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.Tai
 func (a *author) podNamed(name string) scenario.CreatePod {
 	p := scenario.CreatePod{Name: name}
 	if !a.chance(8) {
-		p.Node = a.liveNode().name
+		p.Node = a.liveNode().Name
 	}
 	for _, key := range a.style.keys {
 		if !a.chance(12) {
@@ -39,7 +39,7 @@ func (a *author) toleration(key string) corev1.Toleration {
 		t.Operator = oneOf(a.dice, corev1.TolerationOpEqual, corev1.TolerationOpEqual, "")
 		t.Value = oneOf(a.dice, a.style.values...)
 		if a.style.mismatches && a.chance(40) {
-			t.Value = oneOf(a.dice, taintValues[1], "")
+			t.Value = oneOf(a.dice, TaintValues[1], "")
 		}
 	case a.chance(12):
 		t.Key = ""
@@ -62,7 +62,7 @@ func (a *author) seconds() *int64 {
 	case a.chance(22):
 		return nil
 	case a.style.edgeSeconds && a.chance(45):
-		return new(oneOf(a.dice, edgeSeconds...))
+		return new(oneOf(a.dice, EdgeSeconds...))
 	case a.RealTime:
 		return new(unit * oneOf[int64](a.dice, 2, 1, 2, 3, 3, 4, 4, 5, 60))
 	case a.chance(15):
@@ -88,7 +88,7 @@ func (a *author) taint() scenario.Taint {
 func (a *author) taints(n int) []scenario.Taint {
 	var taints []scenario.Taint
 	for range n {
-		taints = taintsAfter(taints, scenario.AddTaint{Taint: a.taint()})
+		taints = a.taint().Into(taints)
 	}
 	return taints
 }

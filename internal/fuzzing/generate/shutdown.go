@@ -12,9 +12,9 @@ import (
 func shutdownScenario(d dice) scenario.Scenario {
 	exists := corev1.TolerationOpExists
 	deployment := scenario.CreateDeployment{
-		Name:     podNames[0],
+		Name:     PodNames[0],
 		Replicas: int32(d.between(1, 2)),
-		Nodes:    nodeNames[:d.between(1, 2)],
+		Nodes:    NodeNames[:d.between(1, 2)],
 		Tolerations: oneOf(d,
 			[]corev1.Toleration{{Operator: exists, Effect: corev1.TaintEffectNoSchedule}},
 			[]corev1.Toleration{{Operator: exists}},
@@ -31,8 +31,8 @@ func shutdownScenario(d dice) scenario.Scenario {
 			{At: Margin, Action: scenario.ShutdownNode{Node: node}},
 			{At: boot, Action: scenario.BootNode{Node: node, Cancelled: d.chance(30)}},
 		},
-		Until: boot + Margin + coda,
+		Until: boot + Margin + Coda,
 	}
-	settle(&s, never)
+	Settle(&s, never)
 	return s
 }

@@ -5,16 +5,16 @@ import "math"
 // The names that scenarios use, plainest first. Some keys contain others, for
 // subjects that match by prefix or by suffix.
 var (
-	podNames    = []string{"web", "db", "cache", "queue", "mail", "batch", "proxy", "search"}
-	nodeNames   = []string{"worker", "worker-2", "worker-3"}
-	taintKeys   = []string{"drain", "repair", "drain-soon", "example.com/drain"}
-	taintValues = []string{"planned", "urgent"}
+	PodNames    = []string{"web", "db", "cache", "queue", "mail", "batch", "proxy", "search"}
+	NodeNames   = []string{"worker", "worker-2", "worker-3"}
+	TaintKeys   = []string{"drain", "repair", "drain-soon", "example.com/drain"}
+	TaintValues = []string{"planned", "urgent"}
 	// As text these sort in another order than as numbers.
 	numericValues = []string{"5", "10", "200"}
 )
 
-// edgeSeconds are the values of tolerationSeconds at which arithmetic goes wrong, plainest first.
-var edgeSeconds = []int64{
+// EdgeSeconds are the values of tolerationSeconds at which arithmetic goes wrong, plainest first.
+var EdgeSeconds = []int64{
 	0,
 	-1,
 	math.MaxInt64,

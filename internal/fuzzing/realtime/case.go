@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -25,7 +25,7 @@ type openCase struct {
 	Counterexample
 	// waiversNeeded is how many requirements its finding names.
 	waiversNeeded int
-	shrinker      *generate.Shrinker
+	shrinker      *shrink.Shrinker
 	rounds        int
 	closed        bool
 }
@@ -41,7 +41,7 @@ func (c *openCase) sighted(s scenario.Scenario, f oracle.Finding) {
 	if replace {
 		c.Origin, c.waiversNeeded = s.Name, len(f.Requirements)
 		c.adopt(s, f)
-		c.shrinker, c.rounds, c.closed = generate.NewShrinker(s, c.Requirement), 0, false
+		c.shrinker, c.rounds, c.closed = shrink.NewShrinker(s, c.Requirement), 0, false
 	}
 }
 
@@ -61,16 +61,16 @@ func (c *openCase) trials(share int) []scenario.Scenario {
 // learn takes what became of the scenarios that trials returned.
 func (c *openCase) learn(played []*conformance.Trial, waivers oracle.Waivers) {
 	c.rounds++
-	outcomes := make([]generate.Outcome, len(played))
+	outcomes := make([]shrink.Outcome, len(played))
 	for i, p := range played {
-		outcomes[i] = generate.OutcomeWhere(p.History, waivers, c.explains)
+		outcomes[i] = shrink.OutcomeWhere(p.History, waivers, c.explains)
 	}
-	c.Confirmed = c.Confirmed || slices.Max(outcomes) != generate.Lost
+	c.Confirmed = c.Confirmed || slices.Max(outcomes) != shrink.Lost
 	unsure := played[0].Result.Verdict == oracle.Inconclusive
 	if !unsure {
 		c.Runs++
 	}
-	if outcomes[0] != generate.Lost {
+	if outcomes[0] != shrink.Lost {
 		c.Failures++
 	}
 
@@ -78,7 +78,7 @@ func (c *openCase) learn(played []*conformance.Trial, waivers oracle.Waivers) {
 	c.closed = !improved && (!unsure || c.rounds > shrinkRounds)
 	best, _ := c.shrinker.Best()
 	for i, p := range played {
-		if i > 0 && outcomes[i] != generate.Lost && reflect.DeepEqual(p.Scenario, best) {
+		if i > 0 && outcomes[i] != shrink.Lost && reflect.DeepEqual(p.Scenario, best) {
 			c.adopt(best, p.Result.Findings[slices.IndexFunc(p.Result.Findings, func(f oracle.Finding) bool { return c.explains(p.Result, f) })])
 		}
 	}

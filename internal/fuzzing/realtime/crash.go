@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -69,7 +69,7 @@ func (h *hunt) pinDown(ctx context.Context, c *Counterexample) error {
 		if err := h.save(c); err != nil {
 			return err
 		}
-		candidates := generate.NewShrinker(c.Scenario, "").Leap(crashCandidates)
+		candidates := shrink.NewShrinker(c.Scenario, "").Leap(crashCandidates)
 		if guilty, crash, err = h.narrow(ctx, candidates); err != nil {
 			return err
 		} else if len(guilty) != 1 {

@@ -21,6 +21,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/selftest/mutants"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
@@ -114,11 +115,11 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 			}
 			c := result.Counterexamples[0]
 			saved := load(t, c.File)
-			if c.Cause != want.cause || len(saved[0].Steps) != want.steps || c.Runs < 2 || c.Failures != c.Runs || !generate.Roomy(saved[0]) {
+			if c.Cause != want.cause || len(saved[0].Steps) != want.steps || c.Runs < 2 || c.Failures != c.Runs || !generate.Roomy(saved[0].Steps) {
 				t.Errorf("%s failed %d of %d runs, want %+v:\n%s", c.Cause, c.Failures, c.Runs, want, c.saved)
 			}
 			played, err := bubble.Play(t, mutant(t, name), saved, bubble.Options{})
-			if err != nil || generate.OutcomeOf(played[0].History, waivers, want.cause.Requirement) != generate.Wide {
+			if err != nil || shrink.OutcomeOf(played[0].History, waivers, want.cause.Requirement) != shrink.Wide {
 				t.Errorf("the file does not replay with a wide margin (%v):\n%s", err, c.saved)
 			}
 		})

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -51,7 +50,7 @@ func (h *hunt) save(c *Counterexample) error {
 		}
 		scenarios = []scenario.Scenario{s}
 	}
-	text, err := generate.Marshal(scenarios)
+	text, err := scenario.Marshal(scenarios...)
 	if err == nil {
 		err = report.WriteFile(c.File, func(w io.Writer) error {
 			_, err := w.Write(text)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -23,10 +23,10 @@ func (s *Search) explainFault(batch []scenario.Scenario, fault error) *Counterex
 	case is[*bubble.HangError](fault):
 		// Every further hang would cost the whole timeout, and leave its goroutines behind.
 	case i >= 0:
-		small, _ := s.shrink(batch[i], "", func(candidate scenario.Scenario) generate.Outcome {
+		small, _ := s.shrink(batch[i], "", func(candidate scenario.Scenario) shrink.Outcome {
 			_, err := s.play([]scenario.Scenario{candidate}, bubble.Options{})
 			if sameKind(err, fault) {
-				return generate.Wide
+				return shrink.Wide
 			}
 			return outcomeOfFault(err)
 		})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -25,12 +25,12 @@ func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement or
 	if !c.Repeatable || len(c.Scenarios) > 1 {
 		return c
 	}
-	small, wide := s.shrink(c.Scenarios[0], requirement, func(candidate scenario.Scenario) generate.Outcome {
+	small, wide := s.shrink(c.Scenarios[0], requirement, func(candidate scenario.Scenario) shrink.Outcome {
 		played, err := s.play([]scenario.Scenario{candidate}, bubble.Options{})
 		if err != nil {
 			return outcomeOfFault(err)
 		}
-		return generate.OutcomeOf(played[0].History, s.Waivers, requirement)
+		return shrink.OutcomeOf(played[0].History, s.Waivers, requirement)
 	})
 	c.Wide = s.reproduce(c, []scenario.Scenario{small}, 4*replays) && wide
 	return c
@@ -60,20 +60,20 @@ func findingsUnder(result oracle.Result, requirement oracle.Requirement) []oracl
 }
 
 // abandon is the outcome of a candidate that hung. Each such candidate costs the whole timeout, so shrinking stops.
-const abandon generate.Outcome = -1
+const abandon shrink.Outcome = -1
 
-func outcomeOfFault(err error) generate.Outcome {
+func outcomeOfFault(err error) shrink.Outcome {
 	if is[*bubble.HangError](err) {
 		return abandon
 	}
-	return generate.Lost
+	return shrink.Lost
 }
 
 // shrink plays each candidate alone, so that the result owes nothing to its neighbours.
-func (s *Search) shrink(start scenario.Scenario, requirement oracle.Requirement, try func(scenario.Scenario) generate.Outcome) (scenario.Scenario, bool) {
+func (s *Search) shrink(start scenario.Scenario, requirement oracle.Requirement, try func(scenario.Scenario) shrink.Outcome) (scenario.Scenario, bool) {
 	deadline := time.Now().Add(cmp.Or(s.ShrinkTime, time.Minute))
-	return generate.Shrink(start, requirement, func(candidates []scenario.Scenario) []generate.Outcome {
-		outcomes := make([]generate.Outcome, len(candidates))
+	return shrink.Shrink(start, requirement, func(candidates []scenario.Scenario) []shrink.Outcome {
+		outcomes := make([]shrink.Outcome, len(candidates))
 		for i, candidate := range candidates {
 			if outcomes[i] = try(candidate); outcomes[i] == abandon || time.Now().After(deadline) {
 				return nil

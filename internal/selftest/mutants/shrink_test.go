@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -68,14 +69,14 @@ func TestCounterexamplesShrinkToTheExactMinimum(t *testing.T) {
 		t.Run(m.Name, func(t *testing.T) {
 			t.Parallel()
 			waivers, requirement := waiversFor(t, m), m.Blame[0]
-			try := func(batch []scenario.Scenario) (outcomes []generate.Outcome) {
+			try := func(batch []scenario.Scenario) (outcomes []shrink.Outcome) {
 				for _, tr := range play(t, m.Run, batch, waivers) {
-					outcomes = append(outcomes, generate.OutcomeOf(tr.history, waivers, requirement))
+					outcomes = append(outcomes, shrink.OutcomeOf(tr.history, waivers, requirement))
 				}
 				return outcomes
 			}
 			for seed := range uint64(*seeds) {
-				got, wide := generate.Shrink(firstFailure(t, m, seed), requirement, try)
+				got, wide := shrink.Shrink(firstFailure(t, m, seed), requirement, try)
 				text, err := scenario.Marshal(got)
 				_, steps, _ := strings.Cut(string(text), "steps:")
 				if diff := cmp.Diff(want, steps); diff != "" || !wide || err != nil {

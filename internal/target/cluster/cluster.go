@@ -76,7 +76,7 @@ func (t *Target) start(ctx context.Context) (err error) {
 	if t.info.ClockOffset, t.info.ClockError, err = measureClock(ctx, t.serverTime); err != nil {
 		return fmt.Errorf("reading the cluster's clock: %w", err)
 	}
-	restarts := o.StopCommand != "" && o.needs(is[scenario.RestartController])
+	restarts := o.StopCommand != "" && o.needs(scenario.Is[scenario.RestartController])
 	if t.presence, err = announce(ctx, t.direct, t.runLease(restarts)); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (t *Target) start(ctx context.Context) (err error) {
 		t.subject = &commands{stop: o.StopCommand, start: o.StartCommand}
 	}
 
-	if t.limits.apiFault == "" && o.needs(is[scenario.APIFault]) {
+	if t.limits.apiFault == "" && o.needs(scenario.Is[scenario.APIFault]) {
 		if _, err := refusal.InstallPolicy(ctx, t.client, runID, o.Labels); err != nil {
 			t.limits.apiFault = err.Error()
 		}
@@ -149,6 +149,10 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return cmp.Or(t.limits.deployments, t.limits.strays)
 	case scenario.CreateDaemonSet:
 		return cmp.Or(t.limits.daemonSets, t.limits.strays)
+	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
+		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode:
+	default:
+		return target.Unlisted(action)
 	}
 	return ""
 }

@@ -44,8 +44,8 @@ func DryRun(ctx context.Context, options Options) (*Plan, error) {
 	plan := &Plan{
 		Cluster: t.name, KubernetesVersion: t.version, MaxNodes: t.options.MaxNodes,
 		NodeLabels: node.Labels, NodeTaint: node.Spec.Taints[0].ToString(), Followers: append([]string{}, t.followers...),
-		AdmissionPolicy: t.limits.apiFault == "" && options.needs(is[scenario.APIFault]),
-		Restarts:        options.StopCommand != "" && options.needs(is[scenario.RestartController]),
+		AdmissionPolicy: t.limits.apiFault == "" && options.needs(scenario.Is[scenario.APIFault]),
+		Restarts:        options.StopCommand != "" && options.needs(scenario.Is[scenario.RestartController]),
 	}
 	for _, s := range options.Scenarios {
 		plan.Scenarios = append(plan.Scenarios, t.plan(s))
@@ -66,6 +66,7 @@ func (t *Target) plan(s scenario.Scenario) PlannedScenario {
 			planned.Deployments++
 		case scenario.CreateDaemonSet:
 			planned.DaemonSets++
+		default:
 		}
 	}
 	return planned

@@ -94,17 +94,12 @@ func reservedLabel(key string) bool {
 }
 
 // needs reports whether a step that passes the test may be played.
-func (o Options) needs(test func(scenario.Action) bool) bool {
+func (o Options) needs(test func(scenario.Step) bool) bool {
 	return o.Scenarios == nil || slices.ContainsFunc(o.Scenarios, func(s scenario.Scenario) bool {
-		return slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return test(step.Action) })
+		return slices.ContainsFunc(s.Steps, test)
 	})
 }
 
-func is[A scenario.Action](action scenario.Action) bool {
-	_, ok := action.(A)
-	return ok
-}
-
-func failsNode(action scenario.Action) bool {
-	return is[scenario.SetNodeReady](action) || is[scenario.ShutdownNode](action)
+func failsNode(step scenario.Step) bool {
+	return scenario.Is[scenario.SetNodeReady](step) || scenario.Is[scenario.ShutdownNode](step)
 }

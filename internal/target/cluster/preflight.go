@@ -130,7 +130,7 @@ func (t *Target) survey(ctx context.Context) error {
 			t.followers = append(t.followers, set.Namespace+"/"+set.Name)
 		}
 	}
-	if t.options.needs(is[scenario.CreateDeployment]) || t.options.needs(is[scenario.CreateDaemonSet]) {
+	if t.options.needs(scenario.Is[scenario.CreateDeployment]) || t.options.needs(scenario.Is[scenario.CreateDaemonSet]) {
 		return t.checkStrays(ctx)
 	}
 	return nil

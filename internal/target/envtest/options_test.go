@@ -80,6 +80,16 @@ func TestOneEvictorRuns(t *testing.T) {
 	wantError(t, checkReplaceable(command, manager137), "cannot turn off taint eviction alone")
 }
 
+func TestEveryStepIsPlayed(t *testing.T) {
+	on := &Target{}
+	on.describe(37, manager137)
+	for _, action := range scenario.Actions() {
+		if reason := on.Unsupported(action); reason != "" {
+			t.Errorf("%s; add it to Unsupported, in target.go", reason)
+		}
+	}
+}
+
 func TestUnsupportedSteps(t *testing.T) {
 	command := target.Evictor{Command: "x"}
 	for _, c := range []struct {

@@ -120,8 +120,12 @@ func (t *Target) Unsupported(action scenario.Action) string {
 			return target.NoGuard
 		}
 	case scenario.SetNodeReady:
-	default:
+	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
+		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
+		scenario.CreateDeployment, scenario.CreateDaemonSet:
 		return ""
+	default:
+		return target.Unlisted(action)
 	}
 	if t.info.Components.NodeLifecycle == "" {
 		return fmt.Sprintf("Kubernetes %s taints no failed node once its own taint eviction is off", t.info.KubernetesVersion)

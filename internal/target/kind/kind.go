@@ -185,6 +185,11 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		}
 	case scenario.ShutdownNode, scenario.BootNode:
 		return t.noShutdown
+	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.SetTolerations,
+		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController,
+		scenario.SetNodeReady, scenario.CreateDeployment, scenario.CreateDaemonSet:
+	default:
+		return target.Unlisted(action)
 	}
 	return ""
 }

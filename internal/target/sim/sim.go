@@ -66,12 +66,16 @@ func (t *Target) Subject() target.Subject { return t.subject }
 // Unsupported rules out the steps that need Kubernetes' other controllers.
 func (t *Target) Unsupported(action scenario.Action) string {
 	switch action.(type) {
+	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
+		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault:
+		return ""
 	case scenario.CreateDeployment, scenario.CreateDaemonSet:
 		return fmt.Sprintf("%s needs a scheduler and workload controllers, which sim does not run", action.Kind())
 	case scenario.SetNodeReady, scenario.ShutdownNode, scenario.BootNode:
 		return fmt.Sprintf("%s needs the node lifecycle controller, which sim does not run", action.Kind())
+	default:
+		return target.Unlisted(action)
 	}
-	return ""
 }
 
 // Close kills the controller.

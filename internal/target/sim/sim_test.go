@@ -12,13 +12,23 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestEveryStepIsPlayedOrHasItsOwnReason(t *testing.T) {
+	for _, action := range scenario.Actions() {
+		if reason := new(sim.Target).Unsupported(action); reason == target.Unlisted(action) {
+			t.Errorf("%s; add it to Unsupported, in sim.go", reason)
+		}
 	}
 }
 

@@ -1,7 +1,9 @@
-package generate
+package shrink
 
 import (
 	"time"
+
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 )
 
 // retimings returns up to limit roomy drafts with d's steps and all new
@@ -9,7 +11,7 @@ import (
 // race into a wide margin, nor hours into seconds, without losing the finding
 // on the way.
 func (d draft) retimings(limit int) []draft {
-	numbers, gaps := d.numbers(), leastGaps(d.steps)
+	numbers, gaps := d.numbers(), generate.LeastGaps(d.steps)
 	ladders := make([][]int64, len(numbers))
 	rungs := 0
 	for i, n := range numbers {
@@ -26,7 +28,7 @@ func (d draft) retimings(limit int) []draft {
 		if i == len(numbers) {
 			if left == 0 {
 				attempts--
-				if next := d.renumbered(numbers, values); roomy(next.steps) {
+				if next := d.renumbered(numbers, values); generate.Roomy(next.steps) {
 					drafts = append(drafts, next)
 				}
 			}
@@ -53,19 +55,19 @@ func (n number) ladder(leastGaps []time.Duration) []int64 {
 	case n.edge():
 		return []int64{n.value}
 	case n.kind == secondsNumber:
-		times = []time.Duration{Margin, 2 * Margin, 3 * Margin, 4 * Margin, 6 * Margin}
+		times = []time.Duration{generate.Margin, 2 * generate.Margin, 3 * generate.Margin, 4 * generate.Margin, 6 * generate.Margin}
 	case n.kind == stampNumber:
-		times = []time.Duration{0, -Margin, -2 * Margin, 2 * Margin}
+		times = []time.Duration{0, -generate.Margin, -2 * generate.Margin, 2 * generate.Margin}
 	case n.kind == spanNumber:
-		times = []time.Duration{Margin, 2 * Margin, 3 * Margin}
+		times = []time.Duration{generate.Margin, 2 * generate.Margin, 3 * generate.Margin}
 	case n.kind == tailNumber:
-		times = []time.Duration{min(n.duration(), Margin)}
+		times = []time.Duration{min(n.duration(), generate.Margin)}
 	case n.step == 0:
 		times = []time.Duration{0}
-	case leastGaps[n.step] < Margin:
-		times = []time.Duration{leastGaps[n.step], Margin, 2 * Margin}
+	case leastGaps[n.step] < generate.Margin:
+		times = []time.Duration{leastGaps[n.step], generate.Margin, 2 * generate.Margin}
 	default:
-		times = []time.Duration{Margin, 2 * Margin, 3 * Margin}
+		times = []time.Duration{generate.Margin, 2 * generate.Margin, 3 * generate.Margin}
 	}
 	values := make([]int64, len(times))
 	for i, t := range times {

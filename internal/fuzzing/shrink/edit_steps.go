@@ -1,4 +1,4 @@
-package generate
+package shrink
 
 import (
 	"slices"
@@ -17,7 +17,7 @@ func (d draft) fewerSteps() []draft {
 	}
 	for _, name := range namesIn(d.steps).pods {
 		drafts = append(drafts, d.keep(func(k int) bool {
-			pod := podOf(d.steps[k].Action)
+			pod := scenario.PartsOf(d.steps[k].Action).Pod
 			return pod == "" || pod == name
 		}))
 	}
@@ -34,37 +34,25 @@ func (d draft) withoutOneStep() []draft {
 
 // keep returns the steps that are wanted, less those left with nothing to act on.
 func (d draft) keep(wanted func(i int) bool) draft {
-	w := &world{}
+	var state scenario.State
 	return d.rewrite(func(i int, action scenario.Action) scenario.Action {
-		if !wanted(i) || w.orphans(action) {
+		if !wanted(i) || state.Apply(d.steps[i]).Moot {
 			return nil
 		}
-		w.apply(d.steps[i])
 		return action
 	})
-}
-
-func (w *world) orphans(action scenario.Action) bool {
-	switch a := action.(type) {
-	case scenario.CreatePod:
-		return false
-	case scenario.RemoveTaint:
-		n := w.node(a.Node)
-		return len(taintsAfter(n.current(), a)) == len(n.taints)
-	}
-	name := podOf(action)
-	return name != "" && w.pod(name) == nil
 }
 
 // folded returns d with two steps on one pod, or on one node's taints, made
 // into one that has their joint effect, at the time of either.
 func (d draft) folded() []draft {
 	var drafts []draft
-	w := &world{}
+	var state scenario.State
+	changes := make([]scenario.Change, len(d.steps))
 	for later, step := range d.steps {
-		w.apply(step)
+		changes[later] = state.Apply(step)
 		for earlier := range later {
-			if joint := w.fold(d.steps[earlier].Action, step.Action); joint != nil {
+			if joint := fold(d.steps[earlier], step, changes[earlier], changes[later]); joint != nil {
 				drafts = append(drafts,
 					d.replace(earlier, joint).replace(later, nil),
 					d.replace(later, joint).replace(earlier, nil))
@@ -74,20 +62,19 @@ func (d draft) folded() []draft {
 	return drafts
 }
 
-// fold returns one action for two, or nil. The later one has just been applied.
-func (w *world) fold(earlier, later scenario.Action) scenario.Action {
-	if node := taintedNode(later); node != "" && node == taintedNode(earlier) {
-		return scenario.SetTaints{Node: node, Taints: w.node(node).current()}
+// fold returns one action for two steps, or nil. The second has just been applied.
+func fold(earlier, later scenario.Step, first, second scenario.Change) scenario.Action {
+	if node := second.Node; node != nil && node == first.Node && !first.Reported && !second.Reported && !node.Deleted() {
+		return scenario.SetTaints{Node: node.Name, Taints: slices.Clone(node.Taints)}
 	}
-	create, ok := earlier.(scenario.CreatePod)
-	if !ok || create.Name != podOf(later) {
+	create, ok := earlier.Action.(scenario.CreatePod)
+	switch parts := scenario.PartsOf(later.Action); {
+	case !ok || create.Name != parts.Pod:
 		return nil
-	}
-	switch a := later.(type) {
-	case scenario.BindPod:
-		create.Node = a.Node
-	case scenario.SetTolerations:
-		create.Tolerations = a.Tolerations
+	case scenario.Is[scenario.BindPod](later):
+		create.Node = parts.Nodes[0]
+	case scenario.Is[scenario.SetTolerations](later):
+		create.Tolerations = parts.Tolerations
 	default:
 		return nil
 	}

@@ -1,24 +1,17 @@
-package generate
+package shrink
 
 import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
-
-// draft is a scenario whose length follows from its steps. Drafts share steps
-// and their slices, so an edit copies what it changes.
-type draft struct {
-	steps []scenario.Step
-	// tail is how long it runs on after its last deadline.
-	tail time.Duration
-}
 
 type candidate struct {
 	draft
@@ -71,17 +64,20 @@ func sortBySize(candidates []*candidate) {
 
 func measure(d draft) *candidate {
 	names := namesIn(d.steps)
-	s := size{steps: len(d.steps), parts: len(names.nodes), narrow: !roomy(d.steps), oddities: count(!names.plain())}
+	s := size{steps: len(d.steps), parts: len(names.nodes), narrow: !generate.Roomy(d.steps), oddities: count(!names.plain())}
 	for i, step := range d.steps {
-		s.oddities += oddities(step.Action) + count(i == 0 && !is[scenario.CreatePod](step))
+		s.oddities += count(i == 0 && !scenario.Is[scenario.CreatePod](step), scenario.Is[scenario.SetTaints](step))
 		if deployment, ok := step.Action.(scenario.CreateDeployment); ok {
 			s.parts += int(deployment.Replicas)
+		} else if plain := plainest(step.Action); plain != nil {
+			s.oddities += count(!reflect.DeepEqual(plain, step.Action))
 		}
-		for _, t := range taintsOf(step.Action) {
+		parts := scenario.PartsOf(step.Action)
+		for _, t := range parts.Taints {
 			s.parts += 1 + count(t.TimeAdded != nil)
 			s.oddities += count(t.Value != "", t.Effect != corev1.TaintEffectNoExecute, t.Effect == corev1.TaintEffectPreferNoSchedule)
 		}
-		for _, t := range tolerationsOf(step.Action) {
+		for _, t := range parts.Tolerations {
 			s.parts += 1 + count(t.TolerationSeconds != nil)
 			s.oddities += count(t.Key == "", t.Value != "", t.Operator != corev1.TolerationOpExists, t.Operator == "",
 				t.Effect != corev1.TaintEffectNoExecute, t.Effect == corev1.TaintEffectPreferNoSchedule)
@@ -92,20 +88,6 @@ func measure(d draft) *candidate {
 		s.total += n.magnitude()
 	}
 	return &candidate{draft: d, size: s}
-}
-
-func oddities(action scenario.Action) int {
-	switch a := action.(type) {
-	case scenario.SetTaints:
-		return 1
-	case scenario.RemoveTaint:
-		return count(a.Effect != "")
-	case scenario.FinishPod:
-		return count(a.Phase != corev1.PodSucceeded)
-	case scenario.BootNode:
-		return count(a.Cancelled)
-	}
-	return 0
 }
 
 func count(conditions ...bool) int {

@@ -1,4 +1,4 @@
-package generate
+package shrink
 
 import (
 	"math/rand/v2"

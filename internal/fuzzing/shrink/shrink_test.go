@@ -1,4 +1,4 @@
-package generate
+package shrink
 
 import (
 	"slices"
@@ -8,9 +8,24 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
+
+var (
+	virtualTime = generate.Options{Restarts: true}
+	realTime    = generate.Options{RealTime: true, Restarts: true, Shutdowns: true}
+)
+
+func yaml(t *testing.T, s scenario.Scenario) string {
+	t.Helper()
+	text, err := scenario.Marshal(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
 
 // outline gives a scenario's steps and length, one to a line.
 func outline(t *testing.T, s scenario.Scenario) string {
@@ -23,7 +38,7 @@ func failing(t *testing.T, fails func(scenario.Scenario) bool) func([]scenario.S
 	return func(batch []scenario.Scenario) []Outcome {
 		outcomes := make([]Outcome, len(batch))
 		for i, s := range batch {
-			if err := s.Validate(); err != nil || oracle.Plan(s, WidestSlack).Settled > s.Until {
+			if err := s.Validate(); err != nil || oracle.Plan(s, oracle.MaxSlack).Settled > s.Until {
 				t.Fatalf("a candidate is invalid (%v) or too short: %+v", err, s)
 			}
 			if fails(s) {
@@ -35,11 +50,11 @@ func failing(t *testing.T, fails func(scenario.Scenario) bool) func([]scenario.S
 }
 
 func exercises(r oracle.Requirement) func(scenario.Scenario) bool {
-	return func(s scenario.Scenario) bool { return slices.Contains(oracle.Plan(s, WidestSlack).Exercised, r) }
+	return func(s scenario.Scenario) bool { return slices.Contains(oracle.Plan(s, oracle.MaxSlack).Exercised, r) }
 }
 
-func firstThat(t *testing.T, options Options, n int, fails func(scenario.Scenario) bool) []scenario.Scenario {
-	found := slices.DeleteFunc(Batch(options, 1, 0, 400), func(s scenario.Scenario) bool { return !fails(s) })
+func firstThat(t *testing.T, options generate.Options, n int, fails func(scenario.Scenario) bool) []scenario.Scenario {
+	found := slices.DeleteFunc(generate.Batch(options, 1, 0, 400), func(s scenario.Scenario) bool { return !fails(s) })
 	if len(found) < n {
 		t.Fatalf("only %d scenarios to shrink", len(found))
 	}
@@ -107,7 +122,7 @@ func TestOneLeapReachesTheFewestSteps(t *testing.T) {
 func TestAFindingThatNeedsARaceIsShrunkAndCalledNarrow(t *testing.T) {
 	untaintsAtOnce := func(s scenario.Scenario) bool {
 		for i := 1; i < len(s.Steps); i++ {
-			if is[scenario.RemoveTaint](s.Steps[i]) && s.Steps[i].At-s.Steps[i-1].At < time.Second {
+			if scenario.Is[scenario.RemoveTaint](s.Steps[i]) && s.Steps[i].At-s.Steps[i-1].At < time.Second {
 				return true
 			}
 		}

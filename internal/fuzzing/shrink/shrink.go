@@ -1,9 +1,12 @@
-package generate
+// Package shrink makes a scenario that fails as small and plain as it can. A
+// [Shrinker] offers smaller scenarios many at a time, so that one wave can try them all.
+package shrink
 
 import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -14,7 +17,7 @@ type Outcome int
 const (
 	// Lost means that it did not show.
 	Lost Outcome = iota
-	// Narrow means that it showed, but [WidestSlack] would have excused it.
+	// Narrow means that it showed, but [oracle.MaxSlack] would have excused it.
 	Narrow
 	// Wide means that it showed by more than that.
 	Wide
@@ -34,7 +37,7 @@ func OutcomeWhere(h oracle.History, waivers oracle.Waivers, wanted func(oracle.R
 	if !shows() {
 		return Lost
 	}
-	if h.Conditions.Slack = max(h.Conditions.Slack, WidestSlack); !shows() {
+	if h.Conditions.Slack = max(h.Conditions.Slack, oracle.MaxSlack); !shows() {
 		return Narrow
 	}
 	return Wide
@@ -82,8 +85,8 @@ type Shrinker struct {
 // a failure that names none, such as a crash, requirement is empty.
 func NewShrinker(s scenario.Scenario, requirement oracle.Requirement) *Shrinker {
 	sh := &Shrinker{original: s, requirement: requirement, tried: map[string]bool{}}
-	sh.horizon = max(s.Until-coda, realHorizon+Margin)
-	natural := replay(s.Steps).length(sh.horizon, 0)
+	sh.horizon = max(s.Until-generate.Coda, generate.RealHorizon+generate.Margin)
+	natural := generate.Length(s.Steps, sh.horizon, 0)
 	sh.best = measure(draft{steps: s.Steps, tail: max(s.Until-natural, 0)})
 	sh.best.scenario = s
 	sh.best.size.narrow = true // until it has been seen to be otherwise
@@ -171,12 +174,12 @@ func (sh *Shrinker) prepare(c *candidate) bool {
 		Name:        sh.original.Name,
 		Description: sh.original.Description,
 		Steps:       c.steps,
-		Until:       replay(c.steps).length(sh.horizon, c.tail),
+		Until:       generate.Length(c.steps, sh.horizon, c.tail),
 	}
 	if len(c.steps) == 0 || c.scenario.Validate() != nil {
 		return false
 	}
-	forecast, settled := settle(&c.scenario, c.scenario.Until+sh.horizon)
+	forecast, settled := generate.Settle(&c.scenario, c.scenario.Until+sh.horizon)
 	c.exercises = slices.Contains(forecast.Exercised, sh.requirement)
 	return settled
 }

@@ -1,4 +1,4 @@
-package generate
+package shrink
 
 import (
 	"math"
@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -41,23 +42,21 @@ func (d draft) numbers() []number {
 	for i, step := range d.steps {
 		numbers = append(numbers, number{gapNumber, i, int64(step.At - last)})
 		last = step.At
-		for _, t := range tolerationsOf(step.Action) {
+		parts := scenario.PartsOf(step.Action)
+		for _, t := range parts.Tolerations {
 			if s := t.TolerationSeconds; s != nil && !slices.Contains(seconds, *s) {
 				seconds = append(seconds, *s)
 				numbers = append(numbers, number{secondsNumber, i, *s})
 			}
 		}
-		for _, t := range taintsOf(step.Action) {
+		for _, t := range parts.Taints {
 			if s := t.TimeAdded; s != nil && !slices.Contains(stamps, *s) {
 				stamps = append(stamps, *s)
 				numbers = append(numbers, number{stampNumber, i, int64(*s - step.At)})
 			}
 		}
-		switch a := step.Action.(type) {
-		case scenario.RestartController:
-			numbers = append(numbers, number{spanNumber, i, int64(a.Down)})
-		case scenario.APIFault:
-			numbers = append(numbers, number{spanNumber, i, int64(a.RefuseDeletes)})
+		if parts.Span != nil {
+			numbers = append(numbers, number{spanNumber, i, int64(*parts.Span)})
 		}
 	}
 	return numbers
@@ -82,11 +81,7 @@ func (d draft) renumbered(numbers []number, values []int64) draft {
 		case stampNumber:
 			stamps[d.steps[n.step].At+time.Duration(n.value)] = now + value
 		case spanNumber:
-			if step := &next.steps[n.step]; is[scenario.APIFault](*step) {
-				step.Action = scenario.APIFault{RefuseDeletes: value}
-			} else {
-				step.Action = scenario.RestartController{Down: value}
-			}
+			next.steps[n.step].Action = scenario.Edit(d.steps[n.step].Action, func(p *scenario.Parts) { p.Span = new(time.Duration(values[i])) })
 		}
 	}
 	return next.eachToleration(func(t *corev1.Toleration) bool {
@@ -116,16 +111,16 @@ func (n number) duration() time.Duration {
 
 func (n number) roughness() int {
 	if n.edge() {
-		if i := slices.Index(edgeSeconds, n.value); i >= 0 {
+		if i := slices.Index(generate.EdgeSeconds, n.value); i >= 0 {
 			return 3 + i
 		}
-		return 3 + len(edgeSeconds)
+		return 3 + len(generate.EdgeSeconds)
 	}
 	d := n.duration()
-	if n.kind == gapNumber && d == setupGap {
+	if n.kind == gapNumber && d == generate.SetupGap {
 		return 0
 	}
-	return count(d%Margin != 0, d%time.Second != 0)
+	return count(d%generate.Margin != 0, d%time.Second != 0)
 }
 
 // magnitude is n in seconds, with the past a little plainer than the future,
@@ -143,7 +138,7 @@ func (n number) magnitude() float64 {
 
 // roundTimes are the values that a number is tried at.
 var roundTimes = []time.Duration{
-	0, time.Second, 2 * time.Second, Margin, 2 * Margin, 3 * Margin, 4 * Margin, 6 * Margin,
+	0, time.Second, 2 * time.Second, generate.Margin, 2 * generate.Margin, 3 * generate.Margin, 4 * generate.Margin, 6 * generate.Margin,
 	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute, time.Hour,
 }
 
@@ -176,10 +171,10 @@ func (d draft) plainerNumbers() []draft {
 
 func (n number) plainerValues() []int64 {
 	if n.edge() {
-		return append([]int64{5, 10, 15, 3600}, edgeSeconds[:n.roughness()-3]...)
+		return append([]int64{5, 10, 15, 3600}, generate.EdgeSeconds[:n.roughness()-3]...)
 	}
 	now := n.duration().Abs()
-	times := []time.Duration{now.Truncate(time.Second), now.Truncate(Margin), now.Truncate(Margin) + Margin}
+	times := []time.Duration{now.Truncate(time.Second), now.Truncate(generate.Margin), now.Truncate(generate.Margin) + generate.Margin}
 	for _, round := range roundTimes {
 		if round < now {
 			times = append(times, round)

@@ -1,4 +1,4 @@
-package generate
+package shrink
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -29,11 +30,12 @@ func namesIn(steps []scenario.Step) names {
 		}
 	}
 	for _, step := range steps {
-		note(&n.pods, podOf(step.Action))
-		for _, t := range tolerationsOf(step.Action) {
+		parts := scenario.PartsOf(step.Action)
+		note(&n.pods, parts.Pod)
+		for _, t := range parts.Tolerations {
 			notePair(t.Key, t.Value)
 		}
-		for _, t := range taintsOf(step.Action) {
+		for _, t := range parts.Taints {
 			notePair(t.Key, t.Value)
 		}
 	}
@@ -43,7 +45,7 @@ func namesIn(steps []scenario.Step) names {
 // plain reports whether the names are the first of their kinds, in order.
 func (n names) plain() bool {
 	leads := func(used, all []string) bool { return len(used) <= len(all) && slices.Equal(used, all[:len(used)]) }
-	return leads(n.pods, podNames) && leads(n.nodes, nodeNames) && leads(n.keys, taintKeys) && leads(n.values, taintValues)
+	return leads(n.pods, generate.PodNames) && leads(n.nodes, generate.NodeNames) && leads(n.keys, generate.TaintKeys) && leads(n.values, generate.TaintValues)
 }
 
 // renaming maps old names to new ones. A name that it lacks stays.
@@ -79,8 +81,8 @@ func inOrder(used, plain []string) renaming {
 // renamed returns d with plain names, and with each two nodes, keys or values made one.
 func (d draft) renamed() []draft {
 	n := namesIn(d.steps)
-	objects := d.renameObjects(inOrder(n.pods, podNames), inOrder(n.nodes, nodeNames))
-	drafts := []draft{objects.renameTaints(inOrder(n.keys, taintKeys), inOrder(n.values, taintValues))}
+	objects := d.renameObjects(inOrder(n.pods, generate.PodNames), inOrder(n.nodes, generate.NodeNames))
+	drafts := []draft{objects.renameTaints(inOrder(n.keys, generate.TaintKeys), inOrder(n.values, generate.TaintValues))}
 	for _, merge := range merges(n.nodes) {
 		drafts = append(drafts, d.renameObjects(nil, merge))
 	}
@@ -110,51 +112,9 @@ func (d draft) renameTaints(keys, values renaming) draft {
 	}).eachTaint(func(t *scenario.Taint) bool {
 		t.Key, t.Value = keys.of(t.Key), values.of(t.Value)
 		return true
-	}).rewrite(func(_ int, action scenario.Action) scenario.Action {
-		if a, ok := action.(scenario.RemoveTaint); ok {
-			a.Key = keys.of(a.Key)
-			return a
-		}
-		return action
-	})
+	}).editParts(func(p *scenario.Parts) { p.Key = keys.of(p.Key) })
 }
 
 func (d draft) renameObjects(pods, nodes renaming) draft {
-	return d.rewrite(func(_ int, action scenario.Action) scenario.Action {
-		switch a := action.(type) {
-		case scenario.CreatePod:
-			a.Name, a.Node = pods.of(a.Name), nodes.of(a.Node)
-			return a
-		case scenario.BindPod:
-			return scenario.BindPod{Pod: pods.of(a.Pod), Node: nodes.of(a.Node)}
-		case scenario.DeletePod:
-			return scenario.DeletePod{Pod: pods.of(a.Pod)}
-		case scenario.FinishPod:
-			return scenario.FinishPod{Pod: pods.of(a.Pod), Phase: a.Phase}
-		case scenario.SetTolerations:
-			return scenario.SetTolerations{Pod: pods.of(a.Pod), Tolerations: a.Tolerations}
-		case scenario.AddTaint:
-			return scenario.AddTaint{Node: nodes.of(a.Node), Taint: a.Taint}
-		case scenario.RemoveTaint:
-			a.Node = nodes.of(a.Node)
-			return a
-		case scenario.SetTaints:
-			return scenario.SetTaints{Node: nodes.of(a.Node), Taints: a.Taints}
-		case scenario.DeleteNode:
-			return scenario.DeleteNode{Node: nodes.of(a.Node)}
-		case scenario.SetNodeReady:
-			return scenario.SetNodeReady{Node: nodes.of(a.Node), Health: a.Health}
-		case scenario.ShutdownNode:
-			return scenario.ShutdownNode{Node: nodes.of(a.Node)}
-		case scenario.BootNode:
-			return scenario.BootNode{Node: nodes.of(a.Node), Cancelled: a.Cancelled}
-		case scenario.CreateDeployment:
-			a.Nodes = nodes.ofAll(a.Nodes)
-			return a
-		case scenario.CreateDaemonSet:
-			a.Nodes = nodes.ofAll(a.Nodes)
-			return a
-		}
-		return action
-	})
+	return d.editParts(func(p *scenario.Parts) { p.Pod, p.Nodes = pods.of(p.Pod), nodes.ofAll(p.Nodes) })
 }

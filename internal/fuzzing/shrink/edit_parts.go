@@ -1,0 +1,129 @@
+package shrink
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// plainerParts returns d with a taint, a toleration or a name dropped or made plainer.
+func (d draft) plainerParts() []draft {
+	drafts := slices.Concat(d.renamed(), d.reordered())
+	keys := namesIn(d.steps).keys
+	var state scenario.State
+	for i, step := range d.steps {
+		parts := scenario.PartsOf(step.Action)
+		for _, action := range slices.Concat(fewerTolerations(step.Action, parts.Tolerations), plainerActions(step.Action, &state)) {
+			drafts = append(drafts, d.replace(i, action))
+		}
+		for _, t := range parts.Tolerations {
+			drafts = append(drafts, d.plainerToleration(t, keys)...)
+		}
+		for _, t := range parts.Taints {
+			drafts = append(drafts, d.plainerTaint(t)...)
+		}
+		state.Apply(step)
+	}
+	return drafts
+}
+
+// fewerTolerations returns action less one of its tolerations, or the seconds of one.
+func fewerTolerations(action scenario.Action, tolerations []corev1.Toleration) []scenario.Action {
+	var fewer []scenario.Action
+	for i, t := range tolerations {
+		fewer = append(fewer, scenario.Edit(action, func(p *scenario.Parts) { p.Tolerations = without(tolerations, i) }))
+		if t.TolerationSeconds != nil {
+			forever := slices.Clone(tolerations)
+			forever[i].TolerationSeconds = nil
+			fewer = append(fewer, scenario.Edit(action, func(p *scenario.Parts) { p.Tolerations = forever }))
+		}
+	}
+	return fewer
+}
+
+// plainerActions returns what could stand for an action that has not been applied yet.
+func plainerActions(action scenario.Action, state *scenario.State) []scenario.Action {
+	plainer := []scenario.Action{plainest(action)}
+	if a, ok := action.(scenario.SetTaints); ok {
+		for i, t := range a.Taints {
+			plainer = append(plainer, scenario.SetTaints{Node: a.Node, Taints: without(a.Taints, i)}, scenario.AddTaint{Node: a.Node, Taint: t})
+		}
+		for _, t := range state.Node(a.Node).Taints {
+			plainer = append(plainer, scenario.RemoveTaint{Node: a.Node, Key: t.Key})
+		}
+	}
+	return slices.DeleteFunc(plainer, func(a scenario.Action) bool { return a == nil })
+}
+
+// plainest returns action with the plainest value in each field that is not
+// one of its parts, or nil if it has no such field.
+func plainest(action scenario.Action) scenario.Action {
+	switch a := action.(type) {
+	case scenario.RemoveTaint:
+		return scenario.RemoveTaint{Node: a.Node, Key: a.Key}
+	case scenario.FinishPod:
+		return scenario.FinishPod{Pod: a.Pod, Phase: corev1.PodSucceeded}
+	case scenario.BootNode:
+		return scenario.BootNode{Node: a.Node}
+	case scenario.CreateDeployment:
+		a.Replicas = 1
+		return a
+	default:
+		return nil
+	}
+}
+
+// plainerToleration edits a toleration wherever it appears, because the API
+// lets a later step change nothing about it but its seconds.
+func (d draft) plainerToleration(target corev1.Toleration, keys []string) []draft {
+	type toleration = corev1.Toleration
+	changes := []func(*toleration){
+		func(t *toleration) { t.TolerationSeconds = nil },
+		func(t *toleration) { t.Operator, t.Value = corev1.TolerationOpExists, "" },
+		func(t *toleration) { t.Effect = corev1.TaintEffectNoExecute },
+		func(t *toleration) { t.Operator = cmp.Or(t.Operator, corev1.TolerationOpEqual) },
+		func(t *toleration) { t.Effect = firmer(t.Effect) },
+	}
+	for _, key := range keys {
+		changes = append(changes, func(t *toleration) { t.Key = cmp.Or(t.Key, key) })
+	}
+	return variants(d.eachToleration, target, func(t toleration) bool { return t.MatchToleration(&target) }, changes...)
+}
+
+// plainerTaint edits a taint wherever it appears.
+func (d draft) plainerTaint(target scenario.Taint) []draft {
+	drafts := variants(d.eachTaint, target, target.SameSlot,
+		func(t *scenario.Taint) { t.TimeAdded = nil },
+		func(t *scenario.Taint) { t.Value = "" },
+		func(t *scenario.Taint) { t.Effect = corev1.TaintEffectNoExecute },
+		func(t *scenario.Taint) { t.Effect = firmer(t.Effect) })
+	drafts[0] = drafts[0].keep(func(int) bool { return true }) // a step may have removed what is now dropped
+	return drafts
+}
+
+// variants returns a draft without all that is like target, then one for each change that alters target.
+func variants[T comparable](each func(func(*T) bool) draft, target T, like func(T) bool, changes ...func(*T)) []draft {
+	drafts := []draft{each(func(t *T) bool { return !like(*t) })}
+	for _, change := range changes {
+		changed := target
+		if change(&changed); changed != target {
+			drafts = append(drafts, each(func(t *T) bool {
+				if like(*t) {
+					change(t)
+				}
+				return true
+			}))
+		}
+	}
+	return drafts
+}
+
+func firmer(effect corev1.TaintEffect) corev1.TaintEffect {
+	if effect == corev1.TaintEffectPreferNoSchedule {
+		return corev1.TaintEffectNoSchedule
+	}
+	return effect
+}

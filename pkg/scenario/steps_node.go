@@ -1,0 +1,108 @@
+package scenario
+
+import corev1 "k8s.io/api/core/v1"
+
+// DeleteNode deletes a Node object. No later step may name that node.
+type DeleteNode struct{ Node string }
+
+func (DeleteNode) Kind() string { return "deleteNode" }
+
+func (a DeleteNode) form(f *form) Action {
+	f.node(&a.Node, true)
+	return a
+}
+
+func (a DeleteNode) apply(s *State) { s.writeNode(a.Node).deletedBy = s.step }
+
+// Health is what a node's kubelet reports.
+type Health string
+
+// A silent node's kubelet sends nothing at all, so it turns unreachable.
+const (
+	Ready    Health = "ready"
+	NotReady Health = "notReady"
+	Silent   Health = "silent"
+)
+
+// TaintKey is the key that node lifecycle taints such a node with, or "".
+func (h Health) TaintKey() string { return failureKeys[h] }
+
+var failureKeys = map[Health]string{NotReady: corev1.TaintNodeNotReady, Silent: corev1.TaintNodeUnreachable}
+
+// report makes the kubelet of a running node report its health.
+func (s *State) report(name string, health Health) *NodeState {
+	node := s.writeNode(name)
+	if node.shutDownBy > node.deletedBy {
+		s.fail("node", "node %s has been shutting down since step %d; add a bootNode first", quote(name), node.shutDownBy)
+	}
+	node.Health, s.change.Reported = health, true
+	return node
+}
+
+// SetNodeReady changes what a node's kubelet reports ("ready: true", "false" or "silent" in a file).
+type SetNodeReady struct {
+	Node   string
+	Health Health
+}
+
+func (SetNodeReady) Kind() string { return "setNodeReady" }
+
+func (a SetNodeReady) form(f *form) Action {
+	f.onNode(&a.Node)
+	bind(f, &a.Health, func(o object) Health { return o.health(o.required("ready")) }, func() []field {
+		if a.Health == Ready || a.Health == NotReady {
+			return []field{{"ready", boolNode(a.Health == Ready)}}
+		}
+		return []field{{"ready", textNode(string(a.Health))}}
+	})
+	return a
+}
+
+func (a SetNodeReady) apply(s *State) {
+	s.report(a.Node, a.Health)
+	if a.Health != Ready && a.Health != NotReady && a.Health != Silent {
+		s.fail("ready", "unknown health %s; use Ready, NotReady or Silent", quote(string(a.Health)))
+	}
+}
+
+// ShutdownNode starts a graceful shutdown, which lasts until [BootNode].
+type ShutdownNode struct{ Node string }
+
+func (ShutdownNode) Kind() string { return "shutdownNode" }
+
+func (a ShutdownNode) form(f *form) Action {
+	f.node(&a.Node, true)
+	return a
+}
+
+func (a ShutdownNode) apply(s *State) {
+	s.report(a.Node, NotReady).shutDownBy = s.step
+	for _, pod := range s.Pods {
+		if pod.Node == a.Node && !pod.Deleted() {
+			pod.Phase, s.change.Pods = corev1.PodFailed, append(s.change.Pods, pod)
+		}
+	}
+}
+
+// BootNode ends a shutdown: the node boots again, or the shutdown is called off.
+type BootNode struct {
+	Node string
+	// Cancelled means that the kubelet never stopped.
+	Cancelled bool
+}
+
+func (BootNode) Kind() string { return "bootNode" }
+
+func (a BootNode) form(f *form) Action {
+	f.node(&a.Node, true)
+	f.flag("cancelled", &a.Cancelled)
+	return a
+}
+
+func (a BootNode) apply(s *State) {
+	node := s.writeNode(a.Node)
+	if !node.ShuttingDown() && !node.Deleted() {
+		s.fail("node", "node %s is not shut down; bootNode must follow a shutdownNode", quote(a.Node))
+	}
+	node.shutDownBy, node.Health, s.change.Reported = 0, Ready, true
+}

@@ -1,0 +1,90 @@
+package scenario
+
+import (
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Workload says where a Deployment or a DaemonSet puts its pods.
+type Workload struct {
+	DaemonSet, SetNodeName bool
+	Replicas               int
+	Nodes                  []string
+}
+
+// CreateDeployment creates a Deployment whose pods may run only on Nodes.
+type CreateDeployment struct {
+	Name     string
+	Replicas int32
+	Nodes    []string
+	// SetNodeName puts the one node in the template's nodeName, which bypasses the scheduler.
+	SetNodeName bool
+	Tolerations []corev1.Toleration
+}
+
+func (CreateDeployment) Kind() string { return "createDeployment" }
+
+func (a CreateDeployment) form(f *form) Action {
+	text(f, "name", &a.Name, object.requiredText)
+	bind(f, &a.Replicas, func(o object) int32 {
+		if replicas := o.optional("replicas"); replicas != nil {
+			return int32(o.integer(replicas, "replicas", 32))
+		}
+		return 1
+	}, func() []field { return []field{{"replicas", numberNode(int64(a.Replicas))}} })
+	f.nodes(&a.Nodes)
+	f.flag("setNodeName", &a.SetNodeName)
+	f.tolerations(&a.Tolerations, false)
+	return a
+}
+
+func (a CreateDeployment) apply(s *State) {
+	if a.Replicas < 1 {
+		s.fail("replicas", "replicas is %d; it must be at least 1", a.Replicas)
+	}
+	if a.SetNodeName && len(a.Nodes) > 1 {
+		s.fail("setNodeName", "setNodeName needs exactly one node, not %d", len(a.Nodes))
+	}
+	s.addWorkload(Workload{Replicas: int(a.Replicas), SetNodeName: a.SetNodeName, Nodes: a.Nodes}, a.Name, max(int(a.Replicas), 0), a.Tolerations)
+}
+
+// CreateDaemonSet creates a DaemonSet that selects Nodes.
+type CreateDaemonSet struct {
+	Name        string
+	Nodes       []string
+	Tolerations []corev1.Toleration
+}
+
+func (CreateDaemonSet) Kind() string { return "createDaemonSet" }
+
+func (a CreateDaemonSet) form(f *form) Action {
+	text(f, "name", &a.Name, object.requiredText)
+	f.nodes(&a.Nodes)
+	f.tolerations(&a.Tolerations, false)
+	return a
+}
+
+func (a CreateDaemonSet) apply(s *State) {
+	s.addWorkload(Workload{DaemonSet: true, Nodes: a.Nodes}, a.Name, len(a.Nodes), a.Tolerations)
+}
+
+func (s *State) addWorkload(w Workload, name string, pods int, tolerations []corev1.Toleration) {
+	s.name("name", "workload", name)
+	if s.named[name] != nil {
+		s.fail("name", "%s is already the name of a pod or workload; choose another", quote(name))
+	}
+	s.addPod(&PodState{Name: name, Generation: 1, Workload: &w, Tolerations: tolerations, Phase: corev1.PodPending}, pods)
+	s.tolerations(tolerations)
+	if len(w.Nodes) == 0 {
+		s.fail("nodes", "a workload needs at least one node")
+	}
+	listed := make(map[string]bool, len(w.Nodes))
+	for i, node := range w.Nodes {
+		path := "nodes." + strconv.Itoa(i)
+		if s.liveNode(path, node); listed[node] {
+			s.fail(path, "node %s is listed twice; remove one", quote(node))
+		}
+		listed[node] = true
+	}
+}
