@@ -13,6 +13,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
