@@ -10,15 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
-)
-
-// The labels of a run's objects.
-const (
-	RunLabel        = mark.RunLabel
-	NodeLabel       = mark.NodeLabel
-	ShutdownMessage = mark.ShutdownMessage
 )
 
 // Target is a running cluster whose subject has been started.

@@ -5,7 +5,6 @@ package virtual
 import (
 	"errors"
 	"maps"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -142,15 +141,6 @@ func broken(result oracle.Result) []oracle.Requirement {
 		}
 	}
 	return slices.Sorted(maps.Keys(set))
-}
-
-// RelaxCollector makes the garbage collector run less often until the function
-// that it returns is called. A search makes much garbage and keeps little, so
-// the collector would run all the time; memory that is never touched raises its
-// threshold, and changes no setting of the process.
-func RelaxCollector() (restore func()) {
-	ballast := make([]byte, 48<<20)
-	return func() { runtime.KeepAlive(ballast) }
 }
 
 func is[E error](err error) bool {
