@@ -28,7 +28,7 @@ type Option func(*config)
 // Profile chooses "core", the default, which waives every extended requirement, or "strict", which waives none.
 func Profile(name string) Option { return func(c *config) { c.profile = name } }
 
-// Waive waives extended requirements that the profile does not.
+// Waive waives requirements that the profile does not, core ones too.
 func Waive(requirements ...oracle.Requirement) Option {
 	return func(c *config) { c.waive = append(c.waive, requirements...) }
 }

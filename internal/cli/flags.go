@@ -64,7 +64,7 @@ type waiverFlags struct {
 
 func (f *waiverFlags) add(command *cobra.Command) {
 	addChoice(command, &f.profile, "profile", "core waives every extended requirement, strict none", oracle.ProfileCore, oracle.ProfileStrict)
-	command.Flags().StringSliceVar(&f.waive, "waive", nil, "also waive the extended requirement `ID` (may be repeated)")
+	command.Flags().StringSliceVar(&f.waive, "waive", nil, "also waive the requirement `ID` (may be repeated)")
 	command.Flags().StringSliceVar(&f.require, "require", nil, "also require the extended requirement `ID` (may be repeated)")
 	extended := idsOf(slices.DeleteFunc(oracle.Requirements(), func(r oracle.Requirement) bool { return !r.Extended() }))
 	completeList(command, "waive", extended)

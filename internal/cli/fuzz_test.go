@@ -19,16 +19,16 @@ func TestFuzzRefusesBadInputBeforeItStartsAnything(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, args := range map[string][]string{
-		"runs only on envtest":      {"--target", "cluster"},
-		"pass the saved files":      {"--kubeconfig", file},
-		"restarts the subject":      {"--context", "production"},
-		"--duration is -1s":         {"--duration", "-1s"},
-		"--wave is 0":               {"--wave", "0"},
-		"--wave is 601":             {"--wave", "601"},
-		"--subject-qps is NaN":      {"--subject-qps", "NaN"},
-		"--out is empty":            {"--out", ""},
-		"not a directory":           {"--out", filepath.Join(file, "findings")},
-		"only extended ones can be": {"--waive", "untolerated"},
+		"runs only on envtest": {"--target", "cluster"},
+		"pass the saved files": {"--kubeconfig", file},
+		"restarts the subject": {"--context", "production"},
+		"--duration is -1s":    {"--duration", "-1s"},
+		"--wave is 0":          {"--wave", "0"},
+		"--wave is 601":        {"--wave", "601"},
+		"--subject-qps is NaN": {"--subject-qps", "NaN"},
+		"--out is empty":       {"--out", ""},
+		"not a directory":      {"--out", filepath.Join(file, "findings")},
+		"unknown requirement":  {"--waive", "retries"},
 	} {
 		var log strings.Builder
 		command := newFuzzCommand(Streams{Out: &log, Err: &log})

@@ -48,7 +48,7 @@ func TestBadInputIsRefusedBeforeAnythingStarts(t *testing.T) {
 		{"", changed("web: 3s", "web: kept"), "expect says kept for web, but the rule gives 3s"},
 		{"absent.yaml", drainScenario, "absent.yaml: no such file"},
 		{"--require retries", drainScenario, `unknown requirement "retries"`},
-		{"--waive untolerated", drainScenario, "core requirement"},
+		{"--waive retry --require retry", drainScenario, "both waived and required"},
 		{"--profile lax", drainScenario, "use core or strict"},
 		{"--focus (", drainScenario, "--focus: error parsing"},
 		{"--slack -1s", drainScenario, "--slack is -1s"},

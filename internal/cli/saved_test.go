@@ -44,7 +44,7 @@ func TestCommandsOnSavedReports(t *testing.T) {
 		{"judge strict --baseline core", 0, "0 worse", ""},
 		{"judge strict --baseline good", 1, "WORSE  a", ""},
 		{"judge core --report-dir core/junit.xml/below", 3, "WAIVED  a", "cannot write reports"},
-		{"judge core --waive untolerated", 2, "", "core requirement"},
+		{"judge core --waive untolerated", 0, "profile core, waiving untolerated;", ""},
 		{"judge core --baseline absent", 2, "", "absent"},
 		{"judge core/junit.xml", 2, "", "core/junit.xml:1:1: not a JSON report"},
 		{"judge", 2, "", "arg"},

@@ -98,27 +98,33 @@ func (c *Comparison) add(was, now Result) {
 // run to run, so findings are alike if they name the same requirement and pod.
 // A finding that fails has no like in one that is waived.
 func findingsOnlyIn(a, b Result) []oracle.Finding {
-	type kind struct {
-		requirement oracle.Requirement
-		owner       string
-	}
-	known, failing := map[kind]bool{}, map[kind]bool{}
+	known, failing := map[breach]bool{}, map[breach]bool{}
 	for _, f := range b.Findings {
-		for _, id := range requirementsOf(f) {
-			k := kind{id, b.owner(f.Pod)}
+		for _, k := range b.breaches(f) {
 			known[k], failing[k] = true, failing[k] || !f.Waived
 		}
 	}
 	var only []oracle.Finding
 	for _, f := range a.Findings {
-		if slices.ContainsFunc(requirementsOf(f), func(id oracle.Requirement) bool {
-			k := kind{id, a.owner(f.Pod)}
-			return !known[k] || !f.Waived && !failing[k]
-		}) {
+		if slices.ContainsFunc(a.breaches(f), func(k breach) bool { return !known[k] || !f.Waived && !failing[k] }) {
 			only = append(only, f)
 		}
 	}
 	return only
+}
+
+type breach struct {
+	requirement oracle.Requirement
+	owner       string
+}
+
+func (s Result) breaches(f oracle.Finding) (all []breach) {
+	for _, id := range requirementsOf(f) {
+		for _, pod := range f.Pods() {
+			all = append(all, breach{id, s.owner(pod)})
+		}
+	}
+	return all
 }
 
 // owner names a workload's pods after the workload, since their numbers differ from run to run.

@@ -84,7 +84,7 @@ func TestReadRefuses(t *testing.T) {
 		edit("evictcheck/v1", "other/v2"):  `apiVersion is "other/v2"`,
 		edit(`"took": 31`, `"took": "x"`):  "took cannot be this string",
 		edit(`"core"`, `"lax"`):            `unknown profile "lax"`,
-		edit(`"retry"`, `"untolerated"`):   "untolerated is a core requirement",
+		edit(`"retry"`, `"retries"`):       `unknown requirement "retries"`,
 		edit(`: "waived"`, `: "fine"`):     `scenario 1 ("a"): unknown verdict "fine"`,
 		edit(`"history"`, `"story"`):       "there is no history",
 		edit(`"versions"`, `"variations"`): `pod "nginx" has no versions`,

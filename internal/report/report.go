@@ -144,7 +144,7 @@ func (r *Report) Rejudge(profile string, waivers oracle.Waivers) *Report {
 
 // Waivers returns the waivers in force.
 func (r *Report) Waivers() oracle.Waivers {
-	// New and Read let in only requirements that can be waived.
+	// New and Read let in only known requirements.
 	waivers, _ := oracle.NewWaivers(oracle.ProfileStrict, r.Waived, nil)
 	return waivers
 }

@@ -170,3 +170,17 @@ func TestTextGivesASharedReasonOnce(t *testing.T) {
 		t.Errorf("got:\n%s", text)
 	}
 }
+
+func TestAWaivedCoreRequirementIsSaidPlainly(t *testing.T) {
+	const want = "Core was not kept: a waiver let toleration-seconds be broken."
+	r := reporttest.EveryVerdict()
+	if text := written(t, asText(r, report.TextOptions{})); strings.Contains(text, "Core was not kept") {
+		t.Errorf("with no such waiver:\n%s", text)
+	}
+	waivers, _ := oracle.NewWaivers(oracle.ProfileCore, []oracle.Requirement{oracle.TolerationSeconds}, nil)
+	r = r.Rejudge(oracle.ProfileCore, waivers)
+	text, page := written(t, asText(r, report.TextOptions{})), written(t, r.WriteHTML)
+	if r.Totals().Fail != 0 || !strings.Contains(text, want) || !strings.Contains(page, want) || !strings.Contains(text, "WAIVED  early") {
+		t.Errorf("got\n%s", text)
+	}
+}

@@ -62,6 +62,9 @@ func (r *Report) WriteText(w io.Writer, o TextOptions) error {
 	}
 	color := ExitColor(r.ExitStatus())
 	fmt.Fprintln(&out, o.Paint(color, fmt.Sprintf("%s in %s: %s", count(len(r.Scenarios), "scenario"), r.Took, r.Totals())))
+	if note := r.CoreWaived(); note != "" {
+		fmt.Fprintln(&out, o.Paint(Red, note))
+	}
 	if r.Baseline != nil {
 		writeComparison(&out, r.Baseline, color, o)
 	}

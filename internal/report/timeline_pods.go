@@ -22,7 +22,9 @@ func (t *timeline) addPods(s Result) {
 	wrong := map[string]bool{}
 	for _, f := range s.Findings {
 		if aboutEviction(f) && f.Requirement != oracle.DisruptionCondition {
-			wrong[f.Pod] = true
+			for _, pod := range f.Pods() {
+				wrong[pod] = true
+			}
 		}
 	}
 	templates := map[string][]corev1.Toleration{}

@@ -45,10 +45,21 @@ func Sentence(f oracle.Finding) string {
 	case f.Pod == "":
 		return f.Message
 	case aboutEviction(f):
-		return f.Pod + " was " + f.Message
+		return f.Pod + " was " + f.Message + likewise(f.Likewise)
 	default:
-		return f.Pod + ": " + f.Message
+		return f.Pod + ": " + f.Message + likewise(f.Likewise)
 	}
+}
+
+func likewise(pods []string) string {
+	const named = 5
+	switch {
+	case len(pods) == 0:
+		return ""
+	case len(pods) > named:
+		return fmt.Sprintf("; likewise %s and %d more", strings.Join(pods[:named], ", "), len(pods)-named)
+	}
+	return "; likewise " + strings.Join(pods, ", ")
 }
 
 func aboutEviction(f oracle.Finding) bool {
@@ -101,6 +112,20 @@ func (r *Report) Place() string {
 // Setting says in one line what ran, and how it was judged.
 func (r *Report) Setting() string {
 	return fmt.Sprintf("%s; subject %s; profile %s; slack %s", r.Place(), r.Subject(), r.Policy(), r.Slack())
+}
+
+// CoreWaived says that core was not kept, if only a waiver let that pass; or is "".
+func (r *Report) CoreWaived() string {
+	var broken []oracle.Requirement
+	for _, s := range r.Standings() {
+		if s.Status == BrokenWaived && !s.ID.Extended() {
+			broken = append(broken, s.ID)
+		}
+	}
+	if len(broken) == 0 {
+		return ""
+	}
+	return "Core was not kept: a waiver let " + join(broken) + " be broken."
 }
 
 // Policy is the profile, with what was waived or required on top of it.

@@ -1,15 +1,14 @@
 package oracle
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // allowance is when a pod may be evicted, under some waivers.
 type allowance struct {
 	// may is the instants at which it may go, and overdue the last at which it may still be there.
 	may     spans
 	overdue time.Duration
+	// trying is when a subject may be sending deletes.
+	trying spans
 	// held has an entry for each view.
 	held []heldDeadlines
 }
@@ -29,16 +28,31 @@ func (p *life) allowance(l requirementSet) *allowance {
 	if a := p.cache[l]; a != nil {
 		return a
 	}
-	a := &allowance{held: make([]heldDeadlines, len(p.views))}
-	inherited := p.inherited(l)
-	trying := slices.Clone(inherited)
-	for i := range p.views {
-		a.held[i].choices = p.views[i].ownChoices(l, p.timing, nil)
-		if windows := a.held[i].windows; len(windows) > 0 {
-			trying = append(trying, Interval{max(windows[0].From, p.views[i].visible.From), Never})
+	a := p.allowanceIf(l, spans{anyTimeOrNever})
+	if len(p.timing.refusals) > 0 {
+		// What a subject may be trying depends on its pauses, and they on it. Too many pauses can only add tries.
+		a = p.allowanceIf(l, p.tries(a))
+	}
+	if p.cache == nil {
+		p.cache = map[requirementSet]*allowance{}
+	}
+	p.cache[l] = a
+	return a
+}
+
+// tries is when a subject may be trying to evict the pod: from a deadline, for as long as it sees what gave it.
+func (p *life) tries(a *allowance) (trying spans) {
+	for i, held := range a.held {
+		if len(held.windows) > 0 {
+			trying = append(trying, p.views[i].visible.intersect(Interval{held.windows[0].From, Never}))
 		}
 	}
-	pauses := p.excused(mayBeLate, merged(trying))
+	return merged(trying)
+}
+
+func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
+	a := &allowance{held: make([]heldDeadlines, len(p.views)), trying: trying}
+	inherited, pauses := p.inherited(l), p.excused(mayBeLate, trying)
 
 	// staying is when the pod may rightly still be there.
 	staying := append(p.excused(mayStay, nil), pauses...)
@@ -46,6 +60,7 @@ func (p *life) allowance(l requirementSet) *allowance {
 	counted := false
 	for i := range p.views {
 		v, held := &p.views[i], &a.held[i]
+		held.choices = v.ownChoices(l, p.timing, nil)
 		// A cancellation ends whatever countdown the name had.
 		if counted && len(held.windows) == 0 && !p.timing.mayGoUnseen(instant(v.held.From), instant(v.held.To)) {
 			inherited = nil
@@ -67,11 +82,6 @@ func (p *life) allowance(l requirementSet) *allowance {
 	}
 	a.overdue = merged(staying).endFrom(longAgo)
 	a.may = merged(a.may).within(Interval{longAgo, a.overdue})
-
-	if p.cache == nil {
-		p.cache = map[requirementSet]*allowance{}
-	}
-	p.cache[l] = a
 	return a
 }
 

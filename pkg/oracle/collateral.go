@@ -6,46 +6,59 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// strayWrites finds changes to a scenario's nodes, taints and pods that
-// neither it nor Kubernetes made. A stamp on an undated taint is not one.
-func strayWrites(h History, lives []*life) []Finding {
-	var findings []Finding
+// stray is a change to a scenario's node or pod that the scenario did not make, and that no excuse covers.
+// A stamp on an undated taint is not one.
+type stray struct {
+	Actor
+	node, pod string
+	at        Interval
+	story     string
+}
+
+func (s stray) finding() Finding {
+	story := s.story + ", and not by the scenario"
+	if s.node != "" {
+		story = "node " + s.node + ": " + story
+	}
+	return finding(NoCollateral, s.pod, story)
+}
+
+// straysOf finds the first on each node and pod.
+func straysOf(h History, t timing, lives []*life) []stray {
+	var strays []stray
 	for _, node := range h.Nodes {
-		if change := strayNodeWrite(node); change != "" {
-			findings = append(findings, finding(NoCollateral, "", "node "+node.Name+": "+change+", and not by the scenario"))
+		var shown, dated []Taint
+		for _, version := range node.Versions {
+			if version.ByStep {
+				dated = datedByScenario(shown, dated, version.Taints)
+			} else if change := t.strayChange(shown, dated, version); change != "" {
+				strays = append(strays, stray{version.Actor, node.Name, "", version.At, change + " at " + clock(version.At.To)})
+				break
+			}
+			shown = version.Taints
 		}
 	}
-	for _, pod := range lives {
-		if change := strayPodWrite(pod); change != "" {
-			findings = append(findings, finding(NoCollateral, pod.Label, change+", and not by the scenario"))
+	for _, p := range lives {
+		for i := 1; i < len(p.Versions) && !p.Versions[i].leaving(); i++ {
+			if story := p.strayChange(p.Versions[i-1], p.Versions[i]); story != "" {
+				strays = append(strays, stray{p.Versions[i].Actor, "", p.Label, p.Versions[i].At, story})
+				break
+			}
 		}
 	}
-	return findings
+	return strays
 }
 
-func strayPodWrite(pod *life) string {
-	for i := 1; i < len(pod.Versions) && !pod.Versions[i].leaving(); i++ {
-		before, now := pod.Versions[i-1], pod.Versions[i]
-		if !now.ByStep && !sameTolerations(before.Tolerations, now.Tolerations) {
-			return editStory(before.Tolerations, now)
-		}
+func (p *life) strayChange(before, now PodVersion) string {
+	switch {
+	case now.ByStep:
+	case !sameTolerations(before.Tolerations, now.Tolerations):
+		return editStory(before.Tolerations, now)
+	case before.Phase == corev1.PodRunning && finished(now.Phase) && !p.retired:
 		// A real kubelet may turn a new pod away for reasons of its own, but none stops a running one.
-		if before.Phase == corev1.PodRunning && finished(now.Phase) && !pod.retired {
-			return fmt.Sprintf("it was marked %s at %s", now.Phase, clock(now.At.To))
-		}
-	}
-	return ""
-}
-
-func strayNodeWrite(node Node) string {
-	var shown, dated []Taint
-	for _, version := range node.Versions {
-		if version.ByStep {
-			dated = datedByScenario(shown, dated, version.Taints)
-		} else if change := strayChange(shown, dated, version); change != "" {
-			return fmt.Sprintf("%s at %s", change, clock(version.At.To))
-		}
-		shown = version.Taints
+		return fmt.Sprintf("it was marked %s at %s", now.Phase, clock(now.At.To))
+	case now.DisruptionTarget && !before.DisruptionTarget && p.markedInVain(now.At):
+		return "it was given DisruptionTarget at " + clock(now.At.To) + ", when it was not due"
 	}
 	return ""
 }
@@ -63,7 +76,7 @@ func datedByScenario(shown, dated, written []Taint) []Taint {
 	return picked
 }
 
-func strayChange(shown, dated []Taint, version NodeVersion) string {
+func (t timing) strayChange(shown, dated []Taint, version NodeVersion) string {
 	if version.Deleted {
 		return "it was deleted"
 	}
@@ -71,7 +84,7 @@ func strayChange(shown, dated []Taint, version NodeVersion) string {
 		now, present := findTaint(version.Taints, before)
 		_, wasDated := findTaint(dated, before)
 		switch {
-		case managedByKubernetes(before):
+		case t.managedByKubernetes(before):
 		case !present:
 			return "taint " + before.Key + " was removed"
 		case now.Value != before.Value:
@@ -81,7 +94,7 @@ func strayChange(shown, dated []Taint, version NodeVersion) string {
 		}
 	}
 	for _, now := range version.Taints {
-		if _, known := findTaint(shown, now); !known && !managedByKubernetes(now) {
+		if _, known := findTaint(shown, now); !known && !t.managedByKubernetes(now) {
 			return "taint " + now.Key + " was added"
 		}
 	}

@@ -38,6 +38,7 @@ func (c comeback) fault(workload Workload, h History, t timing) string {
 		allowance := workload.comebackAllowance() + t.slack
 		excuses := spans{{longAgo, workload.Created.To}}
 		var fitting spans
+		var burning time.Duration
 		for _, node := range group {
 			fitting = append(fitting, node.unfit(tolerations).gaps(Interval{0, h.End})...)
 			for _, shutdown := range node.shutdowns().within(Interval{0, h.End}) {
@@ -46,7 +47,8 @@ func (c comeback) fault(workload Workload, h History, t timing) string {
 				}
 				if workload.DaemonSet {
 					// A DaemonSet doubles its wait after each Failed pod.
-					allowance += shutdown.To - shutdown.From
+					burning += shutdown.To - shutdown.From
+					excuses = append(excuses, Interval{shutdown.To, shutdown.To + burning})
 				}
 			}
 		}

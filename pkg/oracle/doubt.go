@@ -39,6 +39,12 @@ func (j *judgement) despiteStall(w Waivers) (findings []Finding, doubt string) {
 // unproven says why a history in which nothing failed does not show that the subject is right.
 func (j *judgement) unproven() string {
 	h := j.history
+	if story := j.idleness(); story != "" {
+		return story // with untolerated waived
+	}
+	if len(h.Gaps) > 0 {
+		return h.Gaps[0]
+	}
 	for _, p := range j.lives {
 		if _, removed := p.removal(); !removed && p.planned() && p.dueBy(h.Until) && p.allowance(strict).overdue >= h.End {
 			return fmt.Sprintf("the run ended at %s, before %s had to be gone", clock(h.End), p.Label)

@@ -1,7 +1,5 @@
 package oracle
 
-import "slices"
-
 // forced reports whether the run would have caught a subject that kept the pod.
 // A run goes on past its end for an eviction that was due by then.
 func (p *life) forced() bool {
@@ -31,7 +29,7 @@ func (p *life) timingFinding(inForce requirementSet) (Finding, bool) {
 		return Finding{}, false
 	}
 	if !p.allowedBy(waiveAll) {
-		return p.coreFinding(), true
+		return p.withLatest(p.coreFinding(), inForce), true
 	}
 	enough, waived := waiveAll, p.allowedBy(inForce)
 	if waived {
@@ -43,24 +41,7 @@ func (p *life) timingFinding(inForce requirementSet) (Finding, bool) {
 	v := p.viewAtFault(strict)
 	f := p.mistimed(requirements, v, p.causes(requirements, v))
 	f.Waived = waived
-	return f, true
-}
-
-// coreFinding names what no waiver explains.
-func (p *life) coreFinding() Finding {
-	v := p.viewAtFault(waiveAll)
-	requirement, cause := NoCollateral, v.why()
-	switch {
-	case v.untolerated():
-		requirement = Untolerated
-	case v.hasDeadline():
-		requirement = TolerationSeconds
-	case p.metCancelledDeadline():
-		requirement, cause = Cancellation, p.cancellationStory(v)
-	case len(v.node.taints) > 0:
-		requirement = InfiniteToleration
-	}
-	return p.mistimed([]Requirement{requirement}, v, cause)
+	return p.withLatest(f, inForce), true
 }
 
 // viewAtFault is the view in which the pod became overdue, or was wrongly evicted.
@@ -70,39 +51,6 @@ func (p *life) viewAtFault(l requirementSet) *view {
 	}
 	at, _ := p.eviction()
 	return viewAt(p.views, at.To)
-}
-
-// metCancelledDeadline reports whether the eviction came at a deadline that the pod once had.
-func (p *life) metCancelledDeadline() bool {
-	at, _ := p.eviction()
-	pauses := p.excused(mayBeLate, spans{anyTimeOrNever})
-	for i, held := range p.allowance(waiveAll).held {
-		v := p.views[i]
-		v.visible.To = Never
-		for _, window := range held.windows {
-			if p.actingTime(window, &v, pauses).overlaps(at) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// disruptionFinding checks that an eviction was announced. It reports too whether there was one to check.
-func (p *life) disruptionFinding() (f *Finding, checked bool) {
-	at, evicted := p.eviction()
-	if !evicted {
-		return nil, false
-	}
-	if slices.ContainsFunc(p.Versions, func(v PodVersion) bool { return v.DisruptionTarget }) {
-		return nil, true
-	}
-	if p.excused(mayGoUnmarked, nil).overlaps(at) {
-		return nil, false
-	}
-	missing := finding(DisruptionCondition, p.Label, "evicted at "+clock(at.To)+" without the DisruptionTarget condition")
-	missing.Kind, missing.EvictedAt = Unmarked, new(InSeconds(at.To))
-	return &missing, true
 }
 
 func finding(r Requirement, pod, message string) Finding {

@@ -291,7 +291,7 @@ func TestAFailureIsNamedAfterARequirementInForce(t *testing.T) {
 func TestAFindingTellsItsCause(t *testing.T) {
 	h := onPaper(t, web("drain=20"), taint("1", "drain"), edit("4", "drain=10"), edit("9", "drain=10", "unrelated"))
 	h.evict("web", instant(seconds(21.2)))
-	const want = "evicted at 21.2s, due at 11s: tolerationSeconds went from 20 to 10 at 4s"
+	const want = "evicted at 21.2s, due at 11s: tolerationSeconds went from 20 to 10 at 4s (allowed until 12.5s: the slack is 1.5s)"
 	f := Judge(h, Waivers{}).Findings[0]
 	if f.Message != want {
 		t.Errorf("got  %s\nwant %s", f.Message, want)

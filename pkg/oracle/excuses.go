@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // retryAllowance is the least time that a subject has to try again once the API stops refusing.
@@ -43,20 +43,21 @@ var excuses = []excuse{
 	{"the API had refused to delete it", mayBeLate, nil, (*life).backOffs},
 	{"it had finished", mayStay, func(p *life) bool { return p.retired }, whileSeen((*view).retired)},
 	{"its node was deleted", mayStay | mayBeRemoved | mayGoUnmarked, nil, whileSeen(func(v *view) bool { return v.node.deleted })},
-	{"its DaemonSet may replace it", mayBeRemoved | mayGoUnmarked, (*life).ofDaemonSet, whileSeen(func(v *view) bool { return v.pod.phase == corev1.PodFailed })},
+	{"its DaemonSet may replace it", mayBeRemoved | mayGoUnmarked, (*life).ofDaemonSet, whileSeen((*view).finished)},
+	{"the garbage collector may take it", mayBeRemoved | mayGoUnmarked, (*life).collectable, whileSeen((*view).finished)},
 	{"its DaemonSet may give it up", mayBeRemoved | mayGoUnmarked, func(p *life) bool { return p.daemonSet && p.host == nil }, always},
 	{"its DaemonSet may evict it first", mayGoUnmarked, (*life).ofDaemonSet, whileSeen((*view).untolerated)},
 	// A delete by name that hits the next pod has announced itself on the last one.
 	{"the mark went to its namesake", mayGoUnmarked, func(p *life) bool { return p.namesake != nil }, func(p *life, _ spans) spans {
 		return spans{{longAgo, p.Versions[0].At.To + p.timing.slack}}
 	}},
-	{"its kubelet turned it away", mayFinish, (*life).turnedAway, always},
-	{"its node was shutting down", mayFinish, (*life).bound, func(p *life, _ spans) spans {
-		if i := slices.IndexFunc(p.host.Health, func(c HealthChange) bool { return c.Shutdown }); i >= 0 {
-			return spans{{p.host.Health[i].At.From, Never}}
+	{"its kubelet turned it away", mayFinish, (*life).turnedAway, func(p *life, _ spans) spans {
+		if i := slices.IndexFunc(p.views, func(v view) bool { return v.untolerated() }); i >= 0 {
+			return spans{{p.views[i].visible.From, Never}} // the pod never runs, however late the kubelet says so
 		}
 		return nil
 	}},
+	{"its node was shutting down", mayFinish, (*life).bound, (*life).shutdownsMet},
 	{"its node was deleted", mayFinish, (*life).bound, func(p *life, _ spans) spans {
 		return p.host.when(func(v NodeVersion) bool { return v.Deleted })
 	}},
@@ -71,6 +72,16 @@ func (p *life) excused(wanted relief, trying spans) spans {
 		}
 	}
 	return merged(all)
+}
+
+// excuseEnding gives the cause of an excuse that kept the pod until t, if one did.
+func (p *life) excuseEnding(t time.Duration, trying spans) string {
+	for _, e := range excuses {
+		if e.grants&mayBeLate != 0 && (e.covers == nil || e.covers(p)) && slices.ContainsFunc(e.during(p, trying), func(i Interval) bool { return i.To == t }) {
+			return e.cause
+		}
+	}
+	return ""
 }
 
 func always(*life, spans) spans { return spans{anyTimeOrNever} }
@@ -89,17 +100,46 @@ func whileSeen(test func(*view) bool) func(*life, spans) spans {
 
 // backOffs are the refusals that may have met a delete, each with the wait that it earns.
 func (p *life) backOffs(trying spans) (paused spans) {
-	failingSince := Never
+	var failingSince time.Duration
 	for _, refusal := range p.timing.refusals {
-		if len(trying) == 0 || trying[0].From > refusal.To {
+		refused := trying.within(refusal)
+		if len(refused) == 0 {
 			continue
 		}
-		failingSince = min(failingSince, max(trying[0].From, refusal.From))
+		if len(paused) == 0 || paused[len(paused)-1].To < refused[0].From {
+			failingSince = refused[0].From
+		}
 		// A back-off that doubles may wait as long again as it has been failing.
 		backOff := max(retryAllowance, refusal.To-failingSince)
 		paused = append(paused, Interval{refusal.From, refusal.To + backOff + p.timing.slack})
 	}
 	return paused
+}
+
+// shutdownsMet are the shutdowns that found the pod on the node, each with the time that a kubelet may take to say
+// so: after a boot it reports on every pod that was burned, which takes no longer than burning them did.
+func (p *life) shutdownsMet(spans) (met spans) {
+	arrived := p.Versions[slices.IndexFunc(p.Versions, func(v PodVersion) bool { return v.Node != "" })].At.From
+	reported := p.host.shutdowns()
+	for i, change := range p.host.Health {
+		if !change.Shutdown {
+			continue
+		}
+		over := Never
+		if boot := slices.IndexFunc(p.host.Health[i:], func(c HealthChange) bool { return !c.Shutdown && c.Health != scenario.Silent }); boot >= 0 {
+			over = after(reported.endFrom(p.host.Health[i+boot].At.To), p.timing.slack)
+		}
+		if arrived <= over {
+			met = append(met, Interval{change.At.From, after(over, over-change.At.From)})
+		}
+	}
+	return met
+}
+
+// collectable reports whether a pod garbage collector that is not the harness's may have removed the pod.
+func (p *life) collectable() bool {
+	removal, _ := p.removal()
+	return p.timing.shared && p.retired && !removal.BySubject
 }
 
 func (p *life) ofDaemonSet() bool { return p.daemonSet }
@@ -109,7 +149,7 @@ func (p *life) bound() bool { return p.host != nil }
 // turnedAway reports whether the kubelet rejected the pod for a taint, and never ran it.
 func (p *life) turnedAway() bool {
 	i := p.finish()
-	return p.Versions[i].Reason == rejectedForTaint && !p.ranBefore(i)
+	return i >= 0 && p.Versions[i].Reason == rejectedForTaint && !p.ranBefore(i)
 }
 
 // finishExcused reports whether the pod has finished, and not by the subject's doing.

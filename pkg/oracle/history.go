@@ -28,6 +28,8 @@ type History struct {
 	Refusals []Interval `json:"refusals,omitempty"`
 	// Doubts are the harness's own troubles. Any of them makes the verdict inconclusive.
 	Doubts []string `json:"doubts,omitempty"`
+	// Gaps are evidence that is missing, such as a sign that the subject was working. With one, a scenario can fail but not pass.
+	Gaps []string `json:"gaps,omitempty"`
 }
 
 // Conditions are the facts about the target that bear on a verdict.

@@ -44,49 +44,48 @@ type judgement struct {
 	findings  []Finding
 	exercised requirementSet
 	loops     []Loop
-	// foreign are changes that, on a shared cluster, anyone may have made.
+	inForce   requirementSet
+	strays    []stray
+	// foreign are changes that someone other than the subject made, or may have.
 	foreign []Finding
 }
 
 func examine(h History, w Waivers) *judgement {
-	j := &judgement{history: h, timing: timingOf(h)}
+	j := &judgement{history: h, timing: timingOf(h), inForce: w.set}
 	j.lives = livesOf(h, j.timing)
 	j.exercised = exercisedBy(h, j.lives)
-	j.checkPods(w.set)
+	j.strays = straysOf(h, j.timing, j.lives)
+	j.checkPods()
 	j.checkCanary()
-	j.checkStrayWrites()
+	j.checkStrays()
 	j.checkNodes()
 	j.checkWorkloads(w.Has(ShutdownLoop))
 	return j
 }
 
+// report adds a finding. A core requirement's waiver allows whatever is named after it.
 func (j *judgement) report(f Finding) {
+	f.Waived = f.Waived || (!f.Requirement.Extended() && j.inForce.has(setOf(f.Requirement)))
 	j.findings = append(j.findings, f)
 	j.exercised |= setOf(f.Requirements...)
 }
 
-func (j *judgement) checkPods(inForce requirementSet) {
-	type cause struct {
-		workload    string
-		requirement Requirement
-		waived      bool
-	}
-	var told []cause
+func (j *judgement) checkPods() {
+	var findings []Finding
 	for _, p := range j.lives {
-		for _, f := range j.podFindings(p, inForce) {
-			// A loop repeats one fault in hundreds of pods; the first tells it.
-			if c := (cause{p.Workload, f.Requirement, f.Waived}); p.Workload == "" || !slices.Contains(told, c) {
-				told = append(told, c)
-				j.report(f)
-			}
-		}
+		findings = append(findings, j.podFindings(p)...)
 	}
+	j.reportOnce(findings)
 }
 
-func (j *judgement) podFindings(p *life, inForce requirementSet) []Finding {
+func (j *judgement) podFindings(p *life) []Finding {
 	var findings []Finding
-	timed, mistimed := p.timingFinding(inForce)
-	if mistimed {
+	timed, mistimed := p.timingFinding(j.inForce)
+	if removal, _ := p.removal(); j.removedByAnother(p, timed) {
+		j.foreign = append(j.foreign, finding(NoCollateral, p.Label, p.Label+" was deleted at "+clock(removal.At.To)))
+		return nil
+	}
+	if mistimed && !j.followsFromAnother(p, timed) {
 		findings = append(findings, timed)
 	}
 
@@ -95,7 +94,8 @@ func (j *judgement) podFindings(p *life, inForce requirementSet) []Finding {
 		if checked {
 			j.exercised |= setOf(DisruptionCondition)
 		}
-		if missing != nil {
+		// A pod that should not have gone at all needed no announcement.
+		if unwarranted := timed.Kind == Early && !j.inForce.has(setOf(timed.Requirement)); missing != nil && !unwarranted {
 			findings = append(findings, *missing)
 		}
 	}
@@ -111,22 +111,43 @@ func (j *judgement) podFindings(p *life, inForce requirementSet) []Finding {
 	return findings
 }
 
+// removedByAnother reports whether the pod went before the subject had to act, and not, or perhaps not, by its doing.
+func (j *judgement) removedByAnother(p *life, timed Finding) bool {
+	removal, removed := p.removal()
+	if !removed || timed.Kind == Late || p.excused(mayBeRemoved|mayGoUnmarked, nil).overlaps(removal.At) {
+		return false
+	}
+	// Among strangers, a bare delete that nothing called for bears no sign of an evictor.
+	bare := j.timing.shared && j.history.Conditions.DisruptionCondition && !removal.DisruptionTarget
+	return removal.ByCluster || (removal.Actor == Actor{} && bare && timed.Kind == Early && !timed.Requirement.Extended())
+}
+
+// idleness tells of a subject that was alive and let a canary stay, if it did.
+func (j *judgement) idleness() string {
+	i := slices.IndexFunc(j.history.Outages, func(o Outage) bool { return o.CanaryIgnored })
+	if i < 0 {
+		return ""
+	}
+	outage := j.history.Outages[i]
+	return fmt.Sprintf("the subject was alive, but in %s it evicted no canary pod that did not tolerate its node's taint", clock(outage.Ready-outage.Started))
+}
+
 func (j *judgement) checkCanary() {
-	if i := slices.IndexFunc(j.history.Outages, func(o Outage) bool { return o.CanaryIgnored }); i >= 0 {
-		outage := j.history.Outages[i]
-		j.report(finding(Untolerated, "", fmt.Sprintf(
-			"the subject was alive, but in %s it evicted no canary pod that did not tolerate its node's taint", clock(outage.Ready-outage.Started))))
+	if story := j.idleness(); story != "" {
+		j.report(finding(Untolerated, "", story))
 	}
 }
 
-func (j *judgement) checkStrayWrites() {
-	for _, f := range strayWrites(j.history, j.lives) {
-		if j.history.Conditions.Shared {
-			j.foreign = append(j.foreign, f)
+func (j *judgement) checkStrays() {
+	var findings []Finding
+	for _, s := range j.strays {
+		if s.ByCluster || (j.timing.shared && !s.BySubject) {
+			j.foreign = append(j.foreign, s.finding())
 		} else {
-			j.report(f)
+			findings = append(findings, s.finding())
 		}
 	}
+	j.reportOnce(findings)
 }
 
 func (j *judgement) checkNodes() {

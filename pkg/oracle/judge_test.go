@@ -34,10 +34,10 @@ func TestTheSubjectCannotMoveItsGoalposts(t *testing.T) {
 		"a true stamp":        {taint("1", "drain"), stamp(1), 11, ""},
 		"a late stamp":        {taint("1", "drain"), stamp(9), 19, "toleration-seconds"},
 		"over the scenario's": {taint("1", "drain", "timeAdded: 1s"), stamp(2), 11, "no-collateral"},
-		"removing the taint":  {taint("1", "drain"), func([]Taint) []Taint { return nil }, kept, "toleration-seconds no-collateral"},
+		"removing the taint":  {taint("1", "drain"), func([]Taint) []Taint { return nil }, kept, "no-collateral"},
 		"adding a taint": {taint("1", "drain"), func(taints []Taint) []Taint {
 			return append(taints, Taint{Key: "mine", Effect: corev1.TaintEffectNoExecute})
-		}, 2, "toleration-seconds no-collateral"},
+		}, 2, "no-collateral"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := onPaper(t, web("drain=10"), c.taint)
@@ -53,14 +53,14 @@ func TestTheSubjectCannotMoveItsGoalposts(t *testing.T) {
 	t.Run("marking the pod Failed", func(t *testing.T) {
 		h := onPaper(t, web("drain=10"), taint("1", "drain"), "11 finishPod: {pod: web, phase: Failed}")
 		h.Pods[0].Versions[0].Phase, h.Pods[0].Versions[1].ByStep = corev1.PodRunning, false
-		if got, want := blamed(Judge(h, Waivers{})), "toleration-seconds no-collateral"; got != want {
+		if got, want := blamed(Judge(h, Waivers{})), "no-collateral"; got != want {
 			t.Errorf("blamed %q, want %q", got, want)
 		}
 	})
 	t.Run("editing a toleration", func(t *testing.T) {
 		h := onPaper(t, web("drain=10"), taint("1", "drain"), edit("2", "drain"))
 		h.Pods[0].Versions[1].ByStep = false
-		if got, want := blamed(Judge(h, Waivers{})), "toleration-seconds no-collateral"; got != want {
+		if got, want := blamed(Judge(h, Waivers{})), "no-collateral"; got != want {
 			t.Errorf("blamed %q, want %q", got, want)
 		}
 	})
@@ -136,7 +136,6 @@ func TestNewWaivers(t *testing.T) {
 	for want, try := range map[string]func() (Waivers, error){
 		"unknown profile":     func() (Waivers, error) { return NewWaivers("lax", nil, nil) },
 		"unknown requirement": func() (Waivers, error) { return NewWaivers(ProfileCore, nil, []Requirement{"retries"}) },
-		"is a core":           func() (Waivers, error) { return NewWaivers(ProfileCore, []Requirement{Untolerated}, nil) },
 		"both waived":         func() (Waivers, error) { return NewWaivers(ProfileCore, []Requirement{Retry}, []Requirement{Retry}) },
 	} {
 		if _, err := try(); err == nil || !strings.Contains(err.Error(), want) {

@@ -88,7 +88,7 @@ func (n *nodeTracker) apply(version NodeVersion) {
 	for _, old := range previous.taints {
 		now, present := findTaint(version.Taints, old.Taint)
 		switch {
-		case !counts(version, old.Taint):
+		case !n.counts(version, old.Taint):
 			next.taints = append(next.taints, old)
 		case !present:
 			n.remember(old, version.At)
@@ -102,7 +102,7 @@ func (n *nodeTracker) apply(version NodeVersion) {
 	}
 	for _, taint := range version.Taints {
 		known := slices.ContainsFunc(previous.taints, func(a activeTaint) bool { return a.Key == taint.Key })
-		if taint.Effect == corev1.TaintEffectNoExecute && !known && counts(version, taint) {
+		if taint.Effect == corev1.TaintEffectNoExecute && !known && n.counts(version, taint) {
 			next.taints = append(next.taints, n.add(taint, version.At))
 			story = append(story, taint.Key+" was added")
 		}
@@ -115,8 +115,8 @@ func (n *nodeTracker) apply(version NodeVersion) {
 }
 
 // counts reports whether a write to a taint moves deadlines. The subject cannot move its own goalposts.
-func counts(version NodeVersion, taint Taint) bool {
-	return version.ByStep || managedByKubernetes(taint)
+func (n *nodeTracker) counts(version NodeVersion, taint Taint) bool {
+	return version.ByStep || n.timing.managedByKubernetes(taint)
 }
 
 func (n *nodeTracker) rewritten(old activeTaint, now Taint, version NodeVersion) bool {
@@ -187,7 +187,10 @@ func sameTime(a, b *time.Duration) bool {
 }
 
 // managedByKubernetes reports whether the control plane adds and removes such a taint by itself.
-func managedByKubernetes(taint Taint) bool {
+func (t timing) managedByKubernetes(taint Taint) bool {
+	if !t.lifecycle {
+		return false
+	}
 	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable:
 		return true

@@ -83,7 +83,7 @@ func ParseRequirement(id string) (Requirement, error) {
 	return "", fmt.Errorf("unknown requirement %q; the requirements are %s", id, strings.Join(ids, ", "))
 }
 
-// Extended reports whether r can be waived.
+// Extended reports whether the core profile waives r.
 func (r Requirement) Extended() bool { return r.definition().extended }
 
 // Promise says in one line what must hold.

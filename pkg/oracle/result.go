@@ -47,7 +47,14 @@ type Finding struct {
 	DueAt     *Seconds `json:"dueAt,omitempty"`
 	// Cause is the part of Message that says why it is wrong.
 	Cause string `json:"cause,omitempty"`
+	// Likewise lists the other pods that met the same fault.
+	Likewise []string `json:"likewise,omitempty"`
+	// AllowedUntil is the latest time at which a late pod could have gone.
+	AllowedUntil *Seconds `json:"allowedUntil,omitempty"`
 }
+
+// Pods returns Pod and those that are Likewise.
+func (f Finding) Pods() []string { return append([]string{f.Pod}, f.Likewise...) }
 
 // Kind says what a finding is about, where that is an eviction or a workload.
 type Kind string

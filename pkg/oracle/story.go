@@ -23,6 +23,23 @@ func (p *life) mistimed(requirements []Requirement, v *view, cause string) Findi
 	return f
 }
 
+// withLatest adds to a late finding the latest time that was allowed, and why.
+func (p *life) withLatest(f Finding, inForce requirementSet) Finding {
+	if f.Kind != Late {
+		return f
+	}
+	a, why := p.allowance(strict), "the slack is "+clock(p.timing.slack)
+	if lenient := p.allowance(inForce); p.overstayed(inForce) && lenient.overdue > a.overdue {
+		a, why = lenient, "waivers put it off; "+why
+	}
+	if cause := p.excuseEnding(a.overdue, a.trying); cause != "" {
+		why = cause + "; " + why
+	}
+	f.AllowedUntil = new(InSeconds(a.overdue))
+	f.Message += fmt.Sprintf(" (allowed until %s: %s)", clock(a.overdue), why)
+	return f
+}
+
 func (v *view) dueStory(t timing) string {
 	opens, due := max(v.rule.From+t.grain, v.began.To), v.due()
 	switch {

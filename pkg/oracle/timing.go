@@ -12,18 +12,22 @@ type timing struct {
 	grain    time.Duration
 	outages  []Outage
 	refusals []Interval
+	// shared means that others may write, and lifecycle that node lifecycle runs.
+	shared, lifecycle bool
 	// until and end are the history's.
 	until, end time.Duration
 }
 
 func timingOf(h History) timing {
 	return timing{
-		slack:    h.Conditions.Slack,
-		grain:    timestampGrain + h.Conditions.ClockError,
-		outages:  h.Outages,
-		refusals: h.Refusals,
-		until:    h.Until,
-		end:      h.End,
+		slack:     h.Conditions.Slack,
+		grain:     timestampGrain + h.Conditions.ClockError,
+		outages:   h.Outages,
+		refusals:  h.Refusals,
+		shared:    h.Conditions.Shared,
+		lifecycle: h.Conditions.NotReadyAllowance > 0,
+		until:     h.Until,
+		end:       h.End,
 	}
 }
 

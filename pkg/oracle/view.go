@@ -100,6 +100,8 @@ func (v *view) hasDeadline() bool { return v.rule.To != Never }
 // due is the latest deadline, or the view's beginning if that has passed.
 func (v *view) due() time.Duration { return max(v.rule.To, v.began.To) }
 
+func (v *view) finished() bool { return finished(v.pod.phase) }
+
 // retired reports whether the pod has finished, other than for a taint that is still there.
 func (v *view) retired() bool {
 	for i, taint := range v.node.taints {
@@ -107,7 +109,7 @@ func (v *view) retired() bool {
 			return false
 		}
 	}
-	return finished(v.pod.phase)
+	return v.finished()
 }
 
 // viewAt returns the newest view that had surely begun by t, or else the first.

@@ -11,7 +11,7 @@ const (
 	ProfileStrict = "strict"
 )
 
-// Waivers is the set of extended requirements that are waived. The zero value waives none.
+// Waivers is the set of requirements that are waived. The zero value waives none.
 type Waivers struct{ set requirementSet }
 
 // NewWaivers starts from a profile, then waives and requires the requirements listed.
@@ -30,9 +30,6 @@ func NewWaivers(profile string, waive, require []Requirement) (Waivers, error) {
 		}
 	}
 	for _, r := range waive {
-		if !r.Extended() {
-			return Waivers{}, fmt.Errorf("%s is a core requirement; only extended ones can be waived", r)
-		}
 		if slices.Contains(require, r) {
 			return Waivers{}, fmt.Errorf("%s is both waived and required; choose one", r)
 		}

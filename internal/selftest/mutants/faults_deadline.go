@@ -38,7 +38,7 @@ var deadlineMutants = []Mutant{
 		fault: foreverIf(func(n int64) bool { return n < 0 }),
 	},
 	{
-		Name: "no-seconds-means-zero", Blame: blame{oracle.InfiniteToleration}, Also: tooSoon,
+		Name: "no-seconds-means-zero", Blame: blame{oracle.InfiniteToleration}, Also: tooSoon, Ambiguous: true,
 		fault: func(s *seams) {
 			s.grace = func(matching []corev1.Toleration) *int64 {
 				if seconds := shortestUnlessInfinite(matching); seconds != nil {

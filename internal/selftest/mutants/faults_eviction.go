@@ -25,7 +25,7 @@ var evictionMutants = []Mutant{
 	},
 	{
 		// Its timer knows only a name, so it outlives the pod and hits the next of that name.
-		Name: "deletes-by-name", Blame: blame{oracle.NoCollateral}, Also: tooSoon,
+		Name: "deletes-by-name", Blame: blame{oracle.NoCollateral}, Also: tooSoon, Ambiguous: true,
 		fault: func(s *seams) {
 			sticks(func(r revision) bool { return r.event == podDeleted })(s)
 			s.victims = func(c *controller, due *pod) []*pod { return []*pod{c.named[cache.MetaObjectToName(due)]} }

@@ -19,7 +19,7 @@ var matchingMutants = []Mutant{
 		fault: evictsOn(corev1.TaintEffectPreferNoSchedule),
 	},
 	{
-		Name: "ignores-the-node-name", Blame: blame{oracle.NoCollateral}, Also: tooSoon,
+		Name: "ignores-the-node-name", Blame: blame{oracle.NoCollateral}, Also: tooSoon, Ambiguous: true,
 		fault: func(s *seams) {
 			s.taintsOn = func(nodes map[string][]taint, _ string) []taint {
 				var all []taint

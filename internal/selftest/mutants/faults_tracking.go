@@ -65,7 +65,7 @@ var trackingMutants = []Mutant{
 		fault: sticks(func(r revision) bool { return r.event == podUpdated && r.cancels() }),
 	},
 	{
-		Name: "ignores-node-events", Blame: blame{oracle.Untolerated}, Also: blame{oracle.TolerationSeconds, oracle.Cancellation},
+		Name: "ignores-node-events", Blame: blame{oracle.Untolerated}, Also: blame{oracle.TolerationSeconds, oracle.Cancellation}, Ambiguous: true,
 		fault: sticks(func(r revision) bool { return r.event == nodeUpdated }),
 	},
 	{

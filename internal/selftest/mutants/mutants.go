@@ -23,6 +23,9 @@ type Mutant struct {
 	// Also lists the others that it breaks on the way. A pod evicted for a NoSchedule
 	// taint, say, may be one whose infinite toleration should have kept it.
 	Also []oracle.Requirement
+	// Ambiguous means that even a scenario of the catalog may name one of those: its
+	// history alone is just what a subject with that other fault would have left.
+	Ambiguous bool
 
 	fault func(*seams)
 }

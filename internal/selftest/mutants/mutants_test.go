@@ -100,6 +100,9 @@ func (v *verdicts) add(t *testing.T, trials []trial) {
 		for _, r := range tr.failures() {
 			v.blamed[r] = true
 		}
+		if repeats(tr.Findings) {
+			t.Errorf("one fault was told twice: %v", tr)
+		}
 		// Where two waivers explain a finding equally well it is named after the one listed
 		// first, so an extended fault is held to this: its own waiver leaves nothing to fail.
 		if v.Blame[0].Extended() {
@@ -111,6 +114,19 @@ func (v *verdicts) add(t *testing.T, trials []trial) {
 			}
 		}
 	}
+}
+
+// repeats reports whether two findings that fail are about one pod, or say the same thing.
+func repeats(findings []oracle.Finding) bool {
+	for i, a := range findings {
+		for _, b := range findings[:i] {
+			samePod := a.Pod != "" && slices.ContainsFunc(a.Pods(), func(pod string) bool { return slices.Contains(b.Pods(), pod) })
+			if !a.Waived && !b.Waived && (samePod || (a.Kind == b.Kind && slices.Equal(a.Requirements, b.Requirements))) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (v *verdicts) missing() []oracle.Requirement {
@@ -153,6 +169,9 @@ func TestTheCatalogAloneKillsEveryMutant(t *testing.T) {
 	for _, m := range All() {
 		t.Run(m.Name, func(t *testing.T) {
 			t.Parallel()
+			if !m.Ambiguous {
+				m.Also = nil
+			}
 			v := verdicts{m, map[oracle.Requirement]bool{}}
 			v.add(t, play(t, m.Run, scenarios, waiversFor(t, m)))
 			if len(v.missing()) == len(m.Blame) {
