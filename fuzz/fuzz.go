@@ -46,7 +46,8 @@ import (
 // Controller runs an eviction controller against cfg until ctx is done, and
 // then ends every goroutine that it started. It is called many times, and must
 // keep nothing from one call to the next. To restart it, the harness makes its
-// requests fail, cancels ctx, and calls it again.
+// requests fail, cancels ctx, and calls it again. A call that has only just
+// begun to watch loses its writes at once, and its reads and ctx a second later.
 type Controller = func(ctx context.Context, cfg *rest.Config) error
 
 var generated = generate.Options{Restarts: true}
@@ -87,7 +88,9 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 		t.Log(summary(c, s.Tally, time.Since(start)))
 	}
 	c.report(t, s.Counterexamples())
-	if err := s.Tally.Err(); sound && err != nil {
+	// A scenario that was saved for a crash or a hang need not exercise any requirement.
+	replayed := c.replay != "" && s.Tally.Judged() > 0 && s.Tally.Judged() == s.Tally.Scenarios
+	if err := s.Tally.Err(); sound && err != nil && !replayed {
 		t.Error(err)
 	}
 }

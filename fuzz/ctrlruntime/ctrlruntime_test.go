@@ -40,6 +40,12 @@ func TestEviction(t *testing.T) {
 	})
 }
 
+// A manager that is cancelled before its caches have synced spins until they have.
+func TestKilledWhileStarting(t *testing.T) {
+	t.Setenv("EVICTCHECK_REPLAY", "testdata/restart-while-starting.yaml")
+	TestEviction(t)
+}
+
 func TestManagerWithPortsLeaderElectionAndWebhooks(t *testing.T) {
 	t.Setenv("EVICTCHECK_SCENARIOS", "40")
 	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {

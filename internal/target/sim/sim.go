@@ -79,7 +79,10 @@ func (t *Target) Unsupported(action scenario.Action) string {
 }
 
 // Close kills the controller.
-func (t *Target) Close(ctx context.Context) error { return t.subject.Stop(ctx) }
+func (t *Target) Close(ctx context.Context) error {
+	defer t.subject.dying.Wait()
+	return t.subject.Stop(ctx)
+}
 
 // Err returns the first request that the API server could not serve, or nil.
 // After one, the controller has not had a fair trial.

@@ -61,6 +61,25 @@ func TestStopIsAKill(t *testing.T) {
 	})
 }
 
+func TestAControllerKilledAsItStartsWritesNoMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		written := make(chan error, 1)
+		target := sim.Start(t.Context(), func(ctx context.Context, cfg *rest.Config) error {
+			time.Sleep(2 * time.Millisecond)
+			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "late"}}
+			_, err := kubernetes.NewForConfigOrDie(cfg).CoreV1().Nodes().Create(context.WithoutCancel(ctx), node, metav1.CreateOptions{})
+			written <- err
+			<-ctx.Done()
+			return nil
+		})
+		time.Sleep(time.Millisecond)
+		must(t, target.Close(t.Context()))
+		if synctest.Wait(); <-written == nil || target.Running() != 0 {
+			t.Errorf("it wrote after its death, or %d still run", target.Running())
+		}
+	})
+}
+
 func TestKubelet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()

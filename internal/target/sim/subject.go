@@ -8,9 +8,13 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 )
+
+// syncTime is ample for informers to notice that they have synced, which they check every 100 ms.
+const syncTime = time.Second
 
 // subject runs the controller as if it were a process that can be killed.
 type subject struct {
@@ -19,6 +23,9 @@ type subject struct {
 	server     *apiserver.Server
 	crashed    chan error
 	running    atomic.Int32
+
+	// dying counts the processes that have been killed, and not yet cancelled.
+	dying sync.WaitGroup
 
 	mu sync.Mutex
 	// current is nil while the controller is down.
@@ -30,11 +37,26 @@ type process struct {
 	cancel     context.CancelFunc
 }
 
-// kill cuts the connection first, so that nothing done on the way out, such as
+// kill ends the current process's writes first, so that nothing done on the way out, such as
 // releasing a lease, reaches the API.
-func (p *process) kill() {
-	p.connection.Cut()
-	p.cancel()
+//
+// One whose caches are still filling may read on until they have. A real kill runs none of its code,
+// but a cancelled controller-runtime manager spins until they are full, which would hold the clock.
+func (s *subject) kill() {
+	p := s.current
+	s.current = nil
+	end := func() {
+		p.connection.Cut()
+		p.cancel()
+	}
+	if p.connection.Mute() >= syncTime {
+		end()
+		return
+	}
+	s.dying.Go(func() {
+		time.Sleep(syncTime)
+		end()
+	})
 }
 
 func (s *subject) Start(ctx context.Context) error {
@@ -47,8 +69,7 @@ func (s *subject) Stop(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current != nil {
-		s.current.kill()
-		s.current = nil
+		s.kill()
 	}
 	return nil
 }
@@ -86,8 +107,7 @@ func (s *subject) crash(p *process, err error) {
 	if s.current == nil || p != nil && p != s.current {
 		return
 	}
-	s.current.kill()
-	s.current = nil
+	s.kill()
 	select {
 	case s.crashed <- err:
 	default: // An earlier crash is still unread.

@@ -34,6 +34,8 @@ type Connection struct {
 	// exempt lets its deletes through a refusal.
 	exempt      bool
 	cut         bool
+	muted       bool
+	lastWatch   time.Time
 	watchers    map[*watcher]bool
 	lastRequest time.Time
 	podWrites   uint64
@@ -42,13 +44,21 @@ type Connection struct {
 
 // Connect returns a new connection.
 func (s *Server) Connect() *Connection {
-	return &Connection{server: s, watchers: map[*watcher]bool{}}
+	return &Connection{server: s, watchers: map[*watcher]bool{}, lastWatch: time.Now()}
 }
 
 // Config returns a configuration whose requests are answered in memory, with no rate limit.
 func (c *Connection) Config() *rest.Config {
 	// The host can never resolve, so a client that drops the transport reaches nothing.
 	return &rest.Config{Host: "http://sim.invalid", Transport: c, QPS: -1}
+}
+
+// Mute makes every write fail from now on. It returns how long ago the connection was made or last began a watch.
+func (c *Connection) Mute() time.Duration {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.muted = true
+	return time.Since(c.lastWatch)
 }
 
 // Cut makes every request fail from now on, and ends the open watches.
@@ -74,7 +84,7 @@ func (c *Connection) RoundTrip(req *http.Request) (*http.Response, error) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
 	c.slowIfBusy()
-	if c.cut {
+	if c.cut || c.muted && req.Method != http.MethodGet {
 		return nil, errCut
 	}
 	if err := req.Context().Err(); err != nil {
@@ -141,7 +151,7 @@ type stream struct {
 }
 
 func (c *Connection) respondStream(w *watcher, f format) *http.Response {
-	c.watchers[w] = true
+	c.watchers[w], c.lastWatch = true, time.Now()
 	response := respond(http.StatusOK, f, nil)
 	if f == formatProtobuf {
 		response.Header.Set("Content-Type", f.mediaType()+";stream=watch")
