@@ -59,8 +59,8 @@ func TestUnsupportedRequestsAreNamed(t *testing.T) {
 		"writing daemonsets": func(c *connected) error {
 			return c.client.AppsV1().DaemonSets("default").Delete(c.ctx, "d", metav1.DeleteOptions{})
 		},
-		"selecting pods by status.podIP": func(c *connected) error {
-			return errorOf(c.pods.List(c.ctx, metav1.ListOptions{FieldSelector: "status.podIP=x"}))
+		"deleting namespaces": func(c *connected) error {
+			return c.client.CoreV1().Namespaces().Delete(c.ctx, "default", metav1.DeleteOptions{})
 		},
 		"metadata-only": func(c *connected) error {
 			pods := metadata.NewForConfigOrDie(c.connection.Config()).Resource(corev1.SchemeGroupVersion.WithResource("pods"))
@@ -74,6 +74,16 @@ func TestUnsupportedRequestsAreNamed(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARemovedNamespaceStaysAway(t *testing.T) {
+	withPod(t, func(t *testing.T, c *connected) {
+		c.server.RemoveNamespace("default")
+		late := &corev1.Event{ObjectMeta: metav1.ObjectMeta{Name: "late"}}
+		if _, err := c.client.CoreV1().Events("default").Create(c.ctx, late, metav1.CreateOptions{}); !apierrors.IsNotFound(err) {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestCutEndsRequestsAndWatches(t *testing.T) {

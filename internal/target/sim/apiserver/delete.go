@@ -2,11 +2,14 @@ package apiserver
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // delete starts or finishes an object's deletion, and returns its last state.
@@ -15,19 +18,25 @@ func (s *Server) delete(at address, options *metav1.DeleteOptions) (*version, er
 	if err != nil {
 		return nil, err
 	}
+	if problems := metavalidation.ValidateDeleteOptions(options); len(problems) > 0 {
+		return nil, apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "DeleteOptions"}, "", problems)
+	}
 	if err := checkPreconditions(at, v.obj, options.Preconditions); err != nil {
 		return nil, err
 	}
-	grace := gracePeriod(v.obj, options.GracePeriodSeconds)
-	finalizers := len(v.obj.GetFinalizers()) > 0
+	grace, finalizers := gracePeriod(v.obj, options.GracePeriodSeconds), finalizersAfter(v.obj, options)
 	began := now().Time
 	current := v.obj.GetDeletionGracePeriodSeconds()
 	if current != nil {
-		began = v.obj.GetDeletionTimestamp().Add(-time.Duration(*current) * time.Second)
+		if *current > 0 && grace >= *current {
+			return v, nil
+		}
+		grace, began = min(grace, *current), v.obj.GetDeletionTimestamp().Add(-time.Duration(*current)*time.Second)
 	}
 	// A pod is marked before it goes, even with no grace, so a watch sees two events.
-	if (at.resource == pods || finalizers) && (current == nil || grace < *current) {
+	if (at.resource == pods || len(finalizers) > 0) && (current == nil || grace < *current || !slices.Equal(finalizers, v.obj.GetFinalizers())) {
 		obj := shallowCopy(v.obj)
+		obj.SetFinalizers(finalizers)
 		deadline := metav1.NewTime(began.Add(time.Duration(grace) * time.Second))
 		if earliest := now(); deadline.Before(&earliest) {
 			deadline = earliest
@@ -39,10 +48,13 @@ func (s *Server) delete(at address, options *metav1.DeleteOptions) (*version, er
 		}
 		v = s.put(at.resource, v, obj)
 	}
-	if grace > 0 || finalizers {
+	if grace > 0 || len(finalizers) > 0 {
+		s.collect(at, v.obj)
 		return v, nil
 	}
-	return s.remove(at.resource, v), nil
+	v = s.remove(at.resource, v)
+	s.releaseDependents(v.obj.GetUID(), false)
+	return v, nil
 }
 
 func gracePeriod(obj object, requested *int64) int64 {
@@ -101,6 +113,8 @@ func (s *Server) evict(at address, options *metav1.DeleteOptions) error {
 		Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
 	})
 	s.putIfChanged(pods, old, pod)
-	_, err = s.delete(at, &metav1.DeleteOptions{GracePeriodSeconds: options.GracePeriodSeconds})
+	checked := *options
+	checked.Preconditions = nil
+	_, err = s.delete(at, &checked)
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 )
 
-var exchanges = slices.Concat(writeExchanges, deleteExchanges, readExchanges)
+var exchanges = slices.Concat(writeExchanges, deleteExchanges, readExchanges, housekeepingExchanges)
 
 var writeExchanges = []exchange{
 	{"versions", func(s *session) {

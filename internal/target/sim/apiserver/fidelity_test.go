@@ -3,6 +3,7 @@ package apiserver_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -35,11 +36,13 @@ func TestExchanges(t *testing.T) {
 		"protobuf": func(s *apiserver.Server) kubernetes.Interface { return dial(s.Connect(), runtime.ContentTypeProtobuf) },
 	}
 	for encoding, connect := range clients {
-		for _, e := range exchanges {
+		for _, e := range slices.Concat(exchanges, collectorExchanges) {
 			t.Run(encoding+"/"+e.name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					server := apiserver.New(apiserver.Hooks{Unsupported: func(err *apiserver.UnsupportedError) { t.Error(err) }})
-					server.AddNamespace(e.name, nil)
+					if !strings.HasPrefix(e.name, installed) {
+						server.AddNamespace(e.name, nil)
+					}
 					e.check(t, connect(server), e.name)
 				})
 			})

@@ -32,7 +32,7 @@ func newFilter(at address, options *metav1.ListOptions) (filter, error) {
 	f := filter{resource: at.resource, namespace: at.namespace, labels: byLabel, fields: byField.Requirements()}
 	for _, requirement := range f.fields {
 		if _, known := at.resource.fieldValue(at.resource.newObject(), requirement.Field); !known {
-			return filter{}, lacking("selecting " + at.resource.plural + " by " + requirement.Field)
+			return filter{}, apierrors.NewBadRequest("field label not supported: " + requirement.Field)
 		}
 	}
 	return f, nil

@@ -13,12 +13,18 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 )
 
+func TestExchangesOnARealServer(t *testing.T) { checkOnARealServer(t, exchanges, envtest.Options{}) }
+
+func TestExchangesWithARealCollector(t *testing.T) {
+	checkOnARealServer(t, collectorExchanges, envtest.Options{Stock: true})
+}
+
 // It takes the release that the server follows, whatever K8S_VERSION says: older ones answer differently.
-func TestExchangesOnARealServer(t *testing.T) {
+func checkOnARealServer(t *testing.T, exchanges []exchange, options envtest.Options) {
 	if testing.Short() {
 		t.Skip("needs a control plane")
 	}
-	target, err := launch.Envtest(t.Context(), assets.Options{Version: apiserver.Version, Progress: os.Stderr}, envtest.Options{})
+	target, err := launch.Envtest(t.Context(), assets.Options{Version: apiserver.Version, Progress: os.Stderr}, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,6 +38,12 @@ func TestExchangesOnARealServer(t *testing.T) {
 			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.name}}
 			if _, err := target.Client().CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{}); err != nil {
 				t.Fatal(err)
+			}
+			if options.Stock { // It admits no pod before the namespace has its service account.
+				s := &session{t: t, ctx: t.Context()}
+				s.await(func() bool {
+					return errorOf(target.Client().CoreV1().ServiceAccounts(e.name).Get(s.ctx, "default", metav1.GetOptions{})) == nil
+				})
 			}
 			e.check(t, target.Client(), e.name)
 		})

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -37,8 +36,8 @@ type resource struct {
 	subresources []string
 	// needsVersion refuses an update that names no resourceVersion.
 	needsVersion bool
-	// field gives what a field selector sees, beyond the name and the namespace.
-	field func(obj object, path string) (value string, known bool)
+	// createdByUpdate lets a PUT make one that does not exist.
+	createdByUpdate bool
 	// admit defaults and validates obj, which is about to replace old (nil on create).
 	admit func(obj, old object, subresource string) field.ErrorList
 }
@@ -46,20 +45,20 @@ type resource struct {
 var (
 	pods = &resource{
 		kind: corev1.SchemeGroupVersion.WithKind("Pod"), plural: "pods", namespaced: true,
-		subresources: []string{"status", "binding", "eviction"}, field: podField, admit: admitPod,
+		subresources: []string{"status", "binding", "eviction"}, admit: admitPod,
 	}
 	nodes = &resource{
 		kind: corev1.SchemeGroupVersion.WithKind("Node"), plural: "nodes",
-		subresources: []string{"status"}, field: nodeField, admit: admitNode,
+		subresources: []string{"status"}, admit: admitNode,
 	}
-	namespaces = &resource{kind: corev1.SchemeGroupVersion.WithKind("Namespace"), plural: "namespaces", readOnly: true}
+	namespaces = &resource{kind: corev1.SchemeGroupVersion.WithKind("Namespace"), plural: "namespaces", admit: admitNamespace}
 
 	resources = []*resource{
 		pods, nodes, namespaces,
 		{kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), plural: "configmaps", namespaced: true},
-		{kind: corev1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true},
-		{kind: eventsv1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true},
-		{kind: coordinationv1.SchemeGroupVersion.WithKind("Lease"), plural: "leases", namespaced: true, needsVersion: true},
+		{kind: corev1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true, createdByUpdate: true},
+		{kind: eventsv1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true, createdByUpdate: true},
+		{kind: coordinationv1.SchemeGroupVersion.WithKind("Lease"), plural: "leases", namespaced: true, needsVersion: true, createdByUpdate: true},
 		// A controller may look for owners and budgets. No scenario on this server has any.
 		{kind: appsv1.SchemeGroupVersion.WithKind("DaemonSet"), plural: "daemonsets", namespaced: true, readOnly: true},
 		{kind: appsv1.SchemeGroupVersion.WithKind("Deployment"), plural: "deployments", namespaced: true, readOnly: true},
@@ -93,39 +92,6 @@ func newMessage(kind schema.GroupVersionKind) message {
 		panic(err) // Every kind above is built in.
 	}
 	return obj.(message)
-}
-
-func (r *resource) fieldValue(obj object, path string) (string, bool) {
-	switch {
-	case path == "metadata.name":
-		return obj.GetName(), true
-	case path == "metadata.namespace":
-		return obj.GetNamespace(), true
-	case r.field != nil:
-		return r.field(obj, path)
-	}
-	return "", false
-}
-
-func podField(obj object, path string) (string, bool) {
-	pod := obj.(*corev1.Pod)
-	switch path {
-	case "spec.nodeName":
-		return pod.Spec.NodeName, true
-	case "spec.restartPolicy":
-		return string(pod.Spec.RestartPolicy), true
-	case "spec.schedulerName":
-		return pod.Spec.SchedulerName, true
-	case "status.phase":
-		return string(pod.Status.Phase), true
-	case "status.nominatedNodeName":
-		return pod.Status.NominatedNodeName, true
-	}
-	return "", false
-}
-
-func nodeField(obj object, path string) (string, bool) {
-	return strconv.FormatBool(obj.(*corev1.Node).Spec.Unschedulable), path == "spec.unschedulable"
 }
 
 // shallowCopy returns a copy whose top-level and metadata fields may be

@@ -55,6 +55,9 @@ func (c *Connection) serve(req *http.Request, body []byte) (*http.Response, erro
 	case req.Method == http.MethodGet && collection:
 		return c.serveCollection(r)
 	case req.Method == http.MethodGet && stored && !r.query.Has("watch"):
+		if at.resource == namespaces {
+			c.server.assumeInstalled(at.name)
+		}
 		return r.answer(c.server.lookUp(at.resource, at.namespace, at.name))
 	case at.resource.readOnly:
 		return nil, lacking("writing " + at.resource.plural)
@@ -123,10 +126,13 @@ func (c *Connection) serveWrite(r request) (*http.Response, error) {
 	if err := r.decode(r.at.resource.kind.Kind, obj); err != nil {
 		return nil, err
 	}
-	if r.Method == http.MethodPut {
-		return r.answer(c.server.update(r.at, obj, r.manager()))
+	switch at := r.at; {
+	case r.Method == http.MethodPost:
+		return created(r.answer(c.server.create(at, obj)))
+	case at.resource.createdByUpdate && c.server.table(at.resource).find(at.namespace, at.name) == nil:
+		return created(r.answer(c.server.createByUpdate(at, obj)))
 	}
-	return created(r.answer(c.server.create(r.at, obj)))
+	return r.answer(c.server.update(r.at, obj, r.manager()))
 }
 
 func (c *Connection) servePatch(r request) (*http.Response, error) {
@@ -170,11 +176,11 @@ func (c *Connection) serveEviction(r request) (*http.Response, error) {
 }
 
 func (c *Connection) mayDelete(at address, options *metav1.DeleteOptions) error {
-	switch policy := options.PropagationPolicy; {
+	switch {
 	case len(options.DryRun) > 0:
 		return lacking("dry runs")
-	case policy != nil && *policy != metav1.DeletePropagationBackground:
-		return lacking("the propagation policy " + string(*policy) + ", which needs a garbage collector")
+	case at.resource == namespaces:
+		return lacking("deleting namespaces")
 	case c.exempt:
 		return nil
 	}

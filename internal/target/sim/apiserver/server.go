@@ -46,7 +46,12 @@ type Server struct {
 	hooks     Hooks
 	lastWrite atomic.Int64
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// removedNamespaces do not come back when a controller asks for them.
+	removedNamespaces map[string]bool
+	// owners holds every UID that an owner reference has named.
+	owners map[types.UID]bool
+
 	revision  uint64
 	podWrites uint64
 	tables    map[*resource]*table
@@ -56,7 +61,8 @@ type Server struct {
 // New returns a server that holds nothing but the standard namespaces.
 func New(hooks Hooks) *Server {
 	s := &Server{hooks: hooks, tables: map[*resource]*table{}, refusing: map[string]bool{}}
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, corev1.NamespaceNodeLease} {
+	s.removedNamespaces, s.owners = map[string]bool{}, map[types.UID]bool{}
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 		s.AddNamespace(name, nil)
 	}
 	return s
@@ -67,10 +73,7 @@ func (s *Server) LastWrite() time.Time { return time.Unix(0, s.lastWrite.Load())
 
 // AddNamespace adds a namespace that does not exist yet.
 func (s *Server) AddNamespace(name string, labels map[string]string) {
-	s.add(namespaces, &corev1.Namespace{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
-		Status:     corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
-	})
+	s.add(namespaces, newNamespace(name, labels))
 }
 
 // AddNode adds a node that does not exist yet as it stands, with no admission. The server keeps it.
@@ -99,6 +102,7 @@ func (s *Server) RemoveNamespace(name string) {
 		s.remove(namespaces, v)
 	}
 	delete(s.refusing, name)
+	s.removedNamespaces[name] = true
 }
 
 // RemoveNode removes a node, if it exists, whatever its finalizers.

@@ -87,6 +87,9 @@ func (s *Server) put(r *resource, old *version, obj object) *version {
 		t.objects[obj.GetNamespace()] = map[string]*version{}
 	}
 	t.objects[obj.GetNamespace()][obj.GetName()] = v
+	for _, owner := range obj.GetOwnerReferences() {
+		s.owners[owner.UID] = true
+	}
 	if r == pods {
 		s.podWrites++
 	}

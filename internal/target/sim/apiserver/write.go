@@ -28,6 +28,9 @@ func (s *Server) create(at address, obj object) (*version, error) {
 		return nil, err
 	}
 	if r.namespaced {
+		if r != pods {
+			s.assumeInstalled(at.namespace)
+		}
 		if _, err := s.lookUp(namespaces, "", at.namespace); err != nil {
 			return nil, err
 		}
@@ -70,13 +73,32 @@ func (s *Server) update(at address, obj object, manager string) (*version, error
 	return s.replace(at, old, trackUpdate(at, old.obj, obj, manager))
 }
 
+// createByUpdate is a PUT of an object that does not exist.
+func (s *Server) createByUpdate(at address, obj object) (*version, error) {
+	if err := checkName(at, obj); err != nil {
+		return nil, err
+	}
+	if uid := obj.GetUID(); uid != "" {
+		return nil, conflict(at, "Precondition failed: UID in precondition: %s, UID in object meta: ", uid)
+	}
+	obj.SetResourceVersion("")
+	return s.create(at, obj)
+}
+
+func checkName(at address, obj object) error {
+	if obj.GetName() != at.name {
+		return apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", obj.GetName(), at.name))
+	}
+	return nil
+}
+
 // replace is the end of every update and patch.
 func (s *Server) replace(at address, old *version, obj object) (*version, error) {
 	if err := settleNamespace(at, obj); err != nil {
 		return nil, err
 	}
-	if obj.GetName() != at.name {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", obj.GetName(), at.name))
+	if err := checkName(at, obj); err != nil {
+		return nil, err
 	}
 	if rv := obj.GetResourceVersion(); rv != "" && rv != old.obj.GetResourceVersion() {
 		return nil, conflict(at, "the object has been modified; please apply your changes to the latest version and try again")
@@ -84,11 +106,17 @@ func (s *Server) replace(at address, old *version, obj object) (*version, error)
 	if err := admit(at, obj, old.obj, keepSystemFields(obj, old.obj)); err != nil {
 		return nil, err
 	}
+	return s.putOrFinish(at.resource, old, obj), nil
+}
+
+// putOrFinish stores obj, unless that takes away the last finalizer that its deletion waited for.
+func (s *Server) putOrFinish(r *resource, old *version, obj object) *version {
 	if grace := obj.GetDeletionGracePeriodSeconds(); grace != nil && *grace == 0 && len(obj.GetFinalizers()) == 0 {
-		s.remove(at.resource, old)
-		return &version{obj: obj}, nil
+		s.remove(r, old)
+		s.releaseDependents(obj.GetUID(), false)
+		return &version{obj: obj}
 	}
-	return s.putIfChanged(at.resource, old, obj), nil
+	return s.putIfChanged(r, old, obj)
 }
 
 // keepSystemFields carries over the metadata that only the server writes.
