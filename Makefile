@@ -69,7 +69,7 @@ fuzz-upstream: ## Fuzz Kubernetes' own controller; K8S_SRC=DIR takes it from a c
 	hack/fuzz-upstream.sh $(ARGS)
 
 bench: ## Measure how many scenarios a second virtual time judges
-	go test ./fuzz -run '^$$' -bench Sim -benchtime 5000x -cpu 1
+	go test ./fuzz -run '^$$' -bench Sim -benchtime 5000x -cpu 1,2
 
 bench-flat: ## Measure the controller's cost per event, up to 150,000 pods
 	EVICTCHECK_BENCH=1 go test ./internal/reference/evictor -run TestCostPerEvent -count 1 -v

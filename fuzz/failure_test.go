@@ -46,7 +46,7 @@ var cases = map[string]func(*testing.T){
 	"worker": check(onNoSchedule(func(ctx context.Context, _ kubernetes.Interface) {
 		go wait.UntilWithContext(ctx, func(context.Context) { panic("boom") }, time.Second)
 	})),
-	"goroutine": check(onNoSchedule(func(context.Context, kubernetes.Interface) { go panic("boom") })),
+	"goroutine": check(onNoSchedule(func(context.Context, kubernetes.Interface) { go panic("boom") }), fuzz.Parallel()),
 	"leak":      check(onNoSchedule(func(context.Context, kubernetes.Interface) { go func() { select {} }() })),
 	"stays": check(func(ctx context.Context, cfg *rest.Config) error {
 		_ = reference.Run(ctx, cfg)

@@ -81,9 +81,9 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 
 	start := time.Now()
 	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })
-	for done := 0; sound && done < c.scenarios; done += c.batchSize {
-		sound = s.Try(generate.Batch(generated, c.seed, done, min(c.batchSize, c.scenarios-done)))
-	}
+	sound = sound && s.TryAll(func(first, count int) []scenario.Scenario {
+		return generate.Batch(generated, c.seed, first, count)
+	}, c.scenarios, c.batchSize)
 	if sound {
 		t.Log(summary(c, s.Tally, time.Since(start)))
 	}
@@ -97,7 +97,7 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 
 // Fuzz is [Check] for "go test -fuzz", which steers the scenarios towards the
 // controller's uncovered code. Each input is one scenario, so [Seed],
-// [Scenarios] and [Alone] have no effect. A plain "go test" plays a few fixed inputs.
+// [Scenarios], [Alone] and [Parallel] have no effect. A plain "go test" plays a few fixed inputs.
 //
 // Pass -fuzzminimizetime 0, or Go spends most of the run minimizing inputs that did not fail.
 func Fuzz(f *testing.F, controller Controller, options ...Option) {
@@ -128,7 +128,7 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 }
 
 func (c *config) newSearch(t *testing.T) *virtual.Search {
-	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, HangTimeout: c.hangTimeout}
+	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, HangTimeout: c.hangTimeout, Bubbles: c.bubbles}
 }
 
 func noise(seed byte, size int) []byte {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -48,6 +49,11 @@ func Seed(seed uint64) Option { return func(c *config) { c.seed = seed } }
 // spares a controller with a low rate limit the load of many scenarios side by side.
 func Alone() Option { return func(c *config) { c.batchSize = 1 } }
 
+// Parallel plays on every core that GOMAXPROCS allows, with a call of the controller on each.
+// A seed gives the same scenarios and the same first failure as without it. It is
+// not the default, because calls that run at once must share no package variable.
+func Parallel() Option { return func(c *config) { c.bubbles = runtime.GOMAXPROCS(0) } }
+
 // HangTimeout sets how much real time may pass while virtual time stands still. The default is 20 s.
 func HangTimeout(timeout time.Duration) Option { return func(c *config) { c.hangTimeout = timeout } }
 
@@ -65,6 +71,7 @@ type config struct {
 
 	seed                 uint64
 	scenarios, batchSize int
+	bubbles              int
 	hangTimeout          time.Duration
 	dir, replay, trace   string
 	runFlags             []string
@@ -98,7 +105,7 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 		c.scenarios = 0
 	}
 	if c.trace != "" {
-		c.batchSize = 1
+		c.batchSize, c.bubbles = 1, 1
 	}
 	var err error
 	c.waivers, err = oracle.NewWaivers(c.profile, c.waive, c.require)

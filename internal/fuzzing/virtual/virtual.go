@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -34,11 +35,15 @@ type Search struct {
 	HangTimeout time.Duration
 	// ShrinkTime bounds the real time spent on shrinking one failure; 0 means a minute.
 	ShrinkTime time.Duration
-	// Playing, if set, is told of scenarios just before they are played.
+	// Bubbles is how many batches [Search.TryAll] plays at once, each against its own call of the controller; 0 means 1.
+	Bubbles int
+	// Playing, if set, is told of scenarios just before they are played with no other bubble running.
 	Playing func([]scenario.Scenario)
 
 	Tally generate.Tally
 
+	// alone keeps other bubbles away from a replay, so that a counterexample owes nothing to them.
+	alone sync.RWMutex
 	// found and attempts have a fault under the empty requirement.
 	found    map[oracle.Requirement]*Counterexample
 	attempts map[oracle.Requirement]int
@@ -66,21 +71,25 @@ type Counterexample struct {
 // Try plays scenarios side by side and judges them. It returns false after a
 // fault, since nothing more can be learned from that controller.
 func (s *Search) Try(batch []scenario.Scenario) bool {
+	trials, fault := s.play(batch, bubble.Options{})
+	return s.review(round{batch, trials, fault})
+}
+
+func (s *Search) review(r round) bool {
 	if s.found == nil {
 		s.found, s.attempts = map[oracle.Requirement]*Counterexample{}, map[oracle.Requirement]int{}
 	}
-	played, err := s.play(batch, bubble.Options{})
-	if err != nil {
-		s.found[""] = s.explainFault(batch, err)
+	if r.fault != nil {
+		s.found[""] = s.explainFault(r.batch, r.fault)
 		return false
 	}
-	for i, p := range played {
+	for i, p := range r.trials {
 		if p.Skipped != "" {
 			s.T.Logf("%s was skipped: %s", p.Scenario.Name, p.Skipped)
 		}
 		s.Tally.Add(p.Result)
 		for _, requirement := range broken(p.Result) {
-			s.pursue(batch, i, requirement, p.Result)
+			s.pursue(r.batch, i, requirement, p.Result)
 		}
 	}
 	return true
@@ -122,9 +131,15 @@ func (c *Counterexample) rank() int {
 }
 
 func (s *Search) play(scenarios []scenario.Scenario, options bubble.Options) ([]*conformance.Trial, error) {
+	s.alone.Lock()
+	defer s.alone.Unlock()
 	if s.Playing != nil {
 		s.Playing(scenarios)
 	}
+	return s.playBeside(scenarios, options)
+}
+
+func (s *Search) playBeside(scenarios []scenario.Scenario, options bubble.Options) ([]*conformance.Trial, error) {
 	options.HangTimeout, options.Waivers = s.HangTimeout, s.Waivers
 	return bubble.Play(s.T, s.Controller, scenarios, options)
 }
