@@ -54,6 +54,9 @@ func (b *builder) addPods(events []Event) {
 		if request, ok := b.requests[PodFinished(seen.UID)]; ok && !seen.Leaving() && !Finished(last.Phase) && Finished(version.Phase) {
 			version.Actor = request.By
 		}
+		if version.Actor == (oracle.Actor{}) {
+			version.ByCluster = byDisruptor(seen.Pod, last, version)
+		}
 		version.At.From = max(version.At.From, last.At.From)
 		version.At.To = max(version.At.To, version.At.From)
 		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(last, version) {

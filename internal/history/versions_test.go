@@ -36,6 +36,38 @@ func disruption(status corev1.ConditionStatus) func(*PodSeen) {
 	}
 }
 
+func disruptedFor(reason string) func(*PodSeen) {
+	return func(p *PodSeen) {
+		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason}}
+	}
+}
+
+func TestADisruptionsReasonNamesItsMaker(t *testing.T) {
+	for reason, want := range map[string][]oracle.Actor{ // of the mark, an edit, the finish and the delete
+		"PreemptionByScheduler":     {byCluster, unknown, byCluster, byCluster},
+		"PreemptionByKubeScheduler": {byCluster, unknown, byCluster, byCluster},
+		"DeletionByPodGC":           {byCluster, unknown, byCluster, byCluster},
+		"TerminationByKubelet":      {byCluster, unknown, byCluster, unknown},
+		"DeletionByTaintManager":    {unknown, unknown, unknown, unknown},
+		"EvictionByEvictionAPI":     {unknown, unknown, unknown, unknown},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			marked := disruptedFor(reason)
+			var got []oracle.Actor
+			for _, version := range Build(setting(), []Event{
+				event(0, 100, unknown, pod("1")),
+				event(200, 300, unknown, pod("2", marked)),
+				event(400, 500, unknown, pod("3", marked, tolerant)),
+				event(600, 700, unknown, pod("4", marked, tolerant, failed)),
+				event(800, 900, unknown, pod("5", marked, tolerant, failed, deleting)),
+			}).Pods[0].Versions[1:] {
+				got = append(got, version.Actor)
+			}
+			check(t, got, want)
+		})
+	}
+}
+
 func TestWhoChangedAPodAndWhen(t *testing.T) {
 	type versions = []oracle.PodVersion
 	for name, c := range map[string]struct {
