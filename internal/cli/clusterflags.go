@@ -59,7 +59,7 @@ func (f *clusterFlags) add(command *cobra.Command) {
 	flags.StringSliceVar(&f.labels, "label", nil, "cluster: put the label `KEY=VALUE` on every object (may be repeated)")
 	flags.IntVar(&o.MaxNodes, "max-nodes", cluster.DefaultMaxNodes, "cluster: have at most `N` simulated Nodes at once")
 	flags.IntVar(&o.MaxRate, "max-rate", cluster.DefaultMaxRate, "cluster: send at most `N` requests a second")
-	flags.DurationVar(&o.NodeGracePeriod, "node-grace-period", cluster.DefaultNodeGracePeriod, "cluster: its --node-monitor-grace-period")
+	flags.DurationVar(&o.NodeGracePeriod, "node-grace-period", 0, "cluster: its --node-monitor-grace-period (default: measured)")
 	flags.BoolVar(&o.AllowLoops, "allow-loops", false, "cluster: also play the scenarios that can make it create and destroy pods at full speed")
 	flags.StringVar(&o.StopCommand, "stop-cmd", "", "cluster: `CMD` kills its controller manager, for the restart scenarios")
 	flags.StringVar(&o.StartCommand, "start-cmd", "", "cluster: `CMD` starts its controller manager again")
@@ -78,8 +78,8 @@ func (f *clusterFlags) options() (cluster.Options, error) {
 		}
 		options.Labels[key] = value
 	}
-	if options.MaxNodes == 0 || options.MaxRate == 0 || options.NodeGracePeriod == 0 {
-		problems = append(problems, errors.New("--max-nodes, --max-rate and --node-grace-period cannot be 0"))
+	if options.MaxNodes == 0 || options.MaxRate == 0 {
+		problems = append(problems, errors.New("--max-nodes and --max-rate cannot be 0"))
 	}
 	var err error
 	options.Config, options.Name, err = f.kubeconfig.load()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -68,10 +69,10 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 // its version settles who deleted it, if the subject tries at the same moment.
 func (p *player) deletePod(ctx context.Context, name string) error {
 	return p.withPod(ctx, name, func(pod *corev1.Pod) error {
-		options := metav1.NewDeleteOptions(0)
+		options := refusal.OwnDelete()
 		options.Preconditions = &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}
 		sent := time.Now()
-		if err := p.podClient().Delete(ctx, name, *options); err != nil || pod.DeletionTimestamp != nil {
+		if err := p.podClient().Delete(ctx, name, options); err != nil || pod.DeletionTimestamp != nil {
 			return cmp.Or[error](err, alreadyEvicted)
 		}
 		p.did(history.PodDeleted(pod.UID), sent)

@@ -19,8 +19,12 @@ import (
 // PolicyMinor is the first minor release of Kubernetes that InstallPolicy works on.
 const PolicyMinor = 30
 
+// allowed lets a kubelet finish a deletion that has begun.
+const allowed = `request.operation == "CREATE" ? request.kind.kind == "Pod" && object.metadata.name != %q :
+	has(oldObject.metadata.deletionTimestamp) || request.userInfo.username == %q && has(request.options.orphanDependents)`
+
 // InstallPolicy installs the rule as a ValidatingAdmissionPolicy and its binding,
-// which carry mark.RunLabel and labels. The client's own user is exempt. The
+// which carry mark.RunLabel and labels. The client's [OwnDelete] is exempt. The
 // API server takes about a second to load a policy, so install it early.
 func InstallPolicy(ctx context.Context, client kubernetes.Interface, runID string, labels map[string]string) (*Rule, error) {
 	var self *authenticationv1.SelfSubjectReview
@@ -41,10 +45,9 @@ func InstallPolicy(ctx context.Context, client kubernetes.Interface, runID strin
 			ResourceRules:     []admissionv1.NamedRuleWithOperations{{RuleWithOperations: operations()}},
 		},
 		Validations: []admissionv1.Validation{{
-			Expression: fmt.Sprintf(`request.operation == "CREATE" && request.kind.kind == "Pod" ? object.metadata.name != %q : request.userInfo.username == %q`,
-				probeName, self.Status.UserInfo.Username),
-			Message: message,
-			Reason:  new(metav1.StatusReasonForbidden),
+			Expression: fmt.Sprintf(allowed, probeName, self.Status.UserInfo.Username),
+			Message:    message,
+			Reason:     new(metav1.StatusReasonForbidden),
 		}},
 	}}
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{

@@ -1,5 +1,5 @@
 // Package refusal makes an API server refuse to delete or evict the pods of
-// chosen namespaces, for everyone but the harness.
+// chosen namespaces, except by the harness's [OwnDelete].
 //
 // A target installs one [Rule] for its run. [Set] then switches it for a
 // namespace by a label, so the pods are never written to.
@@ -30,6 +30,12 @@ const (
 	probeName      = "evictcheck-refusal-probe"
 	confirmTimeout = 15 * time.Second
 )
+
+// OwnDelete removes a pod at once, whatever the rule. A subject may run as the harness's user, and may allow
+// no grace either. So the harness signs with a field that means nothing for a pod, and was deprecated in 1.7.
+func OwnDelete() metav1.DeleteOptions {
+	return metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), OrphanDependents: new(false)} //nolint:staticcheck // See above.
+}
 
 // Rule is an installed admission rule.
 type Rule struct {

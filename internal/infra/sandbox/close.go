@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
+	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 )
 
 // Close implements target.Sandbox. Unless the cluster is bare, the emptied
@@ -64,7 +65,7 @@ func (s *Sandbox) removeNamespace(ctx context.Context) error {
 	}
 	// Pods are removed here on any cluster: a refusal may be in force, and their kubelets are about to go.
 	for _, remove := range append(collections, core.Pods(s.namespace).DeleteCollection) {
-		err := apiretry.Delete(ctx, func() error { return remove(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}) })
+		err := apiretry.Delete(ctx, func() error { return remove(ctx, refusal.OwnDelete(), metav1.ListOptions{}) })
 		if err != nil {
 			return err
 		}

@@ -56,6 +56,9 @@ func TestCatalogGivesEnvtestsVerdicts(t *testing.T) {
 		run.ends(0)
 		saved := readReport(t, dir)
 		t.Logf("the catalog took %s: %v\n%s", time.Since(began).Round(time.Second), tally(saved), run.output())
+		if tally(saved)[oracle.Inconclusive] > 0 {
+			t.Error("an undisturbed run had inconclusive scenarios")
+		}
 		l.wantNothingLeft(t)
 
 		dir = reportDir(t, "restarts")

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
@@ -149,7 +150,7 @@ func (c *connection) deleteNamespace(ctx context.Context, name string, options m
 	if err != nil && !apierrors.IsConflict(err) { // Old releases say so of one that is terminating.
 		return err
 	}
-	return core.Pods(name).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{LabelSelector: mark.RunLabel})
+	return core.Pods(name).DeleteCollection(ctx, refusal.OwnDelete(), metav1.ListOptions{LabelSelector: mark.RunLabel})
 }
 
 // remove deletes all that a run made, and returns once it is gone.

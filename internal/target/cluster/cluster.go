@@ -41,6 +41,8 @@ type Target struct {
 	sandboxes *sandbox.Factory
 	queue     *taintQueue
 	subject   *commands
+	// seesLeader is true if the controller manager has a Lease that may be read.
+	seesLeader bool
 
 	mu sync.Mutex
 	// nodes counts those in open sandboxes.
@@ -50,7 +52,7 @@ type Target struct {
 var _ target.Target = (*Target)(nil)
 
 // limits holds the reason, if there is one, why each kind of step cannot be done here.
-type limits struct{ nodeFailure, apiFault, deployments, daemonSets, strays string }
+type limits struct{ nodeFailure, silence, apiFault, deployments, daemonSets, strays string }
 
 // Start checks the cluster and makes it ready for sandboxes. ctx bounds only
 // the start. If it fails, it leaves nothing behind.
@@ -89,13 +91,16 @@ func (t *Target) start(ctx context.Context) (err error) {
 	if restarts {
 		t.subject = &commands{stop: o.StopCommand, start: o.StartCommand}
 	}
+	if err := t.findLeader(ctx); err != nil {
+		return err
+	}
 
 	if t.limits.apiFault == "" && o.needs(scenario.Is[scenario.APIFault]) {
 		if _, err := refusal.InstallPolicy(ctx, t.client, runID, o.Labels); err != nil {
 			t.limits.apiFault = err.Error()
 		}
 	}
-	fleet := kubelet.Options{RunID: runID, GracePeriod: min(o.NodeGracePeriod, kubelet.DefaultGracePeriod)}
+	fleet := kubelet.Options{RunID: runID, GracePeriod: min(cmp.Or(o.NodeGracePeriod, kubelet.DefaultGracePeriod), kubelet.DefaultGracePeriod)}
 	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {
 		return err
 	}
@@ -136,6 +141,9 @@ func (t *Target) Unsupported(action scenario.Action) string {
 	case scenario.APIFault:
 		return t.limits.apiFault
 	case scenario.SetNodeReady:
+		if a.Health == scenario.Silent {
+			return cmp.Or(t.limits.nodeFailure, t.limits.silence)
+		}
 		return t.limits.nodeFailure
 	case scenario.ShutdownNode, scenario.BootNode:
 		if !t.options.AllowLoops {

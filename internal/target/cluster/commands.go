@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -35,6 +36,7 @@ read -r _
 // commands is a subject that the user's two commands stop and start.
 type commands struct {
 	stop, start string
+	stops       atomic.Int64
 
 	mu      sync.Mutex
 	current *outage
@@ -59,6 +61,7 @@ func (c *commands) Stop(ctx context.Context) error {
 	if c.current != nil {
 		return nil
 	}
+	c.stops.Add(1)
 	report, reporter, err := os.Pipe()
 	if err != nil {
 		return err

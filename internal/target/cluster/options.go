@@ -18,9 +18,8 @@ import (
 
 // The defaults of Options.
 const (
-	DefaultMaxNodes        = 100
-	DefaultMaxRate         = 100
-	DefaultNodeGracePeriod = 50 * time.Second
+	DefaultMaxNodes = 100
+	DefaultMaxRate  = 100
 )
 
 const (
@@ -45,7 +44,7 @@ type Options struct {
 	MaxNodes int
 	// MaxRate bounds the harness's requests a second. It may send twice that in a burst.
 	MaxRate int
-	// NodeGracePeriod is the cluster's --node-monitor-grace-period.
+	// NodeGracePeriod is the cluster's --node-monitor-grace-period. If it is 0, it is measured.
 	NodeGracePeriod time.Duration
 	// AllowLoops allows the steps that can make the cluster's controllers spin.
 	AllowLoops bool
@@ -59,7 +58,6 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.MaxNodes = cmp.Or(o.MaxNodes, DefaultMaxNodes)
 	o.MaxRate = cmp.Or(o.MaxRate, DefaultMaxRate)
-	o.NodeGracePeriod = cmp.Or(o.NodeGracePeriod, DefaultNodeGracePeriod)
 	if o.Progress == nil {
 		o.Progress = io.Discard
 	}
@@ -77,7 +75,7 @@ func (o Options) Validate() error {
 	}
 	refuse(o.MaxNodes < minNodes, "--max-nodes is %d; a run needs at least %d", o.MaxNodes, minNodes)
 	refuse(o.MaxRate < minRate, "--max-rate is %d; a run needs at least %d", o.MaxRate, minRate)
-	refuse(o.NodeGracePeriod < minGracePeriod, "--node-grace-period is %s; the least is %s", o.NodeGracePeriod, minGracePeriod)
+	refuse(o.NodeGracePeriod != 0 && o.NodeGracePeriod < minGracePeriod, "--node-grace-period is %s; the least is %s", o.NodeGracePeriod, minGracePeriod)
 	refuse((o.StopCommand == "") != (o.StartCommand == ""), "--stop-cmd and --start-cmd go together")
 	for _, key := range slices.Sorted(maps.Keys(o.Labels)) {
 		faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(o.Labels[key])...)

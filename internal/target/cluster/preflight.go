@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func inspect(ctx context.Context, options Options) (*Target, error) {
 		Components: target.Components{TaintEviction: own, NodeLifecycle: own, DaemonSet: own, Admission: own, ShutdownGuard: own},
 		Shared:     true, DisruptionCondition: minor >= target.DisruptionConditionMinor, ReservedTaints: []string{reservedTaint},
 		MaxNodes: options.MaxNodes, MaxFailedNodes: maxFailedNodes,
-		NotReadyAllowance: notReadyAllowance, SilentAllowance: options.NodeGracePeriod + monitorPeriod + notReadyAllowance,
+		NotReadyAllowance: notReadyAllowance, SilentAllowance: silentAllowance(cmp.Or(options.NodeGracePeriod, usualGracePeriod)),
 	}}
 	if err := t.checkPermissions(ctx, minor); err != nil {
 		return nil, err

@@ -69,6 +69,27 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evictcheck}
 subjects:
   - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
 ---
+# Optional. Without it, a failover of the controller manager is not seen.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: evictcheck-failovers
+  namespace: kube-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kube-controller-manager]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: evictcheck-failovers
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evictcheck-failovers}
+subjects:
+  - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
+---
 # Optional. Without it, scenarios with an apiFault step are skipped.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

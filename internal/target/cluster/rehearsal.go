@@ -6,20 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
-	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
-
-// survivalTime is two passes of a cloud's node controller, which deletes unready Nodes that it cannot find.
-const survivalTime = 2*monitorPeriod + time.Second
 
 // rehearse is the part of the preflight that needs a sandbox.
 func (t *Target) rehearse(ctx context.Context) error {
@@ -101,23 +94,4 @@ func misfit(sent, admitted corev1.PodSpec) string {
 		return ""
 	}
 	return "admission gives pods " + added + ", so a workload's would not be scheduled onto a simulated Node"
-}
-
-func (t *Target) tryNodeFailure(ctx context.Context, box *sandbox.Sandbox) error {
-	t.say("Checking for %s that a Node which is not Ready survives here", survivalTime)
-	node := box.Nodes()[0]
-	err := box.SetHealth(ctx, node, scenario.NotReady)
-	for end := time.Now().Add(survivalTime); err == nil && time.Now().Before(end); {
-		if err = sleep.For(ctx, time.Second); err == nil {
-			err = persist(ctx, func(ctx context.Context) error {
-				_, err := t.client.CoreV1().Nodes().Get(ctx, node, metav1.GetOptions{})
-				return err
-			})
-		}
-	}
-	if apierrors.IsNotFound(err) {
-		t.limits.nodeFailure = "something here, such as a cloud controller, deletes a simulated Node once it is not Ready"
-		return nil
-	}
-	return err
 }

@@ -82,11 +82,12 @@ func TestOnALiveCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"missing permissions": l.testMissingPermissions, "dry run": l.testDryRun, "policy": l.testPolicy,
 		"shipped RBAC": l.testShippedRBAC, "objects": l.testObjects, "cloud controller": l.testCloudController,
-		"signals": l.testSignals,
+		"signals": l.testSignals, "same user": l.testRefusalHoldsForTheSameUser,
 	} {
 		running.Go(func() { t.Run(name, test) })
 	}
 	running.Wait()
+	t.Run("failover", l.testFailover)
 	t.Run("restarts", l.testRestartsNeedTheClusterAlone)
 	unchanged(t)
 	l.wantNothingLeft(t)

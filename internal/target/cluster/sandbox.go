@@ -22,6 +22,7 @@ type guest struct {
 	*sandbox.Sandbox
 	target            *Target
 	roomMade, counted sync.Once
+	opened            term
 
 	mu     sync.Mutex
 	doubts []string
@@ -29,6 +30,10 @@ type guest struct {
 
 // Open implements [target.Target].
 func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
+	leader, err := t.currentTerm(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if !t.count(nodes) {
 		return nil, fmt.Errorf("%d more simulated Nodes would exceed the bound of %d", nodes, t.options.MaxNodes)
 	}
@@ -37,7 +42,7 @@ func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
 		t.count(-nodes)
 		return nil, err
 	}
-	return &guest{Sandbox: opened, target: t}, nil
+	return &guest{Sandbox: opened, target: t, opened: leader}, nil
 }
 
 // count keeps the bound on Nodes, also when a sandbox could not be removed.
@@ -86,9 +91,10 @@ func (g *guest) SetHealth(ctx context.Context, node string, health scenario.Heal
 
 // Doubts implements [target.Sandbox].
 func (g *guest) Doubts() []string {
+	failover := g.target.failoverSince(g.opened)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	doubts := slices.Concat(g.Sandbox.Doubts(), g.doubts)
+	doubts := slices.Concat(failover, g.Sandbox.Doubts(), g.doubts)
 	if queue := g.target.queue; queue != nil {
 		doubts = append(doubts, queue.doubts(g.Nodes())...)
 	}
