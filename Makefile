@@ -12,7 +12,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-upstream test-race test-kind test-cluster \
-	test-deployed test-failover fuzz fuzz-upstream bench bench-flat bench-scale
+	test-pauses test-deployed test-failover fuzz fuzz-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -52,6 +52,9 @@ test-kind: build ## Run the suites and real shutdowns on kind; needs Docker
 
 test-cluster: assets ## Run the cluster target's long tests, on a control plane of their own
 	EVICTCHECK_TEST_CLUSTER=1 go test -count 1 -v -timeout 30m ./internal/target/cluster $(ARGS)
+
+test-pauses: assets ## Pause each part of the control plane in mid-run, and check that no verdict turns false
+	EVICTCHECK_TEST_PAUSES=1 go test -count 1 -v -timeout 30m ./internal/selftest/pauses $(ARGS)
 
 test-deployed: build ## Judge the controller as a process, with only its shipped RBAC
 	go build -o bin/scale ./hack/scale

@@ -80,7 +80,10 @@ type (
 		CanaryIgnored bool
 	}
 	// Refusal lasts for as long as the API may have refused to delete pods.
-	Refusal struct{}
+	Refusal struct {
+		// Confirmed is when admission was known to refuse them.
+		Confirmed Span
+	}
 	// Doubt is a trouble of the harness's own.
 	Doubt string
 )

@@ -70,6 +70,7 @@ func Build(s Setting, events []Event) oracle.History {
 	}
 	b.doubt(measured.Doubt)
 	b.doubt(clockDoubt(s.End.Round(0).Sub(s.Start.Round(0)), b.h.End))
+	b.weighEvidence(events)
 	return b.h
 }
 
@@ -98,7 +99,7 @@ func (b *builder) add(e Event) {
 		b.h.Refusals = append(b.h.Refusals, at)
 	case Doubt:
 		b.doubt(string(fact))
-	case PodSeen, NodeSeen, Probe: // read once every request is known
+	case PodSeen, NodeSeen, Probe, Stall: // read once every request is known
 	}
 }
 

@@ -42,6 +42,10 @@ type canary struct {
 	ignored []history.Event
 	// unfair means that the harness was in trouble during that wait.
 	unfair bool
+	// answers counts those that a witness saw evicted. fastest is their least delay, and lastAnswer the latest eviction.
+	answers    int
+	fastest    time.Duration
+	lastAnswer time.Time
 }
 
 func newCanary(r *Runner) *canary {
@@ -57,7 +61,7 @@ func (c *canary) check(ctx context.Context) {
 	if c.unfair {
 		c.forget()
 	}
-	if c.ignored != nil || (c.proven && c.runner.info.Virtual) {
+	if c.ignored != nil || (c.proven && (c.runner.info.Virtual || time.Since(c.lastAnswer) < subjectQuiet)) {
 		return
 	}
 	started := time.Now()
@@ -74,9 +78,7 @@ func (c *canary) await(ctx context.Context, started time.Time) bool {
 	deadline := started.Add(c.runner.options.StartupTimeout)
 	for ctx.Err() == nil {
 		wait := min(canaryPeriod, time.Until(deadline))
-		if c.record.await(ctx, time.Now().Add(wait), func() bool {
-			return slices.ContainsFunc(c.pods[c.stale:], func(pod *corev1.Pod) bool { return c.record.left[pod.UID] })
-		}) {
+		if c.record.await(ctx, time.Now().Add(wait), c.evicted) {
 			return true
 		}
 		if wait < canaryPeriod {
@@ -85,6 +87,27 @@ func (c *canary) await(ctx context.Context, started time.Time) bool {
 		c.offer(ctx)
 	}
 	return false
+}
+
+// evicted runs with the record locked.
+func (c *canary) evicted() bool {
+	return slices.ContainsFunc(c.pods[c.stale:], func(pod *corev1.Pod) bool { return c.record.left[pod.UID] })
+}
+
+func (c *canary) answered(offered time.Time) {
+	c.lastAnswer = time.Now()
+	if delay := c.lastAnswer.Sub(offered); c.answers == 0 || delay < c.fastest {
+		c.fastest = delay
+	}
+	c.answers++
+}
+
+// usualDelay tells a subject that is always late from one that has stalled. A single answer may have been a stall.
+func (c *canary) usualDelay() time.Duration {
+	if c.answers < 2 {
+		return 0
+	}
+	return c.fastest
 }
 
 // offer adds a pod and then its taint. If a write fails, the probes raise the doubt and the next offer tries again.

@@ -20,12 +20,14 @@ func (p *player) refuseDeletes(ctx context.Context, length time.Duration) error 
 	if err := set(true); err != nil {
 		return err
 	}
+	confirmed := time.Now()
 	p.refusing.Go(func() {
 		_ = sleep.Until(ctx, sent.Add(length)) // If it is cut short, so is the write.
+		refusal := history.Refusal{Confirmed: history.Span{From: confirmed, To: time.Now()}}
 		if err := set(false); err != nil {
 			p.record.doubt("lifting the refusal of deletes: " + err.Error())
 		}
-		p.did(history.Refusal{}, sent)
+		p.did(refusal, sent)
 	})
 	return nil
 }

@@ -79,11 +79,16 @@ func (p *player) play(ctx context.Context, start time.Time) {
 		p.record.doubt("the watch fell behind and did not catch up")
 	}
 	p.recorder.close(p.sandbox)
+	probes := p.probes()
+	lacking := p.witness.vouch(ctx, p)
+	if len(lacking) > 0 {
+		probes = p.probes() // the harness's own trouble may be the cause
+	}
 	if ctx.Err() == nil && p.played.Skipped == "" {
 		for _, doubt := range p.sandbox.Doubts() {
 			p.record.doubt(doubt)
 		}
-		p.played.History = history.Build(p.Setting, slices.Concat(p.record.events, p.canary.ignored, outages, p.probes()))
+		p.played.History = history.Build(p.Setting, slices.Concat(p.record.events, p.canary.ignored, outages, lacking, probes))
 	}
 	closeSandbox(context.WithoutCancel(ctx), p.sandbox)
 }

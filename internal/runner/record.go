@@ -21,15 +21,17 @@ type record struct {
 	changed        chan struct{}
 }
 
-func (r *record) add(e history.Event) {
+// add reports whether the event is the first to show a pod leaving.
+func (r *record) add(e history.Event) (beganToLeave bool) {
 	r.update(func() {
 		if !r.departuresOnly {
 			r.events = append(r.events, e)
 		}
 		if seen, ok := e.What.(history.PodSeen); ok && seen.Leaving() {
-			r.left[seen.UID] = true
+			beganToLeave, r.left[seen.UID] = !r.left[seen.UID], true
 		}
 	})
+	return beganToLeave
 }
 
 func (r *record) doubt(doubt string) { r.add(history.Event{What: history.Doubt(doubt)}) }

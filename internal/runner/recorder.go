@@ -35,6 +35,7 @@ type recorder struct {
 	selector string
 
 	pods, nodes probeLog
+	pulses      pulses
 
 	mu          sync.Mutex
 	byNamespace map[string]*record
@@ -129,14 +130,14 @@ func (r *recorder) watchOnce(ctx context.Context, f feed, version *string) error
 			heard()
 			*version = object.GetResourceVersion()
 			if event.Type != watch.Bookmark {
-				r.file(object, event.Type == watch.Deleted, f.probes)
+				r.file(object, event.Type, f.probes)
 			}
 		}
 	}
 }
 
-func (r *recorder) file(object metav1.Object, gone bool, probes *probeLog) {
-	now := time.Now()
+func (r *recorder) file(object metav1.Object, how watch.EventType, probes *probeLog) {
+	now, gone := time.Now(), how == watch.Deleted
 	at := history.Span{From: now, To: now}
 	if !r.virtual {
 		// A watch keeps the API's order, so this write came after the last probe that it showed.
@@ -147,7 +148,9 @@ func (r *recorder) file(object metav1.Object, gone bool, probes *probeLog) {
 	switch object := object.(type) {
 	case *corev1.Pod:
 		if rec := r.byNamespace[object.Namespace]; rec != nil {
-			rec.add(history.Event{What: history.PodSeen{Pod: object, Gone: gone}, At: at})
+			beganToLeave := rec.add(history.Event{What: history.PodSeen{Pod: object, Gone: gone}, At: at})
+			// A canary's eviction is counted by whoever offered it.
+			r.pulses.see(object, how, beganToLeave && !rec.departuresOnly, now)
 		}
 	case *corev1.Node:
 		if rec := r.byNode[object.Name]; rec != nil {

@@ -51,10 +51,12 @@ func (r *restarter) restart(ctx context.Context, down time.Duration) error {
 }
 
 // serve answers requests until done is closed. It never leaves the subject stopped.
-func (r *restarter) serve(ctx context.Context, done <-chan struct{}) {
-	for {
+func (r *restarter) serve(ctx context.Context, done <-chan struct{}, w *witness) {
+	for restarted := false; ; restarted = true {
+		w.start(ctx, restarted) // It shares the canary, so it rests during an outage.
 		select {
 		case request := <-r.requests:
+			w.stop()
 			over := make(chan struct{})
 			r.mu.Lock()
 			r.over = over
@@ -65,6 +67,7 @@ func (r *restarter) serve(ctx context.Context, done <-chan struct{}) {
 			close(over)
 			r.runner.canary.tidy(ctx)
 		case <-done:
+			w.stop()
 			return
 		}
 	}

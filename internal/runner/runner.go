@@ -59,6 +59,8 @@ type Runner struct {
 	// own holds the canary and the probes.
 	own    target.Sandbox
 	canary *canary
+	// hasStandby is true once own holds the standby too.
+	hasStandby bool
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

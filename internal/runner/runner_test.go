@@ -3,6 +3,7 @@ package runner_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -189,14 +190,27 @@ func TestAnIdleSubjectCannotPassAScenarioThatEvictsNothing(t *testing.T) {
 	}
 }
 
+// sparing fails the requests that have that in their path.
+type sparing struct {
+	http.RoundTripper
+	path string
+}
+
+func (s sparing) RoundTrip(r *http.Request) (*http.Response, error) {
+	if strings.Contains(r.URL.Path, s.path) {
+		return nil, errors.New("spared")
+	}
+	return s.RoundTripper.RoundTrip(r)
+}
+
 func TestAnEvictionThatNeverComesIsWaitedOut(t *testing.T) {
-	stopsAfterTheCanary := func(ctx context.Context, config *rest.Config) error {
-		working, cancel := context.WithTimeout(ctx, 3*time.Second)
-		defer cancel()
-		return errors.Join(reference.Run(working, config), idleSubject(ctx, config))
+	sparesWeb := func(ctx context.Context, config *rest.Config) error {
+		config = rest.CopyConfig(config)
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return sparing{next, "/pods/web"} })
+		return reference.Run(ctx, config)
 	}
 	const shortened = "4s, setTolerations: {pod: web, tolerations: [{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 5}]}"
-	results, err := run(t, stopsAfterTheCanary, troubled{},
+	results, err := run(t, sparesWeb, troubled{},
 		read(t, "11s", createWeb, drain),           // due at the very end
 		read(t, "8s", createWeb, drain, shortened)) // a waiver excuses it past the end
 	if err != nil {

@@ -15,6 +15,7 @@ const openersAtOnce = 8
 type wave struct {
 	*Runner
 	restarter *restarter
+	witness   *witness
 	// backlog is how long a subject at its rate limit may need for the wave's worst burst.
 	backlog time.Duration
 }
@@ -23,13 +24,14 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 	members, timetable := next.members, next.timetable
 	w := &wave{Runner: r, restarter: newRestarter(r), backlog: timetable.backlog}
 	players := w.prepare(ctx, members)
+	w.witness = newWitness(r, players)
 	if ctx.Err() == nil {
 		r.tell(Event{Note: fmt.Sprintf("playing a wave of %d, for about %s", len(members), timetable.length.Round(time.Second))})
 	}
 
 	var playing, restarting sync.WaitGroup
 	done := make(chan struct{})
-	restarting.Go(func() { w.restarter.serve(ctx, done) })
+	restarting.Go(func() { w.restarter.serve(ctx, done, w.witness) })
 	start := time.Now()
 	for i, p := range players {
 		playing.Go(func() {

@@ -18,7 +18,10 @@ func (c *controller) evictDue(ctx context.Context) time.Time {
 			continue
 		}
 		if !p.deadline.After(time.Now()) && !p.nextTry.After(time.Now()) {
-			c.try(ctx, p)
+			if c.try(ctx, p); c.freezes && p.settled {
+				<-ctx.Done()
+				return never
+			}
 		}
 		if p.deadline.After(time.Now()) {
 			p.failures, p.nextTry = 0, time.Time{}

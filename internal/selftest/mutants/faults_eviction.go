@@ -20,6 +20,10 @@ var evictionMutants = []Mutant{
 		fault: func(s *seams) { s.attempts = 5 },
 	},
 	{
+		Name: "freezes-after-one-eviction", Blame: blame{oracle.Untolerated},
+		fault: func(s *seams) { s.freezes = true },
+	},
+	{
 		Name: "sets-no-disruption-condition", Blame: blame{oracle.DisruptionCondition},
 		fault: func(s *seams) { s.skipCondition = true },
 	},

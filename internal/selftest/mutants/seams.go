@@ -40,6 +40,8 @@ type seams struct {
 	victims       func(c *controller, due *pod) []*pod
 	skipCondition bool
 	clearsTaints  bool
+	// freezes ends all work after one eviction.
+	freezes bool
 }
 
 type event int
