@@ -77,6 +77,7 @@ func startCluster(ctx context.Context, version string) (_ *cluster, err error) {
 		Replaces:        []envtest.Job{envtest.TaintEviction, envtest.NodeLifecycle, envtest.DaemonSet},
 		Prepare:         installRBAC,
 		NodeGracePeriod: time.Hour,
+		Direct:          true,
 	})
 	if err != nil {
 		return nil, err

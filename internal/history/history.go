@@ -97,6 +97,10 @@ func (b *builder) add(e Event) {
 		}
 	case Refusal:
 		b.h.Refusals = append(b.h.Refusals, at)
+	case WatchFault:
+		b.addWatchFault(fact, at)
+	case WriteFault:
+		b.addWriteFault(fact, at)
 	case Doubt:
 		b.doubt(string(fact))
 	case PodSeen, NodeSeen, Probe, Stall: // read once every request is known

@@ -77,6 +77,7 @@ func newTimeline(s Result) *timeline {
 		t.addNode(node)
 	}
 	t.addDisturbances(s.History)
+	t.addLinkFaults(s.History)
 	t.addPods(s)
 	for _, l := range t.Lanes {
 		l.fitCaptions()

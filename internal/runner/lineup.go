@@ -55,15 +55,15 @@ func (l load) fits(info target.Info) bool {
 	return (info.MaxNodes == 0 || l.nodes < info.MaxNodes) && (info.MaxFailedNodes == 0 || l.failed <= info.MaxFailedNodes)
 }
 
-// restartsOf returns when a scenario first restarts the subject, and a pattern
-// that it shares with those that restart alike from then on; "" if it never does.
+// restartsOf returns when a scenario first restarts the subject or roughens its link,
+// and a pattern that it shares with those that do alike from then on; "" if it never does.
 func restartsOf(s scenario.Scenario) (first time.Duration, pattern string) {
 	for _, step := range s.Steps {
-		if restart, ok := step.Action.(scenario.RestartController); ok {
+		if fault := faultPattern(step); fault != "" {
 			if pattern == "" {
 				first = step.At
 			}
-			pattern += fmt.Sprint(step.At-first, "+", restart.Down, " ")
+			pattern += fmt.Sprint(step.At-first, "+", fault, " ")
 		}
 	}
 	return first, pattern
@@ -73,7 +73,12 @@ func restartsOf(s scenario.Scenario) (first time.Duration, pattern string) {
 func intoWaves(all []entrant, info target.Info) []lineup {
 	var patterns []string
 	groups := map[string][]entrant{}
+	var rough []entrant
 	for _, p := range all {
+		if p.rough() {
+			rough = append(rough, p)
+			continue
+		}
 		_, pattern := restartsOf(p.Scenario)
 		if pattern != "" && groups[pattern] == nil {
 			if len(patterns) < maxRestartWaves || info.Virtual {
@@ -90,7 +95,7 @@ func intoWaves(all []entrant, info target.Info) []lineup {
 			waves = append(waves, paced(members, info)...)
 		}
 	}
-	return waves
+	return append(waves, roughWaves(rough, info)...)
 }
 
 // pack puts the slow scenarios together, since a wave lasts as long as its slowest.

@@ -38,8 +38,8 @@ type player struct {
 	// pods are those that the scenario made, by their labels, such as "db#2".
 	pods map[string]types.UID
 	// lively means that the cluster may act by itself: there is a workload, or a node's health has changed.
-	lively   bool
-	refusing sync.WaitGroup
+	lively             bool
+	refusing, faulting sync.WaitGroup
 }
 
 // idle is the outcome of a step that had nothing to do.
@@ -71,7 +71,9 @@ func (p *player) play(ctx context.Context, start time.Time) {
 	}
 	if p.performSteps(ctx) {
 		p.watchToTheEnd(ctx)
+		p.outlastLinkFaults(ctx)
 	}
+	p.faulting.Wait()
 	p.refusing.Wait()
 	p.End = time.Now()
 	outages := p.restarter.settled()
@@ -88,7 +90,7 @@ func (p *player) play(ctx context.Context, start time.Time) {
 		for _, doubt := range p.sandbox.Doubts() {
 			p.record.doubt(doubt)
 		}
-		p.played.History = history.Build(p.Setting, slices.Concat(p.record.events, p.canary.ignored, outages, lacking, probes))
+		p.played.History = history.Build(p.Setting, slices.Concat(p.record.events, p.canary.ignored, outages, p.linkEvents(), lacking, probes))
 	}
 	closeSandbox(context.WithoutCancel(ctx), p.sandbox)
 }

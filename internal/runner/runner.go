@@ -61,6 +61,8 @@ type Runner struct {
 	canary *canary
 	// hasStandby is true once own holds the standby too.
 	hasStandby bool
+	// watchesBroken is true after a wave that closed or expired the subject's watches.
+	watchesBroken bool
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

@@ -46,6 +46,12 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 		return p.restarter.restart(whole, min(a.Down, left))
 	case scenario.APIFault:
 		return p.refuseDeletes(whole, min(a.RefuseDeletes, left))
+	case scenario.WatchFault:
+		a.Hold = min(a.Hold, left)
+		return p.disturbWatches(whole, step.At, a)
+	case scenario.WriteFault:
+		a.For = min(a.For, left)
+		return p.disturbWrites(whole, a)
 	}
 	return unsupported("the runner has no step " + step.Action.Kind())
 }
@@ -70,7 +76,8 @@ func needsOf(action scenario.Action) needs {
 	case scenario.ShutdownNode:
 		return needs{fails: a.Node}
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
-		scenario.DeleteNode, scenario.BootNode, scenario.CreateDaemonSet, scenario.RestartController, scenario.APIFault:
+		scenario.DeleteNode, scenario.BootNode, scenario.CreateDaemonSet, scenario.RestartController, scenario.APIFault,
+		scenario.WatchFault, scenario.WriteFault:
 	}
 	return needs{}
 }

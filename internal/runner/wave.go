@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ type wave struct {
 	*Runner
 	restarter *restarter
 	witness   *witness
+	faults    linkFaults
 	// backlog is how long a subject at its rate limit may need for the wave's worst burst.
 	backlog time.Duration
 }
@@ -25,6 +27,7 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 	w := &wave{Runner: r, restarter: newRestarter(r), backlog: timetable.backlog}
 	players := w.prepare(ctx, members)
 	w.witness = newWitness(r, players)
+	w.witness.rough = slices.ContainsFunc(members, entrant.rough)
 	if ctx.Err() == nil {
 		r.tell(Event{Note: fmt.Sprintf("playing a wave of %d, for about %s", len(members), timetable.length.Round(time.Second))})
 	}
@@ -44,6 +47,7 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 		})
 	}
 	playing.Wait()
+	w.endLinkFaults()
 	close(done)
 	restarting.Wait()
 }
@@ -66,6 +70,7 @@ func (w *wave) prepare(ctx context.Context, members []entrant) []*player {
 	}
 	_ = opening.Wait() // each failure is in its own scenario's history
 
+	w.renewSubject(ctx)
 	w.resetProbes()
 	w.canary.check(ctx)
 	w.recorder.catchUp(ctx, time.Now())

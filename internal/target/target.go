@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -22,6 +23,8 @@ type Target interface {
 	Open(ctx context.Context, nodes int) (Sandbox, error)
 	// Subject is the evictor under test. It is nil if the harness cannot stop and start it.
 	Subject() Subject
+	// Link is the fault layer in front of the subject. It is nil if the steps that need it are unsupported.
+	Link() *link.Link
 	// Unsupported returns "" for the steps that the target lists as its own, and
 	// else why it cannot play one: [Unlisted], if it knows nothing of the step.
 	Unsupported(action scenario.Action) string

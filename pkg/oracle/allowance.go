@@ -28,8 +28,10 @@ func (p *life) allowance(l requirementSet) *allowance {
 	if a := p.cache[l]; a != nil {
 		return a
 	}
-	a := p.allowanceIf(l, spans{anyTimeOrNever})
-	if len(p.timing.refusals) > 0 {
+	var a *allowance
+	if l.has(waiveStaleView) && p.stale != nil {
+		a = p.staleAllowance(l)
+	} else if a = p.allowanceIf(l, spans{anyTimeOrNever}); len(p.timing.refusals) > 0 {
 		// What a subject may be trying depends on its pauses, and they on it. Too many pauses can only add tries.
 		a = p.allowanceIf(l, p.tries(a))
 	}
@@ -65,11 +67,14 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 		if counted && len(held.windows) == 0 && !p.timing.mayGoUnseen(instant(v.held.From), instant(v.held.To)) {
 			inherited = nil
 		}
-		counted = counted || (v.hasDeadline() && !v.held.empty())
+		counted = counted || (v.hasDeadline() && p.timing.link.hidden.endFrom(v.held.From) <= v.held.To)
 		if l.has(waiveTolerationUpdate | waiveTaintChange | waiveRetry) {
 			p.carryOver(a.held, i, l, pauses)
 		}
 		p.inherit(held, v, inherited, pauses)
+		if l.has(waivePodIdentity) && len(held.windows) > 0 && p.passesForNamesake(v) {
+			held.last = Never
+		}
 		if l.has(waiveRetry) {
 			p.abandonIfRefused(held, v)
 		}
@@ -81,7 +86,7 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 		staying = append(staying, v.visible.intersect(Interval{longAgo, after(held.last, p.timing.slack)}))
 	}
 	a.overdue = merged(staying).endFrom(longAgo)
-	a.may = merged(a.may).within(Interval{longAgo, a.overdue})
+	a.may = p.withDelayed(merged(a.may)).within(Interval{longAgo, a.overdue})
 	return a
 }
 

@@ -22,6 +22,9 @@ func (p *life) coreFinding() Finding {
 	case len(v.node.taints) > 0:
 		requirement = InfiniteToleration
 	}
+	if g, missed := p.missedResync(); missed {
+		requirement, cause = Resync, cause+"; "+g.story()
+	}
 	return p.mistimed([]Requirement{requirement}, v, cause)
 }
 

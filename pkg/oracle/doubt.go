@@ -71,6 +71,9 @@ func (j *judgement) unproven() string {
 		meant = exercisedBy(h, livesOf(h, tighter))
 	}
 	if missed := (meant &^ j.exercised).list(); len(missed) > 0 {
+		if why := h.faultInVain(); why != "" {
+			return fmt.Sprintf("a fault did not take effect, so %s was not tested: %s", missed[0], why)
+		}
 		return fmt.Sprintf("with a slack of %s, the margin was too thin to test %s", clock(j.timing.slack), missed[0])
 	}
 	return ""

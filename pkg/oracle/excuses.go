@@ -41,6 +41,7 @@ var excuses = []excuse{
 	}},
 	{"the subject was restarting", mayBeLate, nil, func(p *life, _ spans) spans { return p.timing.downtime(p.timing.slack) }},
 	{"the API had refused to delete it", mayBeLate, nil, (*life).backOffs},
+	{"the link kept the subject waiting, for events or for a reply", mayBeLate, nil, func(p *life, _ spans) spans { return p.timing.link.waiting }},
 	{"it had finished", mayStay, func(p *life) bool { return p.retired }, whileSeen((*view).retired)},
 	{"its node was deleted", mayStay | mayBeRemoved | mayGoUnmarked, nil, whileSeen(func(v *view) bool { return v.node.deleted })},
 	{"its DaemonSet may replace it", mayBeRemoved | mayGoUnmarked, (*life).ofDaemonSet, whileSeen((*view).finished)},
@@ -49,7 +50,7 @@ var excuses = []excuse{
 	{"its DaemonSet may evict it first", mayGoUnmarked, (*life).ofDaemonSet, whileSeen((*view).untolerated)},
 	// A delete by name that hits the next pod has announced itself on the last one.
 	{"the mark went to its namesake", mayGoUnmarked, func(p *life) bool { return p.namesake != nil }, func(p *life, _ spans) spans {
-		return spans{{longAgo, p.Versions[0].At.To + p.timing.slack}}
+		return spans{{longAgo, p.timing.link.podsHidden.endFrom(p.Versions[0].At.To) + p.timing.slack}}
 	}},
 	{"its kubelet turned it away", mayFinish, (*life).turnedAway, func(p *life, _ spans) spans {
 		if i := slices.IndexFunc(p.views, func(v view) bool { return v.untolerated() }); i >= 0 {

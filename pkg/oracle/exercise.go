@@ -39,6 +39,9 @@ func (p *life) exercisedCore(firstTaint time.Duration) requirementSet {
 			exercised |= setOf(TolerationSeconds)
 		}
 	}
+	if p.exercisesResync() {
+		exercised |= setOf(Resync)
+	}
 	alive := Interval{longAgo, min(p.stayedUntil(), rule.overdue)}
 	protected := func(during Interval) bool {
 		return slices.ContainsFunc(rule.may.gaps(during.intersect(alive)), func(gap Interval) bool {

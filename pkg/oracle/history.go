@@ -26,6 +26,9 @@ type History struct {
 	Outages   []Outage     `json:"outages,omitempty"`
 	// Refusals are the spans in which the API may have refused to delete pods.
 	Refusals []Interval `json:"refusals,omitempty"`
+	// WatchFaults, in the order of their ends, and WriteFaults are what was done to the subject's link.
+	WatchFaults []WatchFault `json:"watchFaults,omitempty"`
+	WriteFaults []WriteFault `json:"writeFaults,omitempty"`
 	// Doubts are the harness's own troubles. Any of them makes the verdict inconclusive.
 	Doubts []string `json:"doubts,omitempty"`
 	// Gaps are evidence that is missing, such as a sign that the subject was working. With one, a scenario can fail but not pass.

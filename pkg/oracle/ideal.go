@@ -41,6 +41,7 @@ func idealHistory(s scenario.Scenario) History {
 	for _, refusal := range r.state.Refusals {
 		r.Refusals = append(r.Refusals, Interval{refusal.From, min(refusal.To, s.Until)})
 	}
+	r.recordLinkFaults()
 	return r.History
 }
 

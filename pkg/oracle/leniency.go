@@ -75,7 +75,7 @@ func (v *view) ownChoices(l requirementSet, t timing, restart *Interval) choices
 		} else {
 			count(taint.start)
 			if l.has(waiveTimeAdded) {
-				count(taint.appeared)
+				count(t.link.hidden.learned(v.startAt(taint.appeared, t)))
 				if outage := taint.restarted; outage != nil {
 					count(Interval{outage.Started - t.grain, outage.Ready})
 				}

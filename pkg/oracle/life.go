@@ -18,6 +18,8 @@ type life struct {
 	retired bool
 	// namesake is the pod whose name this one took within the slack, if any.
 	namesake *life
+	// stale is the pod as a subject sees it that trusts its caches, if the link kept them behind.
+	stale *life
 	// deviations are the waivers that bear on it, and cache has its allowance under sets of them.
 	deviations requirementSet
 	cache      map[requirementSet]*allowance
@@ -37,12 +39,12 @@ func livesOf(h History, t timing) []*life {
 			continue
 		}
 		workload, _ := h.workload(pod.Workload)
-		p := &life{Pod: pod, views: viewsOf(podStates(pod), nodes, t), timing: t, daemonSet: workload.DaemonSet}
+		p := &life{Pod: pod, views: viewsOf(podStates(pod), nodes, t), timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet}
 		if len(p.views) == 0 {
 			continue // only a damaged history, whose times run backwards, has none
 		}
 		if old := lastOfName[pod.Name]; old != nil {
-			if last := old.Versions[len(old.Versions)-1]; pod.Versions[0].At.From-last.At.To <= t.slack {
+			if last := old.Versions[len(old.Versions)-1]; pod.Versions[0].At.From-t.link.podsHidden.endFrom(last.At.To) <= t.slack {
 				p.namesake = old
 			}
 		}
@@ -50,6 +52,9 @@ func livesOf(h History, t timing) []*life {
 			p.host = cmp.Or(hosts[name], &Node{Name: name})
 		}
 		p.retired, p.deviations, lastOfName[pod.Name] = p.finishExcused(), p.possibleDeviations(), p
+		if p.stale = p.behind(nodes); p.stale != nil {
+			p.deviations |= p.stale.deviations | waiveStaleView
+		}
 		lives = append(lives, p)
 	}
 	return lives

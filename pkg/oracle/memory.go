@@ -46,7 +46,7 @@ func (p *life) carry(held *heldDeadlines, v *view, before *heldDeadlines, earlie
 		}
 	}
 	if waived {
-		changed := p.timing.asStamped(v.began)
+		changed := p.timing.asStamped(p.timing.link.hidden.learned(v.began))
 		afresh := v.ownChoices(l, p.timing, &changed)
 		for _, window := range afresh.windows {
 			held.allow(window)
@@ -62,6 +62,9 @@ func (p *life) inherited(l requirementSet) spans {
 	}
 	removal, _ := p.namesake.removal()
 	handOver := Interval{removal.At.From, p.Versions[0].At.To}
+	if p.bornUnseen() {
+		handOver.To = p.timing.link.podsHidden.endFrom(handOver.To) + p.timing.slack
+	}
 	var windows spans
 	for i, held := range p.namesake.allowance(l).held {
 		if p.namesake.views[i].visible.overlaps(handOver) {

@@ -44,6 +44,7 @@ type nodeTracker struct {
 	removed map[string]removedTaint
 	// nextOutage is the first outage that has not yet entered the states.
 	nextOutage int
+	nextGap    int
 }
 
 func nodeStates(node Node, t timing) []nodeState {
@@ -60,6 +61,7 @@ func (n *nodeTracker) current() nodeState { return n.states[len(n.states)-1] }
 
 func (n *nodeTracker) restartsUpTo(t time.Duration) {
 	for ; n.nextOutage < len(n.timing.outages) && n.timing.outages[n.nextOutage].Killed <= t; n.nextOutage++ {
+		n.relistsUpTo(n.timing.outages[n.nextOutage].Killed)
 		next := n.current()
 		if len(next.taints) == 0 {
 			continue
@@ -72,6 +74,7 @@ func (n *nodeTracker) restartsUpTo(t time.Duration) {
 		}
 		n.states = append(n.states, next)
 	}
+	n.relistsUpTo(t)
 }
 
 func (a *activeTaint) restart(outage *Outage) {
@@ -143,7 +146,7 @@ func (n *nodeTracker) add(taint Taint, at Interval) activeTaint {
 }
 
 func (n *nodeTracker) fresh(taint Taint, at Interval) activeTaint {
-	appeared := n.timing.asStamped(at)
+	appeared := n.timing.asStamped(n.timing.link.nodesHidden.learned(at))
 	active := activeTaint{Taint: taint, start: appeared, appeared: appeared, undated: taint.TimeAdded == nil}
 	if stamp := taint.TimeAdded; stamp != nil {
 		dated := Interval{after(*stamp, -n.timing.skew()), after(*stamp, n.timing.grain)}

@@ -13,7 +13,7 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	h := idealHistory(s)
 	var forecast Forecast
 
-	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, until: s.Until, end: s.Until}) {
+	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), until: s.Until, end: s.Until}) {
 		forecast.Pods = append(forecast.Pods, p.outcome())
 	}
 
@@ -22,7 +22,7 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	lives := livesOf(h, t)
 	var fixed requirementSet
 	for _, p := range lives {
-		if old := p.namesake; old != nil {
+		if old := p.namesake; old != nil && !p.bornUnseen() {
 			// On paper nothing is evicted, but in a run the old pod may be long gone.
 			if may := old.allowance(strict).may; len(may) > 0 && after(may[0].From, slack) < p.Versions[0].At.From {
 				p.namesake = nil

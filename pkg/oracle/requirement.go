@@ -10,7 +10,7 @@ import (
 // Requirement names one thing that must hold. Every finding names one.
 type Requirement string
 
-// The core requirements: what Kubernetes does from 1.20 on.
+// The core requirements: what every correct evictor must do, and Kubernetes does from 1.20 on.
 const (
 	Untolerated          Requirement = "untolerated"
 	TolerationSeconds    Requirement = "toleration-seconds"
@@ -21,6 +21,7 @@ const (
 	DaemonSetTolerations Requirement = "daemonset-tolerations"
 	NodeFailure          Requirement = "node-failure"
 	DisruptionCondition  Requirement = "disruption-condition"
+	Resync               Requirement = "resync"
 )
 
 // The extended requirements: what the API's documentation and users' reports
@@ -33,6 +34,7 @@ const (
 	Overflow         Requirement = "overflow"
 	Retry            Requirement = "retry"
 	PodIdentity      Requirement = "pod-identity"
+	StaleView        Requirement = "stale-view"
 	ShutdownLoop     Requirement = "shutdown-loop"
 )
 
@@ -52,13 +54,15 @@ var definitions = []definition{
 	{DaemonSetTolerations, false, "DaemonSet pods get infinite not-ready and unreachable tolerations"},
 	{NodeFailure, false, "a failed node gets its NoExecute taint with timeAdded, and loses it on recovery"},
 	{DisruptionCondition, false, "an evicted pod carries DisruptionTarget"},
+	{Resync, false, "after a watch is closed or expires, the subject catches up"},
 	{TolerationUpdate, true, "editing tolerationSeconds moves the deadline"},
 	{TaintChange, true, "adding, removing or swapping one of several taints moves the deadline"},
 	{TimeAdded, true, "the countdown runs from timeAdded, so a restart does not reset it"},
 	{TolerationOrder, true, "an infinite toleration wins wherever it is listed"},
 	{Overflow, true, "any int64 of seconds means what it says"},
-	{Retry, true, "an eviction that the API refused is tried again until it succeeds"},
+	{Retry, true, "an eviction that was refused, or got no reply, is tried again until it succeeds"},
 	{PodIdentity, true, "a pod does not inherit the countdown of the pod whose name it takes"},
+	{StaleView, true, "a pod is not deleted on the strength of a cache that a fresh read would have corrected"},
 	{ShutdownLoop, true, "a shutting-down node is not fed replacement pods, and the workload comes back"},
 }
 

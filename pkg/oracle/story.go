@@ -115,6 +115,9 @@ func (p *life) causes(requirements []Requirement, v *view) string {
 
 // cause tells what in a view a subject with that deviation gets wrong.
 func (p *life) cause(r Requirement, v *view) string {
+	if cause := p.linkCause(r, v); cause != "" {
+		return cause
+	}
 	switch {
 	case r == TolerationUpdate && v.pod.story != "":
 		return p.lastMove(v, func(a, b *view) bool { return a.pod.edits != b.pod.edits }).pod.story

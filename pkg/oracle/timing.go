@@ -12,6 +12,9 @@ type timing struct {
 	grain    time.Duration
 	outages  []Outage
 	refusals []Interval
+	link     linkTiming
+	// trusting means that the subject acts on its caches, however far the link has kept them behind.
+	trusting bool
 	// shared means that others may write, and lifecycle that node lifecycle runs.
 	shared, lifecycle bool
 	// until and end are the history's.
@@ -24,6 +27,7 @@ func timingOf(h History) timing {
 		grain:     timestampGrain + h.Conditions.ClockError,
 		outages:   h.Outages,
 		refusals:  h.Refusals,
+		link:      linkTimingOf(h, h.Conditions.Slack),
 		shared:    h.Conditions.Shared,
 		lifecycle: h.Conditions.NotReadyAllowance > 0,
 		until:     h.Until,
@@ -49,5 +53,5 @@ func (t timing) downtime(allowance time.Duration) spans {
 
 // mayGoUnseen reports whether a subject could miss a state that held from one change to another.
 func (t timing) mayGoUnseen(began, ended Interval) bool {
-	return ended.From-began.To <= t.slack || t.downtime(t.slack).endFrom(began.To+t.slack) >= ended.From
+	return ended.From-t.link.hidden.endFrom(began.To) <= t.slack || t.downtime(t.slack).endFrom(began.To+t.slack) >= ended.From
 }

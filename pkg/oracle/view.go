@@ -52,10 +52,12 @@ func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
 			}
 			return instant(Never)
 		}
-		oldest := sort.Search(len(node), func(n int) bool { return after(nodeEnd(n).To, t.slack) >= states[p].at.From })
-		for n := oldest; n < len(node) && node[n].at.From <= after(podEnd.To, t.slack); n++ {
+		nodeBelieved := func(n int) time.Duration { return t.believedUntil(t.link.nodesHidden, nodeEnd(n)) }
+		podBelieved := t.believedUntil(t.link.podsHidden, podEnd)
+		oldest := sort.Search(len(node), func(n int) bool { return nodeBelieved(n) >= states[p].at.From })
+		for n := oldest; n < len(node) && node[n].at.From <= podBelieved; n++ {
 			v := view{pod: &states[p], node: &node[n], podIndex: p, nodeIndex: n, began: latest(states[p].at, node[n].at)}
-			v.visible = Interval{v.began.From, after(min(podEnd.To, nodeEnd(n).To), t.slack)}
+			v.visible = Interval{v.began.From, min(podBelieved, nodeBelieved(n))}
 			v.held = Interval{v.began.To, min(podEnd.From, nodeEnd(n).From)}
 			v.applyRule(t)
 			views = append(views, v)

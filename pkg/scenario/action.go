@@ -29,6 +29,7 @@ type shorthand interface {
 var actions = []Action{
 	APIFault{}, BindPod{}, BootNode{}, CreateDaemonSet{}, CreateDeployment{}, CreatePod{}, DeleteNode{}, DeletePod{},
 	FinishPod{}, RestartController{}, SetNodeReady{}, SetTaints{}, SetTolerations{}, ShutdownNode{}, AddTaint{}, RemoveTaint{},
+	WatchFault{}, WriteFault{},
 }
 
 // Actions returns a blank action of every kind.

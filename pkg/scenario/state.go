@@ -16,6 +16,7 @@ type State struct {
 	Pods []*PodState
 	// Outages are the subject's restarts, and Refusals the spans in which deletes are refused.
 	Outages, Refusals []Span
+	LinkFaults        []LinkFault
 
 	// named has the latest holder of each pod's or workload's name.
 	named    map[string]*PodState

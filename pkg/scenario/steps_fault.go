@@ -14,6 +14,7 @@ func (a RestartController) form(f *form) Action {
 
 func (a RestartController) apply(s *State) {
 	s.span("down", a.Down, 0)
+	s.afterLinkFault()
 	s.begin("restart", a.Down, &s.Outages)
 }
 

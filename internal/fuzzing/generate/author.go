@@ -32,7 +32,7 @@ type style struct {
 	unit                                       time.Duration
 	nodes, keys, values                        []string
 	stamps, overlaps, mismatches, otherEffects bool
-	edgeSeconds                                bool
+	edgeSeconds, rough                         bool
 }
 
 func newAuthor(d dice, options Options) *author {
@@ -48,6 +48,7 @@ func newAuthor(d dice, options Options) *author {
 		otherEffects: d.chance(30),
 		edgeSeconds:  d.chance(25),
 	}
+	a.style.rough = options.Rough && d.chance(20)
 	if options.Comparisons && d.chance(30) {
 		a.style.values = numericValues
 	}
@@ -65,6 +66,9 @@ func (a *author) write() scenario.Scenario {
 	}
 	for range moves {
 		if !a.advance() {
+			break
+		}
+		if a.roughen(40, a.linkFault) && !a.advance() {
 			break
 		}
 		a.move()
@@ -98,6 +102,8 @@ func (a *author) open() {
 	a.now = SetupGap
 	if a.chance(4) {
 		a.add(a.refuseDeletes())
+		a.now += Margin
+	} else if a.roughen(25, a.writeFault) {
 		a.now += Margin
 	}
 	second()

@@ -20,6 +20,8 @@ type Options struct {
 	RealTime bool
 	// Restarts lets a scenario restart the subject, which takes a wave of its own.
 	Restarts bool
+	// Rough makes about one scenario in six put faults on the subject's link. Most take a wave of their own.
+	Rough bool
 	// Shutdowns makes about one scenario in 300 shut a node down under a
 	// Deployment. The target needs a scheduler and a controller manager.
 	Shutdowns bool

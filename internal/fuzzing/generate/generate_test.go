@@ -15,7 +15,7 @@ import (
 
 var (
 	virtualTime = Options{Restarts: true}
-	realTime    = Options{RealTime: true, Restarts: true, Shutdowns: true}
+	realTime    = Options{RealTime: true, Restarts: true, Shutdowns: true, Rough: true}
 )
 
 func yaml(t testing.TB, s scenario.Scenario) string {
@@ -83,6 +83,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 		gated   func(scenario.Step) bool
 	}{
 		"restarts":    {Options{Restarts: true}, scenario.Is[scenario.RestartController]},
+		"link faults": {Options{Rough: true}, IsLinkFault},
 		"shutdowns":   {Options{Shutdowns: true}, scenario.Is[scenario.ShutdownNode]},
 		"comparisons": {Options{Comparisons: true}, compares},
 	} {

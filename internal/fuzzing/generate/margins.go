@@ -46,7 +46,7 @@ func LeastGaps(steps []scenario.Step) []time.Duration {
 		switch {
 		case i == 0 || role != otherRole && role == previous:
 			gaps[i] = 0
-		case staging && !w.exposed && (role != otherRole || scenario.Is[scenario.APIFault](step)):
+		case staging && !w.exposed && (role != otherRole || scenario.Is[scenario.APIFault](step) || scenario.Is[scenario.WriteFault](step)):
 			gaps[i] = SetupGap
 		default:
 			gaps[i] = Margin

@@ -60,6 +60,7 @@ func (w *world) apply(step scenario.Step) {
 		p.gone = p.gone || max(p.due, w.calm())+Margin <= step.At
 	}
 	pods, outages, refusals := len(w.Pods), len(w.Outages), len(w.Refusals)
+	faults := len(w.LinkFaults)
 	if change := w.Apply(step); change.Node != nil {
 		w.write(change.Node)
 	}
@@ -72,6 +73,9 @@ func (w *world) apply(step scenario.Step) {
 		for _, p := range w.pods {
 			w.reckon(p, outage.To)
 		}
+	}
+	for _, fault := range w.LinkFaults[faults:] {
+		w.noteLinkFault(fault)
 	}
 	for _, refusal := range w.Refusals[refusals:] {
 		w.recoveries = append(w.recoveries, refusal.To)

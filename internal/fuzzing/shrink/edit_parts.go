@@ -47,6 +47,12 @@ func fewerTolerations(action scenario.Action, tolerations []corev1.Toleration) [
 // plainerActions returns what could stand for an action that has not been applied yet.
 func plainerActions(action scenario.Action, state *scenario.State) []scenario.Action {
 	plainer := []scenario.Action{plainest(action)}
+	if a, ok := action.(scenario.WatchFault); ok {
+		for _, of := range a.Resources() {
+			plainer = append(plainer, scenario.WatchFault{Of: of, Hold: a.Hold, Then: a.Then, Paged: a.Paged})
+		}
+		plainer = append(plainer, scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: scenario.WatchResumes})
+	}
 	if a, ok := action.(scenario.SetTaints); ok {
 		for i, t := range a.Taints {
 			plainer = append(plainer, scenario.SetTaints{Node: a.Node, Taints: without(a.Taints, i)}, scenario.AddTaint{Node: a.Node, Taint: t})
@@ -68,6 +74,12 @@ func plainest(action scenario.Action) scenario.Action {
 		return scenario.FinishPod{Pod: a.Pod, Phase: corev1.PodSucceeded}
 	case scenario.BootNode:
 		return scenario.BootNode{Node: a.Node}
+	case scenario.WatchFault:
+		a.Paged = false
+		return a
+	case scenario.WriteFault:
+		a.DeletesOnly = false
+		return a
 	case scenario.CreateDeployment:
 		a.Replicas = 1
 		return a

@@ -72,6 +72,9 @@ func measure(d draft) *candidate {
 		} else if plain := plainest(step.Action); plain != nil {
 			s.oddities += count(!reflect.DeepEqual(plain, step.Action))
 		}
+		if fault, ok := step.Action.(scenario.WatchFault); ok {
+			s.oddities += count(fault.Of == "", fault.Then != scenario.WatchResumes)
+		}
 		parts := scenario.PartsOf(step.Action)
 		for _, t := range parts.Taints {
 			s.parts += 1 + count(t.TimeAdded != nil)

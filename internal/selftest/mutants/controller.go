@@ -18,6 +18,8 @@ type controller struct {
 	seams
 	client *typedcorev1.CoreV1Client
 	nodes  map[string][]taint
+	// versions has each node's resourceVersion.
+	versions map[string]string
 	// pods has each pod that exists or still has a deadline.
 	pods map[types.UID]*pod
 	// named has the latest pod of each name, even one that is gone.
@@ -48,7 +50,9 @@ type pod struct {
 	bound, deadline time.Time
 	gone            time.Time
 	// settled means that the controller has evicted it.
-	settled      bool
+	settled bool
+	// outdated means that the API holds something newer, so the controller waits to hear of it.
+	outdated     bool
 	failures     int
 	failingSince time.Time
 	nextTry      time.Time
@@ -65,14 +69,14 @@ func run(ctx context.Context, config *rest.Config, s seams) error {
 	if err != nil {
 		return err
 	}
-	c := &controller{seams: s, client: client, nodes: map[string][]taint{}, pods: map[types.UID]*pod{}, named: map[cache.ObjectName]*pod{}}
+	c := &controller{seams: s, client: client, nodes: map[string][]taint{}, versions: map[string]string{}, pods: map[types.UID]*pod{}, named: map[cache.ObjectName]*pod{}}
 
 	var informers sync.WaitGroup
 	defer informers.Wait()
 	nodes, pods, bell := &inbox[*corev1.Node]{}, &inbox[*corev1.Pod]{}, make(chan struct{}, 1)
 	settle()
-	informers.Go(func() { nodes.fill(ctx, client, "nodes", &corev1.Node{}, bell) })
-	informers.Go(func() { pods.fill(ctx, client, "pods", &corev1.Pod{}, bell) })
+	informers.Go(func() { nodes.fill(ctx, c, "nodes", &corev1.Node{}, bell) })
+	informers.Go(func() { pods.fill(ctx, c, "pods", &corev1.Pod{}, bell) })
 
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
@@ -103,8 +107,9 @@ func (c *controller) nodeChanged(how sighting[*corev1.Node]) {
 		}
 	}
 	c.nodes[node.Name] = c.remember(c.nodes[node.Name], current)
-	if how.deleted {
+	if c.versions[node.Name] = node.ResourceVersion; how.deleted {
 		delete(c.nodes, node.Name)
+		delete(c.versions, node.Name)
 	}
 	for _, p := range c.pods {
 		if p.Spec.NodeName == node.Name && p.gone.IsZero() {
@@ -120,10 +125,14 @@ func (c *controller) podChanged(how sighting[*corev1.Pod]) {
 	case p == nil:
 		p, what = &pod{Pod: object, deadline: never}, podAdded
 		if how.listed {
-			what = podListed
+			what, p.settled = podListed, c.skipsMarked && marked(object)
 		}
 		name := cache.MetaObjectToName(object)
 		if predecessor := c.named[name]; predecessor != nil {
+			if predecessor.gone.IsZero() { // A new list shows a replacement as an update.
+				predecessor.gone = time.Now()
+				c.reconsider(predecessor, podDeleted)
+			}
 			c.succeed(p, predecessor)
 		}
 		c.pods[object.UID], c.named[name] = p, p
@@ -159,7 +168,7 @@ func (c *controller) reconsider(p *pod, what event) {
 		}
 		r.fresh, r.tainted = c.combine(deadlines), true
 	}
-	p.deadline = c.revise(r)
+	p.deadline, p.outdated = c.revise(r), false
 	if !p.gone.IsZero() && p.deadline.Equal(never) {
 		// Its last deadline stays readable through c.named.
 		p.deadline = r.held

@@ -2,19 +2,23 @@ package mutants
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 )
 
 // evictDue evicts the pods whose time has come, and returns when to look again.
 func (c *controller) evictDue(ctx context.Context) time.Time {
 	next := never
 	for _, p := range c.pods {
-		if terminating := p.DeletionTimestamp != nil && p.gone.IsZero(); p.settled || terminating {
+		if terminating := p.DeletionTimestamp != nil && p.gone.IsZero(); p.settled || p.outdated || terminating {
 			continue
 		}
 		if !p.deadline.After(time.Now()) && !p.nextTry.After(time.Now()) {
@@ -26,7 +30,7 @@ func (c *controller) evictDue(ctx context.Context) time.Time {
 		if p.deadline.After(time.Now()) {
 			p.failures, p.nextTry = 0, time.Time{}
 		}
-		if at := later(p.deadline, p.nextTry); !p.settled && at.Before(next) {
+		if at := later(p.deadline, p.nextTry); !p.settled && !p.outdated && at.Before(next) {
 			next = at
 		}
 	}
@@ -41,11 +45,15 @@ func (c *controller) try(ctx context.Context, p *pod) {
 	}
 	p.settled = true
 	for _, victim := range c.victims(c, p) {
-		if err := c.evict(ctx, victim); err != nil && !apierrors.IsNotFound(err) {
+		switch err := c.evict(ctx, victim); {
+		case err == nil, apierrors.IsNotFound(err), c.ignoresServerErrors && apierrors.IsInternalError(err):
+		case errors.Is(err, errOutdated), apierrors.IsConflict(err):
+			p.settled, p.outdated = false, true
+		default:
 			p.settled = false
 		}
 	}
-	if p.settled {
+	if p.settled || p.outdated {
 		return
 	}
 	if p.failures++; p.failures == 1 {
@@ -57,17 +65,45 @@ func (c *controller) try(ctx context.Context, p *pod) {
 	}
 }
 
+var errOutdated = errors.New("the node has changed")
+
+// evict reads the node afresh, and makes each write depend on the version of the pod before it.
 func (c *controller) evict(ctx context.Context, p *pod) error {
-	pods := c.client.Pods(p.Namespace)
+	if name := p.Spec.NodeName; name != "" && !c.trustsNodes {
+		node, err := c.client.Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		if node.ResourceVersion != c.versions[name] {
+			return errOutdated
+		}
+	}
+	send := func(r *rest.Request) rest.Result {
+		return r.Namespace(p.Namespace).Resource("pods").Name(p.Name).MaxRetries(c.resends).Do(ctx)
+	}
+	api, latest := c.client.RESTClient(), p.Pod
 	if !c.skipCondition {
-		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"conditions":[{"type":"DisruptionTarget","status":"True","reason":"DeletionByTaintManager"}]}}`, p.UID)
-		if _, err := pods.Patch(ctx, p.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status"); err != nil {
+		lock := fmt.Sprintf(`,"resourceVersion":%q`, p.ResourceVersion)
+		if c.trustsPods {
+			lock = ""
+		}
+		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q%s},"status":{"conditions":[{"type":"DisruptionTarget","status":"True","reason":"DeletionByTaintManager"}]}}`, p.UID, lock)
+		latest = &corev1.Pod{}
+		if err := send(api.Patch(types.StrategicMergePatchType).SubResource("status").Body(patch)).Into(latest); err != nil {
 			return err
 		}
 	}
-	if err := pods.Delete(ctx, p.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID}}); err != nil || !c.clearsTaints {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID, ResourceVersion: &latest.ResourceVersion}}
+	if c.unconditional {
+		options.Preconditions = nil
+	}
+	if err := send(api.Delete().Body(options)).Error(); err != nil || !c.clearsTaints {
 		return err
 	}
 	_, err := c.client.Nodes().Patch(ctx, p.Spec.NodeName, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
 	return err
+}
+
+func marked(p *corev1.Pod) bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
 }

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -37,7 +36,7 @@ func (in *inbox[T]) take() []sighting[T] {
 }
 
 // fill watches a resource until ctx ends, and rings bell after each sighting.
-func (in *inbox[T]) fill(ctx context.Context, client *typedcorev1.CoreV1Client, resource string, kind T, bell chan<- struct{}) {
+func (in *inbox[T]) fill(ctx context.Context, c *controller, resource string, kind T, bell chan<- struct{}) {
 	add := func(object any, how sighting[T]) {
 		if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
 			object = missed.Obj
@@ -52,7 +51,7 @@ func (in *inbox[T]) fill(ctx context.Context, client *typedcorev1.CoreV1Client, 
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), resource, metav1.NamespaceAll, fields.Everything()),
+		ListerWatcher: c.source(resource, cache.NewListWatchFromClient(c.client.RESTClient(), resource, metav1.NamespaceAll, fields.Everything())),
 		ObjectType:    kind,
 		Handler: cache.ResourceEventHandlerDetailedFuncs{
 			AddFunc:    func(object any, listed bool) { add(object, sighting[T]{listed: listed}) },

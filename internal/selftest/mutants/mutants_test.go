@@ -109,6 +109,10 @@ func (v *verdicts) add(t *testing.T, trials []trial) {
 			tr.Result = oracle.Judge(tr.history, waiving(t, oracle.ProfileStrict, v.Blame...))
 		}
 		for _, f := range tr.Findings {
+			// Across a broken watch, any fault in following changes looks like a failure to catch up.
+			if f.Requirement == oracle.Resync && !v.Blame[0].Extended() {
+				continue
+			}
 			if !f.Waived && !slices.Contains(slices.Concat(v.Blame, v.Also), f.Requirement) {
 				t.Errorf("wrongly blamed for %s: %s", f.Requirement, tr)
 			}

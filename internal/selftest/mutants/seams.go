@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/cache"
 )
 
 // The deadlines of a pod that does not tolerate a taint, and of one that may stay.
@@ -42,6 +43,14 @@ type seams struct {
 	clearsTaints  bool
 	// freezes ends all work after one eviction.
 	freezes bool
+
+	// source returns what an informer lists and watches.
+	source func(resource string, sound *cache.ListWatch) *cache.ListWatch
+	// trustsNodes leaves out the fresh read, trustsPods the lock on the pod's version, and unconditional that on a delete's UID too.
+	trustsNodes, trustsPods, unconditional bool
+	// resends is how often client-go may send a throttled write again by itself.
+	resends                          int
+	ignoresServerErrors, skipsMarked bool
 }
 
 type event int
@@ -83,6 +92,7 @@ func soundSeams() seams {
 		remember: keepDates,
 		revise:   func(r revision) time.Time { return r.fresh },
 		succeed:  func(_, _ *pod) {},
+		source:   func(_ string, sound *cache.ListWatch) *cache.ListWatch { return sound },
 		victims:  func(_ *controller, due *pod) []*pod { return []*pod{due} },
 	}
 }

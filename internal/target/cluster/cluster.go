@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
+	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -130,6 +131,9 @@ func (t *Target) Subject() target.Subject {
 	return t.subject
 }
 
+// Link implements [target.Target]. There is none.
+func (t *Target) Link() *link.Link { return nil }
+
 // Unsupported implements [target.Target].
 func (t *Target) Unsupported(action scenario.Action) string {
 	const noLoops = "it may make the cluster create and destroy pods at full speed; allow that with --allow-loops"
@@ -157,6 +161,8 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return cmp.Or(t.limits.deployments, t.limits.strays)
 	case scenario.CreateDaemonSet:
 		return cmp.Or(t.limits.daemonSets, t.limits.strays)
+	case scenario.WatchFault, scenario.WriteFault:
+		return "on a live cluster the harness cannot stand between the subject and the API server"
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode:
 	default:

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	managerName      = "kube-controller-manager"
-	evictionName     = "taint-eviction-controller"
-	taintManagerFlag = "enable-taint-manager"
+	managerName          = "kube-controller-manager"
+	evictionName         = "taint-eviction-controller"
+	taintManagerFlag     = "enable-taint-manager"
+	separateEvictionGate = "SeparateTaintEvictionController"
 )
 
 // separatesEviction reports whether taint eviction is a controller of its own,
@@ -20,7 +21,7 @@ func (b binary) separatesEviction() bool { return strings.Contains(b.help, " "+e
 // cannot honour: two evictors would give false verdicts.
 func checkReplaceable(o Options, manager binary) error {
 	eviction, lifecycle := o.replaces(TaintEviction), o.replaces(NodeLifecycle)
-	separate := manager.separatesEviction() && !gateOff(o.FeatureGates, "SeparateTaintEvictionController")
+	separate := manager.separatesEviction() && !gateOff(o.FeatureGates, separateEvictionGate)
 	if eviction && !lifecycle && !separate && !manager.hasFlag(taintManagerFlag) {
 		return errors.New("this kube-controller-manager cannot turn off taint eviction alone (1.27 and 1.28 cannot); " +
 			"use another release, or replace node-lifecycle too")
@@ -28,7 +29,8 @@ func checkReplaceable(o Options, manager binary) error {
 	return nil
 }
 
-func managerFlags(o Options, manager binary, kubeconfig string) []string {
+// managerFlags run all that the subject does not stand in for, and taint eviction only if it evicts.
+func managerFlags(o Options, manager binary, kubeconfig string, evicts bool) []string {
 	// Every release accepts these short names.
 	controllers := []string{"deployment", "replicaset"}
 	var flags []string
@@ -39,7 +41,7 @@ func managerFlags(o Options, manager binary, kubeconfig string) []string {
 		controllers = append(controllers, "nodelifecycle")
 	}
 	switch {
-	case !o.replaces(TaintEviction) && manager.separatesEviction():
+	case evicts && manager.separatesEviction():
 		controllers = append(controllers, evictionName)
 	case o.replaces(TaintEviction) && manager.hasFlag(taintManagerFlag):
 		flags = append(flags, "--"+taintManagerFlag+"=false")
@@ -55,11 +57,15 @@ func managerFlags(o Options, manager binary, kubeconfig string) []string {
 			"--node-eviction-rate=10000",
 			"--unhealthy-zone-threshold=1")
 	}
-	flags = append(flags,
+	return append(flags, commonManagerFlags(o, manager, kubeconfig, controllers)...)
+}
+
+func commonManagerFlags(o Options, manager binary, kubeconfig string, controllers []string) []string {
+	flags := append(manager.quietFlags(),
 		"--kubeconfig="+kubeconfig,
 		"--controllers="+strings.Join(controllers, ","),
 		"--leader-elect=false",
 		fmt.Sprintf("--kube-api-qps=%g", o.rate()),
 		fmt.Sprintf("--kube-api-burst=%d", o.burst()))
-	return append(append(flags, manager.quietFlags()...), o.gateFlags()...)
+	return append(flags, o.gateFlags()...)
 }

@@ -58,6 +58,8 @@ type Options struct {
 	// Stock makes the control plane a stand-in for a user's cluster: default
 	// settings, service accounts, and the namespace and garbage controllers.
 	Stock bool
+	// Direct leaves out the proxy in front of the subject, as Stock does, and with it the steps that need one.
+	Direct bool
 }
 
 const (

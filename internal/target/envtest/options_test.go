@@ -68,7 +68,7 @@ func TestOneEvictorRuns(t *testing.T) {
 		{everything, manager128, []string{"=deployment,replicaset "}},
 	} {
 		check(t, checkReplaceable(c.options, c.manager))
-		got := strings.Join(managerFlags(c.options, c.manager, "file"), " ")
+		got := strings.Join(managerFlags(c.options, c.manager, "file", !c.options.replaces(TaintEviction)), " ")
 		for _, want := range c.want {
 			if !strings.Contains(got, want) {
 				t.Errorf("want %q in %s", want, got)

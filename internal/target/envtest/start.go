@@ -16,7 +16,6 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
-	"github.com/evictcheck/evictcheck/internal/infra/subject"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
@@ -122,36 +121,6 @@ func (t *Target) describe(minor uint, manager binary) {
 		info.NotReadyAllowance, info.SilentAllowance = stockAllowance, stockGracePeriod+stockAllowance
 		info.MaxFailedNodes = 1
 	}
-}
-
-// startControllers starts the controller manager and the subject, which may be one and the same.
-func (t *Target) startControllers(ctx context.Context, manager binary) error {
-	o := t.options
-	user, err := t.plane.addUser("system:kube-controller-manager", administrators)
-	if err != nil {
-		return err
-	}
-	command := serverCommand(managerName, manager.path, managerFlags(o, manager, user.kubeconfig)...)
-	if o.Subject.BuiltIn() {
-		t.subject = subject.Program(t.supervisor, command)
-		return t.subject.Start(ctx)
-	}
-	child, err := t.supervisor.Start(command)
-	if err != nil {
-		return err
-	}
-	t.watch(child)
-
-	if user, err = t.plane.addUser(subjectUser, administrators); err != nil {
-		return err
-	}
-	if o.Subject.Run != nil {
-		user.config.QPS, user.config.Burst = float32(o.rate()), o.burst()
-		t.subject = subject.Function(o.Subject.Name, o.Subject.Run, user.config)
-	} else {
-		t.subject = subject.Shell(t.supervisor, o.Subject.Command, user.kubeconfig)
-	}
-	return t.subject.Start(ctx)
 }
 
 func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {

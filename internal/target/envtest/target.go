@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
+	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
@@ -39,6 +40,10 @@ type Target struct {
 	guard      *http.Server
 	relay      relay
 	subject    *subject.Subject
+	// link and proxy are nil if noLink says why.
+	link   *link.Link
+	proxy  *link.Proxy
+	noLink string
 
 	// alive ends when a component dies, with that as its cause, or with errClosed.
 	alive context.Context
@@ -120,6 +125,8 @@ func (t *Target) Unsupported(action scenario.Action) string {
 			return target.NoGuard
 		}
 	case scenario.SetNodeReady:
+	case scenario.WatchFault, scenario.WriteFault:
+		return t.noLink
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
 		scenario.CreateDeployment, scenario.CreateDaemonSet:
@@ -144,6 +151,9 @@ func (t *Target) tearDown() error {
 	t.fail(errClosed)
 	if t.subject != nil {
 		t.subject.Close()
+	}
+	if t.proxy != nil {
+		t.proxy.Close()
 	}
 	if t.fleet != nil {
 		t.fleet.Stop()

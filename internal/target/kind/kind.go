@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
@@ -35,6 +36,7 @@ type Target struct {
 	workers    *pool
 	refusal    *refusal.Rule
 	subject    target.Subject
+	link       *link.Link
 	guard      *http.Server
 	// noShutdown is the reason, if there is one, why shutdowns cannot be judged.
 	noShutdown string
@@ -112,12 +114,18 @@ func (t *Target) start(ctx context.Context) error {
 		return nil
 	}
 	config.QPS, config.Burst = target.UsualRate, target.UsualBurst
-	own := subject.Shell(t.supervisor, s.Command, t.cluster.kubeconfig)
+	t.link = link.New()
+	proxy, err := t.link.Serve(config, t.supervisor.Dir())
+	if err != nil {
+		return fmt.Errorf("starting the subject's proxy: %w", err)
+	}
+	own := subject.Shell(t.supervisor, s.Command, proxy.Kubeconfig)
 	if s.Run != nil {
-		own = subject.Function(s.Name, s.Run, config)
+		own = subject.Function(s.Name, s.Run, proxy.Config)
 	}
 	t.subject, t.undo = own, append(t.undo, func(context.Context) error {
 		own.Close()
+		proxy.Close()
 		return nil
 	})
 	return own.Start(ctx)
@@ -169,6 +177,9 @@ func (t *Target) Client() kubernetes.Interface { return t.client }
 // Subject implements [target.Target].
 func (t *Target) Subject() target.Subject { return t.subject }
 
+// Link implements [target.Target].
+func (t *Target) Link() *link.Link { return t.link }
+
 // Open implements [target.Target]. It fails, and does not wait, if too few workers are free.
 func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
 	return t.workers.open(ctx, nodes)
@@ -185,6 +196,10 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		}
 	case scenario.ShutdownNode, scenario.BootNode:
 		return t.noShutdown
+	case scenario.WatchFault, scenario.WriteFault:
+		if t.link == nil {
+			return "on kind, Kubernetes' evictor runs inside the cluster, where the harness cannot stand between it and the API server"
+		}
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController,
 		scenario.SetNodeReady, scenario.CreateDeployment, scenario.CreateDaemonSet:

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -43,7 +44,7 @@ func Start(ctx context.Context, controller Controller) *Target {
 	})
 	t.client = t.server.Client()
 	kubelet.server, kubelet.client = t.server, t.client
-	t.subject = &subject{base: ctx, controller: controller, server: t.server, crashed: make(chan error, 1)}
+	t.subject = &subject{base: ctx, controller: controller, server: t.server, link: link.New(), crashed: make(chan error, 1)}
 	t.subject.launch()
 	return t
 }
@@ -63,11 +64,15 @@ func (t *Target) Client() kubernetes.Interface { return t.client }
 // Subject stops and starts the controller.
 func (t *Target) Subject() target.Subject { return t.subject }
 
+// Link is the controller's way to the API server.
+func (t *Target) Link() *link.Link { return t.subject.link }
+
 // Unsupported rules out the steps that need Kubernetes' other controllers.
 func (t *Target) Unsupported(action scenario.Action) string {
 	switch action.(type) {
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
-		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault:
+		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
+		scenario.WatchFault, scenario.WriteFault:
 		return ""
 	case scenario.CreateDeployment, scenario.CreateDaemonSet:
 		return fmt.Sprintf("%s needs a scheduler and workload controllers, which sim does not run", action.Kind())

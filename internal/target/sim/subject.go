@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 )
 
@@ -21,6 +22,7 @@ type subject struct {
 	base       context.Context
 	controller Controller
 	server     *apiserver.Server
+	link       *link.Link
 	crashed    chan error
 	running    atomic.Int32
 
@@ -95,7 +97,9 @@ func (s *subject) run(ctx context.Context, p *process) {
 		s.running.Add(-1)
 		s.crash(p, err)
 	}()
-	if failure := s.controller(ctx, p.connection.Config()); failure != nil {
+	config := p.connection.Config()
+	config.Transport = s.link.Wrap(config.Transport)
+	if failure := s.controller(ctx, config); failure != nil {
 		err = fmt.Errorf("the controller returned an error: %w", failure)
 	}
 }

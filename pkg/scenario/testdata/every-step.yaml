@@ -59,6 +59,10 @@ steps:
     restartController: {down: 1s}
   - at: 14s
     apiFault: {refuseDeletes: 4s}
+  - at: 20s
+    watchFault: {of: pods, hold: 5s, then: expire, paged: true}
+  - at: 30s
+    writeFault: {kind: throttle, for: 5s, deletesOnly: true}
   - at: 1m
     deleteNode: {node: other}
 until: 1m30s

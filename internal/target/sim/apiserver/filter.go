@@ -57,9 +57,6 @@ func (s *Server) list(at address, options *metav1.ListOptions) (message, error) 
 	if err != nil {
 		return nil, err
 	}
-	if options.Continue != "" {
-		return nil, lacking("continue tokens")
-	}
 	if _, err := s.parseRevision(options.ResourceVersion); err != nil {
 		return nil, err
 	}
@@ -70,9 +67,14 @@ func (s *Server) list(at address, options *metav1.ListOptions) (message, error) 
 	for _, v := range s.table(at.resource).sorted(f) {
 		items = append(items, v.obj)
 	}
+	page, next, err := s.page(listing{items, s.resourceVersion()}, options)
+	if err != nil {
+		return nil, err
+	}
 	list := newMessage(at.resource.listKind())
-	list.(metav1.ListInterface).SetResourceVersion(s.resourceVersion())
-	return list, meta.SetList(list, items)
+	list.(metav1.ListInterface).SetResourceVersion(page.resourceVersion)
+	list.(metav1.ListInterface).SetContinue(next)
+	return list, meta.SetList(list, page.items)
 }
 
 // parseRevision returns 0 for a resourceVersion that leaves the choice to the server.

@@ -56,6 +56,8 @@ type Server struct {
 	podWrites uint64
 	tables    map[*resource]*table
 	refusing  map[string]bool
+	// unsent is indexed by continue tokens.
+	unsent []listing
 }
 
 // New returns a server that holds nothing but the standard namespaces.

@@ -1,0 +1,66 @@
+package generate
+
+import (
+	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// IsLinkFault reports whether a step puts a fault on the subject's link.
+func IsLinkFault(step scenario.Step) bool {
+	return scenario.Is[scenario.WatchFault](step) || scenario.Is[scenario.WriteFault](step)
+}
+
+// roughen may add a fault on the link, for the moves that follow to fall into. It reports whether it did.
+func (a *author) roughen(percent int, fault func() scenario.Action) bool {
+	// In real time only scenarios with the same faults can be lined up, and the wait for a retry comes on top.
+	if !a.style.rough || a.disturbed() || (a.RealTime && (len(a.world.LinkFaults) > 0 || a.now > SetupGap+Margin)) {
+		return false
+	}
+	return a.chance(percent) && a.add(fault())
+}
+
+func (a *author) linkFault() scenario.Action {
+	if a.chance(25) {
+		return a.writeFault()
+	}
+	fault := scenario.WatchFault{
+		Of:   oneOf(a.dice, scenario.WatchedNodes, scenario.WatchedPods, ""),
+		Then: oneOf(a.dice, scenario.WatchExpires, scenario.WatchExpires, scenario.WatchResumes, scenario.WatchCloses),
+		Hold: 3 * Margin,
+	}
+	if !a.RealTime {
+		fault.Hold = a.faultLength()
+	}
+	if !a.RealTime && fault.Then != scenario.WatchResumes && a.chance(10) {
+		fault.Hold = 0
+	}
+	fault.Paged = fault.Then == scenario.WatchExpires && (a.RealTime || a.chance(50))
+	return fault
+}
+
+func (a *author) writeFault() scenario.Action {
+	fault := scenario.WriteFault{
+		Fault: oneOf(a.dice, scenario.Delay, scenario.Delay, scenario.Throttle, scenario.ServerError, scenario.LoseReply, scenario.Kill),
+		For:   3 * Margin, DeletesOnly: a.chance(50),
+	}
+	if fault.Fault == scenario.Kill && !a.Restarts {
+		fault.Fault = scenario.LoseReply
+	}
+	if !a.RealTime {
+		fault.For = a.faultLength()
+	}
+	return fault
+}
+
+func (a *author) faultLength() time.Duration {
+	return a.style.unit * oneOf[time.Duration](a.dice, 3, 3, 6)
+}
+
+// noteLinkFault takes a fault for an outage, which may put every deadline off.
+func (w *world) noteLinkFault(fault scenario.LinkFault) {
+	w.recoveries, w.openEnded = append(w.recoveries, fault.To), true
+	if _, refuses := fault.Action.(scenario.WriteFault); refuses {
+		w.retried = max(w.retried, fault.To+max(leastRetryTime, fault.To-fault.From))
+	}
+}

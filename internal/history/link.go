@@ -1,0 +1,59 @@
+package history
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// WatchFault lasts while it holds the subject's watches back. Resumed is zero if the subject did not get them all back.
+type WatchFault struct {
+	Of             scenario.Watched
+	Then           scenario.WatchEnd
+	Resumed        time.Time
+	Watches, Pages int
+}
+
+// WriteFault lasts while it disturbs the subject's writes. It is Foreign if those were to another scenario's pods.
+type WriteFault struct {
+	Kind    scenario.Mishap
+	Hits    []Hit
+	Foreign bool
+}
+
+// Hit is the writes to pods of one name that met a [WriteFault].
+type Hit struct {
+	Pod    string
+	At     Span
+	Writes int
+}
+
+func (WatchFault) fact() {}
+func (WriteFault) fact() {}
+
+// addWatchFault keeps those from before the start too, since each lengthens the subject's back-off.
+func (b *builder) addWatchFault(fact WatchFault, at oracle.Interval) {
+	f := oracle.WatchFault{Of: fact.Of, Then: fact.Then, At: at, Watches: fact.Watches, Pages: fact.Pages}
+	if !fact.Resumed.IsZero() {
+		f.Resumed = new(fact.Resumed.Sub(b.Start))
+	}
+	b.h.WatchFaults = append(b.h.WatchFaults, f)
+	slices.SortStableFunc(b.h.WatchFaults, func(a, b oracle.WatchFault) int { return cmp.Compare(a.At.To, b.At.To) })
+}
+
+func (b *builder) addWriteFault(fact WriteFault, at oracle.Interval) {
+	f := oracle.WriteFault{Kind: fact.Kind, At: at, Foreign: fact.Foreign}
+	for _, hit := range fact.Hits {
+		f.Hits = append(f.Hits, oracle.Hit{Name: hit.Pod, At: b.interval(hit.At), Writes: hit.Writes})
+	}
+	if f.Foreign {
+		if len(f.Hits) == 0 || at.To+scenario.RetryAfter < 0 {
+			return
+		}
+		f.Hits = []oracle.Hit{{At: f.Hits[0].At, Writes: f.Hits[0].Writes}} // All that matters is when the first began to wait.
+	}
+	b.h.WriteFaults = append(b.h.WriteFaults, f)
+}

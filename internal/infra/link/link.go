@@ -1,0 +1,80 @@
+// Package link is the fault layer between the subject and the API server.
+//
+// A [Link] is a transport. It serves as it is on sim, where it lets a bubble's
+// clock run, and behind a [Proxy] for a real API server. It decodes no object.
+package link
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// Link passes every request on until it is given a fault. Make it with [New].
+type Link struct {
+	// mu is never held while anything waits.
+	mu    sync.Mutex
+	feeds map[scenario.Watched]*feed
+	// writes has the fault in force in each namespace.
+	writes map[string]*WriteFault
+}
+
+// New returns a link with no fault.
+func New() *Link {
+	return &Link{
+		feeds:  map[scenario.Watched]*feed{scenario.WatchedPods: newFeed(), scenario.WatchedNodes: newFeed()},
+		writes: map[string]*WriteFault{},
+	}
+}
+
+// Wrap puts the link in front of next.
+func (l *Link) Wrap(next http.RoundTripper) http.RoundTripper { return transport{l, next} }
+
+type transport struct {
+	link *Link
+	next http.RoundTripper
+}
+
+func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	at := addressOf(request.URL.Path)
+	feed := t.link.feeds[scenario.Watched(at.resource)]
+	if feed == nil {
+		return t.next.RoundTrip(request)
+	}
+	if request.Method != http.MethodGet {
+		return t.write(request, at)
+	}
+	if at.name != "" && !at.watch {
+		return t.next.RoundTrip(request)
+	}
+	query := request.URL.Query()
+	if at.watch || isTrue(query, "watch") {
+		return t.watch(request, query, feed)
+	}
+	return t.list(request, query, feed)
+}
+
+// address is what a path in the core API group names.
+type address struct {
+	namespace, resource, name, subresource string
+	// watch is set by the old form of a watch's path.
+	watch bool
+}
+
+func addressOf(path string) (at address) {
+	path, core := strings.CutPrefix(path, "/api/v1/")
+	if !core {
+		return at
+	}
+	path, at.watch = strings.CutPrefix(path, "watch/")
+	if inside, ok := strings.CutPrefix(path, "namespaces/"); ok {
+		at.namespace, path, _ = strings.Cut(inside, "/")
+	}
+	at.resource, path, _ = strings.Cut(path, "/")
+	at.name, at.subresource, _ = strings.Cut(path, "/")
+	return at
+}

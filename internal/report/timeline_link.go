@@ -1,0 +1,60 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// addLinkFaults gives a lane to the subject's watches of each resource, and one to its writes.
+func (t *timeline) addLinkFaults(h *oracle.History) {
+	for _, of := range (scenario.WatchFault{}).Resources() {
+		var phases []phase
+		for _, f := range h.WatchFaults {
+			if f.Of == of && f.At.From <= h.End && (f.Resumed == nil || *f.Resumed >= 0) {
+				phases = append(phases, watchPhases(f)...)
+			}
+		}
+		t.addPhases("watch of "+string(of), "trouble", phases)
+	}
+	var own, foreign []phase
+	for _, f := range h.WriteFaults {
+		from, to := oracle.InSeconds(f.At.From), phase{from: oracle.InSeconds(f.At.To)}
+		if f.Foreign {
+			foreign = []phase{{from, "kept waiting"}, to}
+			continue
+		}
+		met := 0
+		for _, hit := range f.Hits {
+			met += hit.Writes
+		}
+		own = append(own, phase{from, fmt.Sprintf("%s, met by %d", f.Kind, met)}, to)
+	}
+	t.addPhases("subject's writes", "trouble", own)
+	t.addPhases("writes to other pods", "trouble", foreign)
+}
+
+func watchPhases(f oracle.WatchFault) []phase {
+	from, to := oracle.InSeconds(f.At.From), oracle.InSeconds(f.At.To)
+	if f.Watches == 0 {
+		return []phase{{from, "none was open"}, {from: to}}
+	}
+	var phases []phase
+	if to > from {
+		phases = append(phases, phase{from, "held"})
+	}
+	switch f.Then {
+	case scenario.WatchResumes:
+	case scenario.WatchCloses:
+		phases = append(phases, phase{to, "closed"})
+	case scenario.WatchExpires:
+		if phases = append(phases, phase{to, "expired"}); f.Pages > 0 {
+			phases[len(phases)-1].text += ", paged"
+		}
+	}
+	if f.Resumed != nil {
+		phases = append(phases, phase{from: oracle.InSeconds(*f.Resumed)})
+	}
+	return phases
+}
