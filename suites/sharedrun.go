@@ -70,6 +70,11 @@ func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) err
 	if err != nil {
 		return err
 	}
+	if dir := r.options.ReportDir; dir != "" {
+		if err := cmp.Or(report.MakeDir(dir), report.ClearDir(dir)); err != nil {
+			return err
+		}
+	}
 	t, err := r.options.start(ctx, scenarios, ginkgo.GinkgoWriter)
 	if err != nil {
 		return err
@@ -88,6 +93,9 @@ func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) err
 	}
 	for _, result := range results.Scenarios {
 		r.results[result.Name] = result
+	}
+	if note := results.CoreWaived(); note != "" {
+		ginkgo.AddReportEntry("core", note)
 	}
 	if r.options.ReportDir != "" {
 		err = errors.Join(err, results.WriteDir(r.options.ReportDir))

@@ -30,12 +30,6 @@ func (f *kubeconfigFlags) given() bool {
 }
 
 func (f *kubeconfigFlags) load() (config *rest.Config, name string, err error) {
-	// An unset shell variable must not turn into the user's current cluster.
-	for _, flag := range []string{"kubeconfig", "context"} {
-		if given := f.command.Flags().Lookup(flag); given.Changed && given.Value.String() == "" {
-			return nil, "", badInput(fmt.Errorf("--%s is empty", flag))
-		}
-	}
 	config, name, err = cluster.LoadConfig(f.path, f.context)
 	return config, name, badInput(err)
 }

@@ -19,8 +19,6 @@ import (
 
 // envtestFlags choose the subject, and the control plane that the harness starts for it.
 type envtestFlags struct {
-	command *cobra.Command
-
 	controller, controllerCmd string
 	replaces                  []string
 	extenderURL               string
@@ -30,10 +28,9 @@ type envtestFlags struct {
 }
 
 func (f *envtestFlags) add(command *cobra.Command) {
-	f.command = command
 	flags := command.Flags()
 	addChoice(command, &f.controller, "controller", "the subject: the control plane's own evictor, or the reference", launch.Kubernetes, launch.Reference)
-	flags.StringVar(&f.controllerCmd, "controller-cmd", "", "make `CMD` the subject; it is run by sh -c, with KUBECONFIG set")
+	flags.StringVar(&f.controllerCmd, "controller-cmd", "", "make `CMD` the subject; it is run by sh -c, with the test cluster in KUBECONFIG and ~/.kube/config")
 	flags.StringSliceVar(&f.replaces, "replaces", nil, "the `LIST` of jobs that --controller-cmd does: taint-eviction (default), node-lifecycle, daemonset")
 	completeList(command, "replaces", []string{string(envtest.TaintEviction), string(envtest.NodeLifecycle), string(envtest.DaemonSet)})
 	flags.StringVar(&f.extenderURL, "extender-url", "", "`URL` of the subject's shutdown guard, a scheduler extender")
@@ -50,9 +47,6 @@ func (f *envtestFlags) options() (envtest.Options, error) {
 		Subject: target.Evictor{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates,
 	}
 	var problems []error
-	if f.command.Flags().Changed("controller-cmd") && strings.TrimSpace(f.controllerCmd) == "" {
-		problems = append(problems, errors.New("--controller-cmd is empty"))
-	}
 	if f.controllerCmd == "" && len(f.replaces) > 0 {
 		problems = append(problems, errors.New("--replaces says what --controller-cmd stands in for, so it needs that flag"))
 	} else {

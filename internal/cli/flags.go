@@ -86,8 +86,8 @@ func (f *waiverFlags) waivers() (oracle.Waivers, error) {
 type selectionFlags struct{ focus, skip string }
 
 func (f *selectionFlags) add(command *cobra.Command) {
-	command.Flags().StringVar(&f.focus, "focus", "", "take only the scenarios whose name or requirements match `REGEX`")
-	command.Flags().StringVar(&f.skip, "skip", "", "leave out the scenarios whose name or requirements match `REGEX`")
+	command.Flags().StringVar(&f.focus, "focus", "", "take only the scenarios whose name or requirements match `REGEX`; empty takes all")
+	command.Flags().StringVar(&f.skip, "skip", "", "leave out the scenarios whose name or requirements match `REGEX`; empty leaves out none")
 	completeFlag(command, "focus", completeSelection)
 	completeFlag(command, "skip", completeSelection)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
+	"github.com/evictcheck/evictcheck/internal/text/redact"
 )
 
 const (
@@ -100,9 +101,7 @@ func (f *fuzzFlags) validate() error {
 	refuse(f.duration < 0, "--duration is %s; it cannot be negative", f.duration)
 	refuse(flags.Changed("wave") && (f.wave < 1 || f.wave > realtime.MaxWaveSize), "--wave is %d; it must be from 1 to %d", f.wave, realtime.MaxWaveSize)
 	refuse(flags.Changed("subject-qps") && (math.IsNaN(f.qps) || f.qps < 1 || f.qps > 1e6), "--subject-qps is %g; it must be from 1 to 1000000", f.qps)
-	if f.out == "" {
-		problems = append(problems, errors.New("--out is empty"))
-	} else if err := realtime.CheckDir(f.out); err != nil {
+	if err := realtime.CheckDir(f.out); err != nil {
 		problems = append(problems, fmt.Errorf("--out: %w", err))
 	}
 	return badInput(errors.Join(problems...))
@@ -126,6 +125,7 @@ func (f *fuzzFlags) run(ctx context.Context, streams Streams) error {
 		f.seed = uint64(rand.Uint32())
 	}
 
+	streams.tidyOnInterrupt()
 	progress := startProgress(streams.Err)
 	fmt.Fprintf(progress, "fuzzing with --seed %d\n", f.seed)
 	t, err := f.envtest.start(ctx, f.tune(options), progress)
@@ -147,11 +147,12 @@ func (f *fuzzFlags) run(ctx context.Context, streams Streams) error {
 }
 
 func (f *fuzzFlags) deliver(result realtime.Result, streams Streams, trouble error) error {
+	secrets := redact.New(streams.commandLine...)
 	for i := range result.Counterexamples {
 		c := &result.Counterexamples[i]
-		c.Message = report.Redact(streams.commandLine, c.Message)
+		c.Message = secrets.Text(c.Message)
 		if c.File != "" {
-			c.Replay = report.Redact(streams.commandLine, report.ShellQuote(f.replay(c.File)))
+			c.Replay = report.ShellQuote(secrets.Arguments(f.replay(c.File)))
 		}
 	}
 	status, unjudged := result.Status()

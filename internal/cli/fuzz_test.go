@@ -26,7 +26,6 @@ func TestFuzzRefusesBadInputBeforeItStartsAnything(t *testing.T) {
 		"--wave is 0":          {"--wave", "0"},
 		"--wave is 601":        {"--wave", "601"},
 		"--subject-qps is NaN": {"--subject-qps", "NaN"},
-		"--out is empty":       {"--out", ""},
 		"not a directory":      {"--out", filepath.Join(file, "findings")},
 		"unknown requirement":  {"--waive", "retries"},
 	} {

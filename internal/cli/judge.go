@@ -28,15 +28,12 @@ starts from the waivers that the report was saved with.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			saved, err := readReport(args[0], streams)
-			if err := errors.Join(err, results.prepare()); err != nil {
-				return err
-			}
-			if !command.Flags().Changed("profile") {
+			if err == nil && !command.Flags().Changed("profile") {
 				waiving.startFrom(saved)
 			}
-			waivers, err := waiving.waivers()
-			if err != nil {
-				return err
+			waivers, waiversErr := waiving.waivers()
+			if err := errors.Join(err, waiversErr, results.prepare()); err != nil {
+				return errors.Join(err, clearAfterRefusal(command, streams.commandLine))
 			}
 			return results.deliver(saved.Rejudge(waiving.profile, waivers), streams, nil)
 		},

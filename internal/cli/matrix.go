@@ -18,6 +18,9 @@ import (
 const (
 	outputMarkdown = "markdown"
 	outputHTML     = "html"
+
+	matrixMarkdownFile = "matrix.md"
+	matrixHTMLFile     = "matrix.html"
 )
 
 var looksLikeVersion = regexp.MustCompile(`^v?\d+(\.\d+)+(-\w+\.\d+)?$`)
@@ -49,6 +52,9 @@ judged strictly. The exit status is 0 if no column has a failed or inconclusive 
   evictcheck matrix 1.29.4 1.34.3 1.37.2 --report-dir results
   evictcheck matrix results/*/ --output markdown`,
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := clearMatrix(flags.dir); err != nil {
+				return err
+			}
 			tabulate := flags.play
 			if slices.ContainsFunc(args, func(arg string) bool { return !looksLikeVersion.MatchString(arg) }) {
 				for _, name := range []string{"scenarios", "focus", "skip", "no-reference", "parallel", "slack", "startup-timeout"} {
@@ -121,13 +127,25 @@ func (f *matrixFlags) deliver(table matrix.Matrix, streams Streams) error {
 	return exitWith(table.ExitStatus(), errors.Join(troubles...))
 }
 
+// clearMatrix removes an earlier table, and the reports of those columns.
+func clearMatrix(dir string, titles ...string) error {
+	if dir == "" {
+		return nil
+	}
+	problems := []error{report.Remove(filepath.Join(dir, matrixMarkdownFile)), report.Remove(filepath.Join(dir, matrixHTMLFile))}
+	for _, title := range titles {
+		problems = append(problems, report.ClearDir(filepath.Join(dir, title)))
+	}
+	return aboutReportDir(errors.Join(problems...))
+}
+
 func saveMatrix(table matrix.Matrix, dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("cannot write reports: %w", err)
 	}
 	problems := []error{
-		report.WriteFile(filepath.Join(dir, "matrix.md"), table.WriteMarkdown),
-		report.WriteFile(filepath.Join(dir, "matrix.html"), table.WriteHTML),
+		report.WriteFile(filepath.Join(dir, matrixMarkdownFile), table.WriteMarkdown),
+		report.WriteFile(filepath.Join(dir, matrixHTMLFile), table.WriteHTML),
 	}
 	for _, column := range table.Columns {
 		// A saved report is on disk already, and its title, which came from that file, is no safe path.

@@ -34,6 +34,10 @@ func (f *matrixFlags) play(ctx context.Context, versions []string, streams Strea
 	if err := errors.Join(waiversErr, f.validate(versions), f.timing.validate(), scenariosErr); err != nil {
 		return matrix.Matrix{}, err
 	}
+	if err := makeReportDir(f.dir); err != nil {
+		return matrix.Matrix{}, err
+	}
+	streams.tidyOnInterrupt()
 	progress := startProgress(streams.Err)
 	defer progress.close()
 
@@ -65,6 +69,9 @@ func (f *matrixFlags) play(ctx context.Context, versions []string, streams Strea
 	shown := &matrixProgress{progress: progress, states: make([]string, len(columns))}
 	jobs := make([]matrix.Job, len(columns))
 	for i, column := range columns {
+		if err := clearMatrix(f.dir, column.title); err != nil {
+			return matrix.Matrix{}, err
+		}
 		column.check.Slack, column.check.StartupTimeout = f.timing.slack, f.timing.startupTimeout
 		column.check.Progress = func(event conformance.Event) { shown.hear(i, column.title, event) }
 		jobs[i] = matrix.Job{Title: column.title, Run: func(ctx context.Context) (*report.Report, error) {

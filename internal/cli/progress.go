@@ -47,6 +47,9 @@ func startProgress(out io.Writer) *progress {
 
 // note says what the run is doing now.
 func (p *progress) note(doing string) {
+	if r, ok := p.out.(redacting); ok { // Cut to the terminal's width, a secret would not be recognized.
+		doing = r.secrets.Text(doing)
+	}
 	p.update(func() {
 		if p.doing = plain.Text(doing); !p.live {
 			fmt.Fprintln(p.out, p.doing)

@@ -8,13 +8,16 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/infra/version"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
+	"github.com/evictcheck/evictcheck/internal/text/redact"
 )
 
 // Main runs the command line, given without the program's name, and returns the exit status.
@@ -24,17 +27,49 @@ func Main(args []string, streams Streams) int {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program without waiting for the clean-up
 	// A closed pipe must not end the program before it has cleaned up. Ignoring the signal would pass on to children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return execute(ctx, args, streams.until(ctx))
+	streams.interactive, streams.ownsProcess = isTerminal(streams.In), true
+	return execute(ctx, args, streams)
 }
 
 func execute(ctx context.Context, args []string, streams Streams) int {
-	streams.commandLine = append([]string{"evictcheck"}, args...)
+	streams.commandLine, streams.tidying = append([]string{"evictcheck"}, args...), &atomic.Bool{}
+	streams.Err = redacting{streams.Err, redact.New(streams.commandLine...)}
+	status := make(chan int, 1)
+	go func() { status <- dispatch(ctx, args, streams) }()
+	select {
+	case ended := <-status:
+		return ended
+	case <-ctx.Done():
+	}
+	if streams.tidying.Load() {
+		return <-status
+	}
+	fmt.Fprintln(streams.Err, "evictcheck: interrupted")
+	return exitUnjudged
+}
+
+func dispatch(ctx context.Context, args []string, streams Streams) int {
 	root := newRootCommand(streams)
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args if these are nil
 	running := false
-	markRunning(root, &running)
+	beforeEach(root, func(command *cobra.Command, args []string) error {
+		if err := refuseEmpty(command, args); err != nil {
+			return command.FlagErrorFunc()(command, err)
+		}
+		running = true
+		verbose, _ := command.Flags().GetBool("verbose") // Not every command has it.
+		// The controller's output is a log, and client-go's lines belong in it.
+		streams.routeLibraryLogs(verbose || command.Name() == "controller")
+		if slices.Contains([]string{"controller", "cleanup", "assets"}, command.Name()) {
+			streams.tidyOnInterrupt()
+		}
+		return nil
+	})
 
 	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !running {
+		err = errors.Join(err, clearAfterRefusal(command, args))
+	}
 	if err == nil {
 		return exitOK
 	}
@@ -55,15 +90,17 @@ func execute(ctx context.Context, args []string, streams Streams) int {
 	return statusOf(err)
 }
 
-func markRunning(command *cobra.Command, running *bool) {
+func beforeEach(command *cobra.Command, prepare func(*cobra.Command, []string) error) {
 	if run := command.RunE; run != nil {
 		command.RunE = func(command *cobra.Command, args []string) error {
-			*running = true
+			if err := prepare(command, args); err != nil {
+				return err
+			}
 			return run(command, args)
 		}
 	}
 	for _, child := range command.Commands() {
-		markRunning(child, running)
+		beforeEach(child, prepare)
 	}
 }
 
@@ -94,7 +131,7 @@ Exit status: 0 nothing failed, 1 a scenario failed, 2 bad usage or input,
 		newJudgeCommand(streams),
 		newMatrixCommand(streams),
 		newAuditCommand(streams),
-		newControllerCommand(streams),
+		newControllerCommand(streams.unredacted()),
 		newSonobuoyCommand(streams),
 		newAssetsCommand(streams),
 		newCleanupCommand(streams),
@@ -102,5 +139,6 @@ Exit status: 0 nothing failed, 1 a scenario failed, 2 bad usage or input,
 		newVersionCommand(streams),
 	)
 	addCompletionCommand(root)
+	addHelpCommand(root)
 	return root
 }

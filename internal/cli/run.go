@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,11 +72,18 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	start, targetErr := f.target.prepare(f.results.dir)
 	scenarios, scenariosErr := f.selection.load(paths, streams)
 	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), f.results.prepare(), scenariosErr); err != nil {
+		if !f.target.cluster.dryRun {
+			err = errors.Join(err, f.results.clear())
+		}
 		return nil, err
 	}
 	if f.target.cluster.dryRun {
 		return nil, f.target.dryRun(ctx, scenarios, f.results.output, streams)
 	}
+	if err := cmp.Or(makeReportDir(f.results.dir), f.results.clear()); err != nil {
+		return nil, err
+	}
+	streams.tidyOnInterrupt()
 
 	progress := startProgress(streams.Err)
 	defer progress.close()

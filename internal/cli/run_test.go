@@ -144,13 +144,14 @@ func TestACommandAsTheSubject(t *testing.T) {
 		return call(t, drainScenario, append([]string{"run", "-", "--output", "json"}, flags...)...)
 	}
 	t.Run("that does nothing", func(t *testing.T) {
-		status, out, diagnostics := run("--controller-cmd", "sleep 600", "--startup-timeout", "2s")
+		t.Setenv("TOKEN", "madeUp-1")
+		status, out, diagnostics := run("--controller-cmd", "while sleep 1; do echo idling with $TOKEN; done", "--startup-timeout", "2s")
 		var results struct {
 			APIVersion, KubernetesVersion, Profile string
 			Scenarios                              []struct {
-				Name, Verdict string
-				Pods          []struct{ EvictedAt *float64 }
-				Findings      []struct{ Requirement string }
+				Name, Verdict, Log string
+				Pods               []struct{ EvictedAt *float64 }
+				Findings           []struct{ Requirement string }
 			}
 		}
 		if err := json.Unmarshal([]byte(out), &results); err != nil || status != exitFailed {
@@ -160,6 +161,9 @@ func TestACommandAsTheSubject(t *testing.T) {
 		if results.APIVersion != "evictcheck/v1" || !strings.HasPrefix(results.KubernetesVersion, "v1.") || results.Profile != "core" ||
 			got.Verdict != "fail" || got.Pods[0].EvictedAt != nil || got.Findings[len(got.Findings)-1].Requirement != "untolerated" {
 			t.Errorf("got %+v", results)
+		}
+		if !strings.Contains(got.Log, "s  idling with REDACTED\n") {
+			t.Errorf("its log: %s", got.Log)
 		}
 	})
 	t.Run("that exits", func(t *testing.T) {

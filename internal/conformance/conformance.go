@@ -3,12 +3,16 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/infra/version"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -55,11 +59,20 @@ func Run(ctx context.Context, t target.Target, scenarios []scenario.Scenario, op
 		if trial.Skipped == "" {
 			entries[i].History, entries[i].Attempts = &trial.History, trial.Attempts
 		}
+		if logger, ok := t.Subject().(target.Logger); ok && trial.Result.Verdict == oracle.Fail {
+			entries[i].Log = logOf(logger, trial.Stage)
+		}
 	}
 	return report.New(report.Run{
 		Info: t.Info(), Profile: options.Profile, Waivers: options.Waivers, Command: options.Command,
 		Started: started, Took: time.Since(started), ToolVersion: version.String(),
 	}, entries), err
+}
+
+// logOf starts with the names that the subject knew the scenario by, since others played beside it.
+func logOf(subject target.Logger, s runner.Stage) string {
+	lines := subject.Log(s.Start, s.End, append([]string{s.Namespace}, s.Nodes...))
+	return fmt.Sprintf("(played in the namespace %s, on %s)\n%s", s.Namespace, strings.Join(s.Nodes, ", "), cmp.Or(lines, "(the subject wrote nothing)\n"))
 }
 
 func worthReporting(t *Trial) bool { return t.Skipped == "" && t.Settled() }

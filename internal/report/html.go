@@ -39,7 +39,8 @@ type page struct {
 	*Report
 	CommandLabel string
 	Rows         []pageRow
-	Sections     []pageSection
+	// Failures stand above the tables, and Others below.
+	Failures, Others []pageSection
 }
 
 type pageRow struct {
@@ -58,16 +59,19 @@ type pageSection struct {
 // WriteHTML writes one page that needs no script, no network and no other file.
 func (r *Report) WriteHTML(w io.Writer) error {
 	p := page{Report: r, CommandLabel: r.commandLabel()}
+	var sections []pageSection
 	for i, s := range r.Scenarios {
-		p.Sections = append(p.Sections, pageSection{Result: s, Anchor: i + 1, Timeline: newTimeline(s), Source: s.source()})
+		sections = append(sections, pageSection{Result: s, Anchor: i + 1, Timeline: newTimeline(s), Source: s.source()})
 	}
 	order := []oracle.Verdict{oracle.Fail, oracle.Inconclusive, oracle.Waived, oracle.Skipped, oracle.Pass}
-	slices.SortStableFunc(p.Sections, func(a, b pageSection) int {
+	slices.SortStableFunc(sections, func(a, b pageSection) int {
 		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
 	})
+	failed := r.Totals().Fail
+	p.Failures, p.Others = sections[:failed], sections[failed:]
 	for _, standing := range r.Standings() {
 		row := pageRow{Standing: standing}
-		for _, section := range p.Sections {
+		for _, section := range sections {
 			if slices.Contains(section.Broke(), standing.ID) {
 				row.Evidence = append(row.Evidence, section)
 			}

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,11 +71,14 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	suite := newJUnitSuite(r.Started, r.Took)
 	suite.Properties, suite.Out = r.junitProperties(), junitText{text.String()}
 	for _, s := range r.Scenarios {
-		suite.add(newJUnitCase(s))
+		suite.add(r.Baseline.excuse(s.Name, newJUnitCase(s)))
 	}
-	if r.Totals().Skipped == len(r.Scenarios) {
+	if note := r.CoreWaived(); note != "" {
+		suite.add(junitCase{Name: "core is kept", Class: "evictcheck.run", Time: junitTime(0), Skipped: &junitProblem{Message: note}})
+	}
+	if r.ExitStatus() == ExitUnjudged && suite.Errors == 0 {
 		// Readers of JUnit take a suite with no failure for a success.
-		suite.add(unjudgedCase("no scenario ran"))
+		suite.add(unjudgedCase("no scenario was judged"))
 	}
 	if r.Baseline != nil {
 		suite.add(baselineCase(r.Baseline))
@@ -87,7 +91,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 func WriteJUnitError(w io.Writer, run Run, cause error) error {
 	suite := newJUnitSuite(run.Started, oracle.InSeconds(run.Took))
 	suite.Properties = []junitProperty{{"toolVersion", plain.Text(run.ToolVersion)}}
-	suite.add(unjudgedCase(Redact(run.Command, cause.Error())))
+	suite.add(unjudgedCase(secretsOf(run).Text(cause.Error())))
 	return suite.write(w)
 }
 
@@ -147,6 +151,17 @@ func newJUnitCase(s Result) junitCase {
 		c.Skipped = &junitProblem{Message: problem.Message}
 	}
 	return c
+}
+
+// excuse skips a case that fails as it did in the baseline, if there is one, since the exit status passes it.
+func (c *Comparison) excuse(name string, test junitCase) junitCase {
+	problem, changed := cmp.Or(test.Failure, test.Error), func(change Change) bool { return change.Scenario == name }
+	if c == nil || problem == nil || slices.ContainsFunc(c.Worse, changed) || slices.ContainsFunc(c.Unknown, changed) {
+		return test
+	}
+	test.Failure, test.Error = nil, nil
+	test.Skipped = &junitProblem{Message: "no worse than the baseline: " + problem.Message}
+	return test
 }
 
 func baselineCase(comparison *Comparison) junitCase {

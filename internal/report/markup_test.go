@@ -128,3 +128,35 @@ func TestJUnitOutline(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestJUnitAgreesWithTheExitStatusUnderABaseline(t *testing.T) {
+	kinds := map[string]report.Entry{
+		"pass": reporttest.OnTime("a"), "waived": reporttest.Stale("a"), "fail": reporttest.Early("a"),
+		"inconclusive": reporttest.Doubted("a", "the watch broke"), "skipped": reporttest.Skipped("a", "it cannot"),
+	}
+	for was, old := range kinds {
+		for now, entry := range kinds {
+			for _, others := range [][]report.Entry{nil, {reporttest.OnTime("b")}} {
+				r := judged("core", append(others, entry)...)
+				r.Compare("old", judged("core", append(others, old)...))
+				status := report.ExitOK
+				if s := readJUnit(t, r.WriteJUnit); s.Failures > 0 {
+					status = report.ExitFailed
+				} else if s.Errors > 0 {
+					status = report.ExitUnjudged
+				}
+				if status != r.ExitStatus() {
+					t.Errorf("%s, then %s, with %d others: JUnit says %d, and the exit status %d", was, now, len(others), status, r.ExitStatus())
+				}
+			}
+		}
+	}
+}
+
+func TestJUnitSaysThatCoreWasNotKept(t *testing.T) {
+	r := report.New(reporttest.Run("core", "toleration-seconds"), []report.Entry{reporttest.Early("early")})
+	s := readJUnit(t, r.WriteJUnit)
+	if last := s.Cases[len(s.Cases)-1]; s.Failures > 0 || last.Skipped == nil || !strings.HasPrefix(last.Skipped.Message, "Core was not kept") {
+		t.Errorf("got %+v", s)
+	}
+}

@@ -36,6 +36,8 @@ type Entry struct {
 	Attempts int
 	// Judged is the oracle's result on History under the run's waivers, if the caller has it already.
 	Judged *oracle.Result
+	// Log is what the subject wrote meanwhile, redacted already.
+	Log string
 }
 
 // Report is the outcome of a run.
@@ -72,6 +74,8 @@ type Result struct {
 	Exercised []oracle.Requirement `json:"exercised"`
 	Pods      []Pod                `json:"pods"`
 	Loops     []oracle.Loop        `json:"loops,omitempty"`
+	// Log is what the subject wrote during a scenario that failed.
+	Log string `json:"log,omitempty"`
 
 	// Scenario is in the scenario file format. It is kept unparsed, so that a
 	// report still opens if the rules for scenario files grow stricter.
@@ -98,16 +102,16 @@ type Window struct {
 
 // New returns the report on the entries, and judges those that have not been.
 func New(run Run, entries []Entry) *Report {
-	secrets := newRedactor(run.Command, run.Info.Components)
+	secrets := secretsOf(run)
 	r := &Report{
 		ToolVersion:       run.ToolVersion,
 		Target:            run.Info.Name,
-		Cluster:           secrets.text(run.Info.Cluster),
+		Cluster:           secrets.Text(run.Info.Cluster),
 		KubernetesVersion: run.Info.KubernetesVersion,
-		Components:        secrets.components(run.Info.Components),
+		Components:        redactComponents(secrets, run.Info.Components),
 		Profile:           run.Profile,
 		Waived:            orEmpty(run.Waivers.List()),
-		Command:           ShellQuote(secrets.arguments(run.Command)),
+		Command:           ShellQuote(secrets.Arguments(run.Command)),
 		Started:           run.Started.UTC().Truncate(time.Second),
 		Took:              oracle.InSeconds(run.Took),
 		Scenarios:         make([]Result, len(entries)),
@@ -117,14 +121,14 @@ func New(run Run, entries []Entry) *Report {
 		definition, _ := json.Marshal(e.Scenario)
 		s := Result{
 			Name: e.Scenario.Name, Description: e.Scenario.Description, Links: e.Scenario.Links,
-			Reason: e.Skipped, Attempts: e.Attempts, Scenario: definition, History: secrets.history(e.History),
+			Reason: e.Skipped, Attempts: e.Attempts, Scenario: definition, History: redactHistory(secrets, e.History), Log: e.Log,
 		}
 		if e.Judged != nil {
 			s.take(*e.Judged)
 		} else {
 			s.judge(run.Waivers)
 		}
-		s.Reason = secrets.text(s.Reason)
+		s.Reason = secrets.Text(s.Reason)
 		r.Scenarios[i] = s
 	}
 	return r

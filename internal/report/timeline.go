@@ -103,7 +103,7 @@ func (t *timeline) Bottom() int { return len(t.Lanes) * laneHeight }
 func (t *timeline) Height() int { return t.Bottom() + axisHeight }
 
 // PictureHeight leaves room for the legend, in a timeline that stands alone.
-func (t *timeline) PictureHeight() int { return t.Height() + 32 }
+func (t *timeline) PictureHeight() int { return t.Height() + 56 }
 
 func (t *timeline) x(at oracle.Seconds) float64 {
 	return math.Round(plotLeft + float64(min(max(at, 0), t.end)/t.end)*(plotRight-plotLeft))

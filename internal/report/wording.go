@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -98,7 +99,21 @@ func (w Window) String() string {
 }
 
 // Subject names the evictor under test.
-func (r *Report) Subject() string { return cmp.Or(r.Components.TaintEviction, "nobody") }
+func (r *Report) Subject() string {
+	c := r.Components
+	if c.TaintEviction == target.Kubernetes { // A command may stand in for the DaemonSet controller alone.
+		return cmp.Or(c.DaemonSet, c.TaintEviction)
+	}
+	return cmp.Or(c.TaintEviction, "nobody")
+}
+
+// Title names what was judged, and where.
+func (r *Report) Title() string {
+	if r.Subject() == target.Kubernetes {
+		return r.Place()
+	}
+	return shorten(r.Subject(), 80) + ", with " + r.Place()
+}
 
 // Place names the cluster: "Kubernetes v1.34.3 on envtest".
 func (r *Report) Place() string {

@@ -76,6 +76,7 @@ func (p *player) play(ctx context.Context, start time.Time) {
 	p.faulting.Wait()
 	p.refusing.Wait()
 	p.End = time.Now()
+	p.played.Stage = Stage{p.Start, p.End, p.sandbox.Namespace(), p.sandbox.Nodes()}
 	outages := p.restarter.settled()
 	if !p.recorder.catchUp(ctx, p.End) {
 		p.record.doubt("the watch fell behind and did not catch up")

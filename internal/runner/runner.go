@@ -42,6 +42,14 @@ type Played struct {
 	Scenario scenario.Scenario
 	History  oracle.History
 	Skipped  string
+	Stage    Stage
+}
+
+// Stage is when and where a scenario was last played.
+type Stage struct {
+	Start, End time.Time
+	Namespace  string
+	Nodes      []string
 }
 
 // CrashError says that the subject ended by itself.
@@ -112,6 +120,8 @@ func (r *Runner) Play(ctx context.Context, all []*Played) error {
 		playable = append(playable, enter(p, cmp.Or(r.options.Slack, oracle.MinSlack)))
 	}
 
+	ctx, stop := r.whileServed(ctx)
+	defer stop()
 	ctx, release := r.untilCrash(ctx)
 	for _, next := range intoWaves(playable, r.info) {
 		if ctx.Err() == nil {

@@ -76,6 +76,12 @@ type Subject interface {
 	Crashed() <-chan error
 }
 
+// Logger is a Subject whose log the harness sees.
+type Logger interface {
+	// Log returns what it wrote in a span, redacted. If that is too much, lines with one of the names come first.
+	Log(from, to time.Time, names []string) string
+}
+
 // Info describes a target to the runner and to reports.
 type Info struct {
 	// Name is "envtest", "sim", "kind" or "cluster".

@@ -9,6 +9,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
+	"github.com/evictcheck/evictcheck/internal/text/redact"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -68,7 +69,7 @@ func newRelay(url string) *relay {
 	go func() {
 		defer close(r.idle)
 		for u := range r.latest {
-			u.Message = plain.Text(report.Redact(nil, u.Message))
+			u.Message = plain.Text(redact.New().Text(u.Message))
 			body, err := json.Marshal(u)
 			if err != nil || url == "" {
 				continue

@@ -17,6 +17,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/text/redact"
 )
 
 // Sonobuoy sets these in a plugin's container.
@@ -83,7 +84,7 @@ func (p *Plugin) Finish(r *report.Report, run report.Run, trouble error) error {
 
 // Abort hands over the error as a failed test, so that Sonobuoy neither waits for its timeout nor reports a success.
 func (p *Plugin) Abort(run report.Run, cause error) error {
-	p.progress.close(update{Message: "could not run", Errors: []string{report.Redact(run.Command, cause.Error())}})
+	p.progress.close(update{Message: "could not run", Errors: []string{redact.New(run.Command...).Text(cause.Error())}})
 	return p.handOver(file{report.JUnitFile, func(w io.Writer) error { return report.WriteJUnitError(w, run, cause) }})
 }
 

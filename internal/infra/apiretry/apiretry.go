@@ -14,14 +14,14 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
-// patience outlasts a restart of the API server.
-const patience = 30 * time.Second
+// Patience outlasts a restart of the API server.
+const Patience = 30 * time.Second
 
 // Do calls request until it succeeds, fails for a lasting reason, or has failed
 // for 30 s. A request may have taken effect although it failed, so it must be
 // safe to repeat. A conflict counts as passing: request should read afresh.
 func Do(ctx context.Context, request func() error) error {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(Patience)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := request()
 		if err == nil || !passing(err) || time.Now().After(deadline) || sleep.For(ctx, pause) != nil {
@@ -40,6 +40,12 @@ func Delete(ctx context.Context, request func() error) error {
 
 // Lasting marks an error as not worth another try, whatever it wraps or quotes.
 func Lasting(err error) error { return lasting{err} }
+
+// LastingCause returns the error that [Lasting] marked, if err wraps one.
+func LastingCause(err error) error {
+	marked, _ := errors.AsType[lasting](err)
+	return marked.error
+}
 
 type lasting struct{ error }
 

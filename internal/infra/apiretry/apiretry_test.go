@@ -43,7 +43,7 @@ func TestOnlyPassingErrorsAreRetried(t *testing.T) {
 
 func TestRetriesEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for limit, want := range map[time.Duration]time.Duration{time.Hour: patience, time.Second: time.Second} {
+		for limit, want := range map[time.Duration]time.Duration{time.Hour: Patience, time.Second: time.Second} {
 			ctx, cancel := context.WithTimeout(t.Context(), limit)
 			began := time.Now()
 			err := Do(ctx, func() error { return errRefused })

@@ -25,7 +25,7 @@ func (s *Supervisor) Adopt(ctx context.Context, c Command, launch Launch) (*Chil
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
-	out, err := newOutput()
+	out, err := newOutput(c)
 	if err != nil {
 		return nil, err
 	}

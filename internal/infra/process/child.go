@@ -1,17 +1,19 @@
 package process
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 )
 
 // drainTimeout bounds the wait for a killed group's output to close. Only a
-// process that left the group can hold it open that long.
+// process that is out of reach can hold it open that long.
 const drainTimeout = time.Second
 
 // Command says what to run.
@@ -22,12 +24,16 @@ type Command struct {
 	Args []string
 	// Env is added to the parent's environment.
 	Env []string
+	// Output, if set, gets all that [Supervisor.Start]'s child writes.
+	Output io.Writer
 }
 
 // Child is a running process group.
 type Child struct {
-	name   string
-	pid    int
+	name string
+	pid  int
+	// badge is a variable that only this child's descendants have in their environment.
+	badge  string
 	log    *Log
 	killed atomic.Bool
 	done   chan struct{}
@@ -35,22 +41,23 @@ type Child struct {
 }
 
 // Start runs a command in a process group of its own. When the command ends,
-// the rest of its group is killed.
+// the rest of its group is killed, and so are the descendants that left it.
 func (s *Supervisor) Start(c Command) (*Child, error) {
 	return s.track(func() (*Child, error) {
-		out, err := newOutput()
+		out, err := newOutput(c)
 		if err != nil {
 			return nil, err
 		}
 		defer out.w.Close()
 		cmd := exec.Command(shell, append([]string{"-c", enlist + `; exec "$@" 2>&1`, "sh", c.Path}, c.Args...)...)
-		cmd.Env = append(os.Environ(), c.Env...)
+		badge := s.badge + rand.Text() + "=1"
+		cmd.Env = slices.Concat(os.Environ(), c.Env, []string{badge})
 		cmd.Stdout, cmd.Stderr = out.w, s.pipe
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		if err := cmd.Start(); err != nil {
 			return nil, fmt.Errorf("starting %s: %w", c.Name, err)
 		}
-		child := &Child{name: c.Name, pid: cmd.Process.Pid, log: out.log, done: make(chan struct{})}
+		child := &Child{name: c.Name, pid: cmd.Process.Pid, badge: badge, log: out.log, done: make(chan struct{})}
 		go func() {
 			_ = cmd.Wait() // ProcessState says how it ended.
 			s.finish(child, out, fmt.Sprintf("ended (%s)", cmd.ProcessState))
@@ -62,7 +69,7 @@ func (s *Supervisor) Start(c Command) (*Child, error) {
 // finish clears up after a group's leader has ended.
 func (s *Supervisor) finish(child *Child, out *output, how string) {
 	expected := child.killed.Load()
-	killGroup(child.pid)
+	child.killAll()
 	out.drain()
 	if !expected {
 		child.err = child.log.Explain(fmt.Errorf("%s %s", child.name, how))
@@ -84,13 +91,13 @@ func (c *Child) Wait() error {
 	return c.err
 }
 
-// Kill sends SIGKILL to the whole group and returns once it is dead.
+// Kill sends SIGKILL to the group and its descendants, and returns once they are dead.
 func (c *Child) Kill() {
 	select {
 	case <-c.done:
 	default:
 		c.killed.Store(true)
-		killGroup(c.pid)
+		c.killAll()
 		<-c.done
 	}
 }
@@ -106,16 +113,20 @@ type output struct {
 	closed chan struct{}
 }
 
-func newOutput() (*output, error) {
+func newOutput(c Command) (*output, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	out := &output{r: r, w: w, log: &Log{}, closed: make(chan struct{})}
+	out := &output{r: r, w: w, log: &Log{Command: c.Args}, closed: make(chan struct{})}
+	to := io.Writer(out.log)
+	if c.Output != nil {
+		to = io.MultiWriter(out.log, c.Output)
+	}
 	go func() {
 		defer close(out.closed)
 		defer r.Close()
-		_, _ = io.Copy(out.log, r) // Any error ends the log.
+		_, _ = io.Copy(to, r) // Any error ends the log.
 	}()
 	return out, nil
 }

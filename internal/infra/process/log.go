@@ -2,9 +2,12 @@ package process
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/evictcheck/evictcheck/internal/text/redact"
 )
 
 const (
@@ -15,6 +18,9 @@ const (
 
 // Log keeps the last 256 KiB written to it. The zero value is ready, and safe for concurrent use.
 type Log struct {
+	// Command is the writer's command line, whose secrets it may repeat.
+	Command []string
+
 	mu   sync.Mutex
 	text []byte
 }
@@ -38,16 +44,18 @@ func (l *Log) String() string {
 	return string(lastBytes(l.text))
 }
 
-// Explain adds the log's last lines to an error, as plain text that is safe to print.
+// Explain adds the log's last lines to an error, redacted, as plain text that is safe to print.
 func (l *Log) Explain(err error) error {
 	text := strings.TrimSpace(l.String())
 	if text == "" {
 		return fmt.Errorf("%w; it printed nothing", err)
 	}
-	lines := strings.Split(text, "\n")
+	var keys redact.Keys
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), keys.Inside)
+	secrets := redact.New(l.Command...)
 	var tail strings.Builder
 	for _, line := range lines[max(0, len(lines)-tailLines):] {
-		if len(line) > lineCap {
+		if line = secrets.Text(line); len(line) > lineCap {
 			line = line[:lineCap] + "..."
 		}
 		tail.WriteString("\n    " + strings.Map(printable, line))

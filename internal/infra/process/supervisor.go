@@ -4,9 +4,11 @@
 // that reads a pipe. However the parent ends, the kernel closes that pipe, and
 // the watchdog kills the groups and removes the temporary folder. Unlike
 // Linux's parent-death signal, this reaches grandchildren and works on macOS.
+// On Linux, a descendant that leaves its group is known by a variable that it inherits.
 package process
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +21,7 @@ import (
 const shell = "/bin/sh"
 
 // watchdogScript reads "+ PID" and "- PID" lines until the pipe closes. A dying
-// child may still add a file, so removal gets a second try.
+// child may still add a file, and Go makes its module cache read-only, so removal gets a second try.
 const watchdogScript = `
 trap '' HUP INT QUIT TERM
 groups=
@@ -30,7 +32,8 @@ while read -r sign pid; do
 	esac
 done
 for g in $groups; do kill -s KILL -- "-$g"; done
-rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
+for f in $(grep -lsF -- "$2" /proc/[0-9]*/environ); do f=${f#/proc/}; kill -s KILL "${f%/*}"; done
+rm -rf -- "$1" || { sleep 1; find "$1" -type d -exec chmod u+rwx {} +; rm -rf -- "$1"; }
 `
 
 // enlist is how a child begins. Its standard error is the watchdog's pipe, which
@@ -39,7 +42,9 @@ const enlist = `echo "+ $$" >&2 || exit`
 
 // Supervisor owns a temporary folder and the children started through it.
 type Supervisor struct {
-	dir      string
+	dir string
+	// badge starts the badge of each child.
+	badge    string
 	watchdog *exec.Cmd
 	pipe     *os.File
 
@@ -63,14 +68,15 @@ func NewSupervisor() (*Supervisor, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("making a temporary folder: %w", err), w.Close())
 	}
-	watchdog := exec.Command(shell, "-c", watchdogScript, "evictcheck-watchdog", dir)
+	badge := "EVICTCHECK_CHILD_" + rand.Text()
+	watchdog := exec.Command(shell, "-c", watchdogScript, "evictcheck-watchdog", dir, badge)
 	watchdog.Stdin = r
 	// Its own group keeps it clear of a signal sent to the parent's.
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := watchdog.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the watchdog: %w", err), w.Close(), os.Remove(dir))
 	}
-	return &Supervisor{dir: dir, watchdog: watchdog, pipe: w, children: map[*Child]struct{}{}}, nil
+	return &Supervisor{dir: dir, badge: badge, watchdog: watchdog, pipe: w, children: map[*Child]struct{}{}}, nil
 }
 
 // Dir is the temporary folder.

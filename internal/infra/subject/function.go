@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"runtime/debug"
@@ -38,7 +39,8 @@ type function struct {
 // base; run should work until its context ends, and log to that context's
 // logger. To return or panic before then is a crash. Stop cuts its connections first, as a kill would.
 func Function(name string, run func(context.Context, *rest.Config) error, base *rest.Config) *Subject {
-	return newSubject(func() (life, error) {
+	s := &Subject{crashed: newCrashes(), journal: newJournal()}
+	s.launch = func() (life, error) {
 		f := &function{done: make(chan struct{}), connections: connrotation.NewDialer((&net.Dialer{}).DialContext)}
 		f.connected, f.disconnect = context.WithCancelCause(context.Background())
 		config := rest.CopyConfig(base)
@@ -47,7 +49,7 @@ func Function(name string, run func(context.Context, *rest.Config) error, base *
 
 		log := &process.Log{}
 		var ctx context.Context
-		ctx, f.cancel = context.WithCancel(logr.NewContextWithSlogLogger(context.Background(), slog.New(slog.NewTextHandler(log, nil))))
+		ctx, f.cancel = context.WithCancel(logr.NewContextWithSlogLogger(context.Background(), slog.New(slog.NewTextHandler(io.MultiWriter(log, s.journal), nil))))
 		go func() {
 			// This stands if the goroutine exits without returning.
 			end := fmt.Errorf("%s ended", name)
@@ -66,7 +68,8 @@ func Function(name string, run func(context.Context, *rest.Config) error, base *
 			}
 		}()
 		return f, nil
-	})
+	}
+	return s
 }
 
 func (f *function) dial(ctx context.Context, network, address string) (net.Conn, error) {

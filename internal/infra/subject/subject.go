@@ -5,8 +5,8 @@ package subject
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
+	"time"
 
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 )
@@ -23,30 +23,27 @@ type life interface {
 type Subject struct {
 	launch  func() (life, error)
 	crashed chan error
+	journal *journal
 
 	mu      sync.Mutex
 	current life
 	closed  bool
+	// relay is set once a Shell has started.
+	relay *relay
 }
 
 // Program is a subject that runs in a process group of its own.
 func Program(supervisor *process.Supervisor, command process.Command) *Subject {
-	return newSubject(func() (life, error) { return supervisor.Start(command) })
+	journal := newJournal(command.Args...)
+	command.Output = journal
+	return &Subject{crashed: newCrashes(), journal: journal, launch: func() (life, error) { return supervisor.Start(command) }}
 }
 
-// Shell is a Program that sh -c runs, with KUBECONFIG set.
-func Shell(supervisor *process.Supervisor, command, kubeconfig string) *Subject {
-	return Program(supervisor, process.Command{
-		Name: fmt.Sprintf("the command %q", command),
-		Path: "/bin/sh",
-		Args: []string{"-c", command},
-		// Inside a pod, many controllers would prefer that pod's cluster to KUBECONFIG.
-		Env: []string{"KUBECONFIG=" + kubeconfig, "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=", "KUBERNETES_MASTER="},
-	})
-}
+func newCrashes() chan error { return make(chan error, 16) }
 
-func newSubject(launch func() (life, error)) *Subject {
-	return &Subject{launch: launch, crashed: make(chan error, 16)}
+// Log implements target.Logger.
+func (s *Subject) Log(from, to time.Time, names []string) string {
+	return s.journal.excerpt(from, to, names)
 }
 
 // Crashed implements target.Subject.
@@ -61,6 +58,9 @@ func (s *Subject) Start(context.Context) error {
 	}
 	if s.current != nil {
 		return errors.New("the subject is running already")
+	}
+	if err := s.outOfReach(); err != nil {
+		return err
 	}
 	started, err := s.launch()
 	if err != nil {
@@ -91,6 +91,13 @@ func (s *Subject) Stop(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.kill()
+	return s.outOfReach()
+}
+
+func (s *Subject) outOfReach() error {
+	if s.relay != nil && !s.relay.hungUp() {
+		return errOutOfReach
+	}
 	return nil
 }
 
@@ -100,6 +107,9 @@ func (s *Subject) Close() {
 	defer s.mu.Unlock()
 	s.closed = true
 	s.kill()
+	if s.relay != nil {
+		s.relay.close()
+	}
 }
 
 func (s *Subject) kill() {

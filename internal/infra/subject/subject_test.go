@@ -14,8 +14,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
-
-	"github.com/evictcheck/evictcheck/internal/infra/process"
 )
 
 func check(t *testing.T, err error) {
@@ -87,9 +85,8 @@ func TestStopCutsAFunctionOffBeforeItCanCleanUp(t *testing.T) {
 }
 
 func TestEveryEndWithoutStopIsACrash(t *testing.T) {
-	supervisor, err := process.NewSupervisor()
-	check(t, err)
-	defer supervisor.Close()
+	t.Setenv("HOME", t.TempDir())
+	supervisor := newSupervisor(t)
 	function := func(body func(context.Context) error) *Subject {
 		return Function("f", func(ctx context.Context, _ *rest.Config) error { return body(ctx) }, &rest.Config{})
 	}
@@ -102,8 +99,8 @@ func TestEveryEndWithoutStopIsACrash(t *testing.T) {
 			runtime.Goexit()
 			return nil
 		}),
-		`the command "false" ended (exit status 1)`: Shell(supervisor, "false", ""),
-		"its log ends:\n    /some/kubeconfig":       Shell(supervisor, `echo "$KUBECONFIG"`, "/some/kubeconfig"),
+		`the command "false" ended (exit status 1)`:      Shell(supervisor, "false", testCluster(t)),
+		"its log ends:\n    current-context: under-test": Shell(supervisor, `grep current-context "$KUBECONFIG"`, testCluster(t)),
 	} {
 		// The second time shows that a crashed subject can be started again.
 		for range 2 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/text/redact"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -143,7 +144,10 @@ func unless(good bool) int {
 // Setting says what the column ran, and how it was judged.
 func (c Column) Setting() string {
 	if c.Report == nil {
-		return fmt.Sprintf("did not run: %v", c.Err)
+		return redact.New().Text(fmt.Sprintf("did not run: %v", c.Err))
+	}
+	if note := c.Report.CoreWaived(); note != "" {
+		return c.Report.Setting() + ". " + note
 	}
 	return c.Report.Setting()
 }

@@ -68,6 +68,7 @@ func Start(ctx context.Context, options Options) (*Target, error) {
 		}
 		return nil, errors.Join(err, t.Close(ctx))
 	}
+	t.silence.hushed.Store(true)
 	return t, nil
 }
 

@@ -152,7 +152,7 @@ func (o *outage) await(ctx context.Context, flag string, end func() error) (err 
 	if err == nil {
 		return nil
 	}
-	var log process.Log
+	log := process.Log{Command: o.shell.Args}
 	if info, err := o.output.Stat(); err == nil {
 		_, _ = io.Copy(&log, io.NewSectionReader(o.output, 0, info.Size())) // Whatever can be read helps.
 	}

@@ -58,6 +58,7 @@ type connection struct {
 	// direct has a small limit of its own, so that the run's Lease never queues behind a wave.
 	direct   kubernetes.Interface
 	progress io.Writer
+	silence  silence
 }
 
 func connect(ctx context.Context, o Options) (*connection, error) {
@@ -74,6 +75,8 @@ func connect(ctx context.Context, o Options) (*connection, error) {
 	config.UserAgent, config.WarningHandler, config.WarningHandlerWithContext = "evictcheck", rest.NoWarnings{}, nil
 	// A timeout here would cut watches short.
 	config.Timeout, config.RateLimiter = 0, nil
+	c.silence.say = func() { c.say("The API server of %s has not answered for %s", c.name, saidSilence) }
+	config.Wrap(c.silence.wrap)
 	const directRate = 1
 	config.QPS, config.Burst = float32(o.MaxRate-directRate), 2*(o.MaxRate-directRate)
 	if c.client, err = kubernetes.NewForConfig(config); err != nil {
@@ -93,6 +96,7 @@ func connect(ctx context.Context, o Options) (*connection, error) {
 		err = json.Unmarshal(body, &served)
 	}
 	if err != nil {
+		c.silence.hushed.Store(true)
 		if request, ok := errors.AsType[*url.Error](err); ok {
 			err = request.Err
 		}
