@@ -76,7 +76,11 @@ func TestGuardRefusesBadRequests(t *testing.T) {
 		{"not JSON", "POST", "/filter", "nodes", http.StatusBadRequest, "invalid character"},
 		{"not a node", "POST", "/filter", `{"Nodes":{"items":[{},7]}}`, http.StatusBadRequest, "node 2"},
 		{"names only", "POST", "/filter", `{"NodeNames":["a"]}`, http.StatusBadRequest, "nodeCacheCapable"},
-		{"too large", "POST", "/filter", strings.Repeat(" ", 32<<20+1), http.StatusRequestEntityTooLarge, "32 MiB"},
+		{"no nodes", "POST", "/filter", `{"Nodes":null}`, http.StatusBadRequest, "nodeCacheCapable"},
+		{"cut short", "POST", "/filter", `{"Nodes":{"items":[{}`, http.StatusBadRequest, "EOF"},
+		{"too large", "POST", "/filter", `{"Nodes":{"items":[{` + strings.Repeat(" ", 5<<20), http.StatusRequestEntityTooLarge, "4 MiB"},
+		{"too long to hold", "POST", "/filter", `{"Nodes":{"items":[` + strings.Repeat("{"+strings.Repeat(" ", 1<<20)+"},", 33), http.StatusRequestEntityTooLarge, "32 MiB"},
+		{"too many", "POST", "/filter", `{"Nodes":{"items":[` + strings.Repeat("{},", 3e6), http.StatusRequestEntityTooLarge, "50000 nodes"},
 	} {
 		if got := ask(test.method, test.path, test.body); got.Code != test.status || !strings.Contains(got.Body.String(), test.says) {
 			t.Errorf("%s: replied %d %q, want %d and %q", test.name, got.Code, got.Body, test.status, test.says)
