@@ -12,6 +12,7 @@ package reference
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -25,6 +26,10 @@ type Options struct {
 	// NoStamps stops the controller from writing timeAdded on NoExecute taints
 	// that lack it. Their countdowns then begin again when it restarts.
 	NoStamps bool
+	// NodeGracePeriod is how long nodes get to report, after a start or after losing the API
+	// server, before their not-ready and unreachable taints evict. It should be the cluster's
+	// --node-monitor-grace-period. Zero means that flag's default of 50s, and less than zero no wait.
+	NodeGracePeriod time.Duration
 	// Logger is told why each pod went, and of each failed request. Nil discards that.
 	Logger *slog.Logger
 }
@@ -41,9 +46,10 @@ func Run(ctx context.Context, cfg *rest.Config) error {
 // RunWithOptions is [Run] with options.
 func RunWithOptions(ctx context.Context, cfg *rest.Config, options Options) error {
 	controller, err := evictor.New(cfg, evictor.Options{
-		DryRun:   options.DryRun,
-		NoStamps: options.NoStamps,
-		Logger:   options.Logger,
+		DryRun:          options.DryRun,
+		NoStamps:        options.NoStamps,
+		NodeGracePeriod: options.NodeGracePeriod,
+		Logger:          options.Logger,
 	})
 	if err != nil {
 		return err

@@ -58,9 +58,8 @@ func apply(ctx context.Context, admin *rest.Config, path string, options ...clie
 	}
 }
 
-// installRBAC also makes the ledger, which that RBAC does not let the controller create.
 func installRBAC(ctx context.Context, admin *rest.Config) error {
-	return errors.Join(apply(ctx, admin, filepath.Join(deployDir, "rbac.yaml")), apply(ctx, admin, filepath.Join(deployDir, "ledger.yaml")))
+	return apply(ctx, admin, filepath.Join(deployDir, "rbac.yaml"))
 }
 
 // deployed is for --controller-cmd. It uses the KUBECONFIG that it is given to install

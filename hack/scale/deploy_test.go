@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,7 +37,7 @@ func TestShippedManifests(t *testing.T) {
 	c, err := startCluster(ctx, "")
 	must(t, err)
 	defer c.close()
-	for _, file := range []string{"rbac.yaml", "ledger.yaml", "daemonset.yaml"} {
+	for _, file := range []string{"rbac.yaml", "daemonset.yaml"} {
 		must(t, apply(ctx, c.Config(), filepath.Join(deployDir, file), client.DryRunAll))
 	}
 	must(t, c.populate(ctx, 2, 3, func(pod int) int64 { return []int64{1, 2, 1000}[pod%3] }))
@@ -50,8 +51,7 @@ func TestShippedManifests(t *testing.T) {
 	go func() {
 		ended <- daemon.Run(running, daemon.Options{
 			Config: config, Logger: slog.New(slog.NewJSONHandler(&log, nil)), StatusAddress: "127.0.0.1:0",
-			Lease:  &daemon.Lease{Namespace: accountNamespace, Name: accountName, Duration: 15 * time.Second},
-			Ledger: types.NamespacedName{Namespace: accountNamespace, Name: accountName},
+			Lease: &daemon.Lease{Namespace: accountNamespace, Name: accountName, Duration: 15 * time.Second},
 		})
 	}()
 	await := func(what string, holds func() bool) {
@@ -78,10 +78,28 @@ func TestShippedManifests(t *testing.T) {
 		await(line, func() bool { return strings.Contains(statusPage(ctx, log.String(), "/metrics"), "\n"+line+"\n") })
 	}
 
-	must(t, c.setTaints(ctx, nodeRange(0, 1), noExecute(drainKey)))
-	await("the stripped taint in the ledger", func() bool {
-		ledger, err := c.Client().CoreV1().ConfigMaps(accountNamespace).Get(ctx, accountName, metav1.GetOptions{})
-		return err == nil && strings.Contains(ledger.Data["ledger.json"], drainKey)
+	// A tool that applies a taint must be able to lift it, without force, after the controller has acted on it.
+	applyTaints := func(force bool, taints ...*applyv1.TaintApplyConfiguration) {
+		t.Helper()
+		node := applyv1.Node(nodeName(1)).WithSpec(applyv1.NodeSpec().WithTaints(taints...))
+		_, err := c.Client().CoreV1().Nodes().Apply(ctx, node, metav1.ApplyOptions{FieldManager: "tool", Force: force})
+		must(t, err)
+	}
+	soft := applyv1.Taint().WithKey(drainKey).WithEffect(corev1.TaintEffectNoSchedule)
+	applyTaints(true, soft, applyv1.Taint().WithKey(drainKey).WithEffect(corev1.TaintEffectNoExecute))
+	await("two more evictions", func() bool { return c.record.remaining(nodeRange(0, 2)) == 2 })
+	applyTaints(false, soft)
+
+	// A process that was killed between marking a pod and deleting it leaves this behind.
+	const left = "checkout-7d9f8c6b5d-00005"
+	mark := `{"status":{"conditions":[{"type":"DisruptionTarget","status":"True","reason":"DeletionByTaintManager",` +
+		`"message":"Taint manager: deleting due to NoExecute taint (evictcheck-controller)"}]}}`
+	pods := c.Client().CoreV1().Pods(namespace)
+	marked, err := pods.Patch(ctx, left, types.StrategicMergePatchType, []byte(mark), metav1.PatchOptions{}, "status")
+	must(t, err)
+	await("the mark to come off", func() bool {
+		pod, err := pods.Get(ctx, left, metav1.GetOptions{})
+		return err == nil && len(pod.Status.Conditions) == len(marked.Status.Conditions)-1
 	})
 
 	stop()

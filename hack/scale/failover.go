@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -77,13 +76,7 @@ func failover(ctx context.Context, args []string) error {
 			return err
 		}
 	}
-	// From half of those, a tool strips the stamp whenever it comes.
-	stripping, stopStripping := context.WithCancel(ctx)
-	var tool errgroup.Group
-	tool.Go(func() error { return c.stripStamps(stripping, nodes) })
 	outages, slowest, err := c.disturb(ctx, pair, *kills)
-	stopStripping()
-	err = errors.Join(err, tool.Wait())
 	if err != nil {
 		return err
 	}
@@ -97,25 +90,6 @@ func failover(ctx context.Context, args []string) error {
 		c.Info().KubernetesVersion, pods, *kills, leaseDuration)
 	return printGoals(append(slipGoals(c.record.evictions(nodes), outages), verdicts.goal("reference"),
 		goalf(slowest <= takeoverLimit, "the slowest takeover took %.2f s, at most %s", slowest.Seconds(), takeoverLimit)))
-}
-
-// stripStamps takes timeAdded off every fourth node's taint until ctx ends. It fails if there never was one.
-func (c *cluster) stripStamps(ctx context.Context, nodes []string) error {
-	stripped := 0
-	for sleep.For(ctx, 100*time.Millisecond) == nil {
-		for i := 1; i < len(nodes); i += 4 {
-			taints := c.record.node(nodes[i]).Spec.Taints
-			// A write that meets the API server's restart is made again.
-			if len(taints) > 0 && taints[0].TimeAdded != nil && c.setTaints(context.WithoutCancel(ctx), nodes[i:i+1], noExecute(drainKey)) == nil {
-				stripped++
-			}
-		}
-	}
-	progress("stripped %d stamps", stripped)
-	if stripped == 0 {
-		return errors.New("there was no stamp to strip")
-	}
-	return nil
 }
 
 // disturb returns the spans with no leader, and the longest wait for one while the API server was up.

@@ -9,11 +9,9 @@ import (
 	"net"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -30,7 +28,7 @@ type controllerFlags struct {
 	dryRun, stamp, leaderElect  bool
 	lease                       daemon.Lease
 	guardAddress, statusAddress string
-	ledger                      string
+	nodeGrace                   time.Duration
 	logFormat                   string
 	verbose                     bool
 }
@@ -65,7 +63,8 @@ and never from ~/.kube/config unless one of those names it.`,
 	flags.IntVar(&f.burst, "kube-api-burst", evictor.DefaultBurst, "requests that may be sent at once after a quiet spell")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "log the evictions that are due, and write nothing to the cluster")
 	flags.BoolVar(&f.stamp, "stamp", true, "write timeAdded on NoExecute taints that lack it, so that countdowns outlive a restart")
-	flags.StringVar(&f.ledger, "ledger", "kube-system/"+evictor.Component, "`namespace/name` of the ConfigMap that keeps a countdown whose timeAdded gets stripped; empty turns it off")
+	flags.DurationVar(&f.nodeGrace, "node-monitor-grace-period", evictor.DefaultNodeGracePeriod,
+		"how long nodes get to report, after a start or an outage, before not-ready and unreachable evict; use kube-controller-manager's value")
 	flags.BoolVar(&f.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&f.lease.Namespace, "leader-elect-resource-namespace", "kube-system", "the Lease's namespace")
 	flags.StringVar(&f.lease.Name, "leader-elect-resource-name", evictor.Component, "the Lease's name")
@@ -84,7 +83,7 @@ func (f *controllerFlags) options(log io.Writer) (daemon.Options, error) {
 	}
 	config.QPS, config.Burst = f.qps, f.burst
 	options := daemon.Options{
-		Config: config, Logger: f.logger(log), DryRun: f.dryRun, NoStamps: !f.stamp, Ledger: f.ledgerName(),
+		Config: config, Logger: f.logger(log), DryRun: f.dryRun, NoStamps: !f.stamp, NodeGracePeriod: f.nodeGrace,
 		Guard: reference.ShutdownGuard(), GuardAddress: f.guardAddress, StatusAddress: f.statusAddress,
 	}
 	if f.leaderElect {
@@ -107,17 +106,10 @@ func (f *controllerFlags) validate() error {
 		"--leader-elect-lease-duration is %s; it must be whole seconds, from 2s to 1h", f.lease.Duration)
 	require(validation.IsDNS1123Label(f.lease.Namespace) == nil, "--leader-elect-resource-namespace %q is not a namespace's name", f.lease.Namespace)
 	require(validation.IsDNS1123Subdomain(f.lease.Name) == nil, "--leader-elect-resource-name %q is not an object's name", f.lease.Name)
-	ledger := f.ledgerName()
-	require(f.ledger == "" || validation.IsDNS1123Label(ledger.Namespace) == nil && validation.IsDNS1123Subdomain(ledger.Name) == nil,
-		"--ledger %q is not like kube-system/%s", f.ledger, evictor.Component)
+	require(f.nodeGrace > 0, "--node-monitor-grace-period is %s; it must be above 0", f.nodeGrace)
 	require(isListenAddress(f.guardAddress), "--guard-address %q is not like 127.0.0.1:10290", f.guardAddress)
 	require(isListenAddress(f.statusAddress), "--status-address %q is not like 127.0.0.1:10291", f.statusAddress)
 	return errors.Join(errs...)
-}
-
-func (f *controllerFlags) ledgerName() types.NamespacedName {
-	namespace, name, _ := strings.Cut(f.ledger, "/")
-	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
 func isListenAddress(address string) bool {

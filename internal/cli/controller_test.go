@@ -53,6 +53,7 @@ func TestControllerRefusesBadInput(t *testing.T) {
 		{good, "--kube-api-burst=0", "--kube-api-burst"},
 		{good, "--leader-elect-lease-duration=2500ms", "whole seconds"},
 		{good, "--leader-elect-resource-name=a/b", "a/b"},
+		{good, "--node-monitor-grace-period=0s", "--node-monitor-grace-period"},
 		{good, "--guard-address=10290", "--guard-address"},
 		{good, "--status-address=127.0.0.1:70000", "--status-address"},
 	} {

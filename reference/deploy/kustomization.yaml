@@ -2,7 +2,6 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - rbac.yaml
-  - ledger.yaml
   - daemonset.yaml
 # No image is published. Build one from the Dockerfile here, and name it below.
 images:

@@ -53,10 +53,6 @@ rules:
     resources: [leases]
     resourceNames: [evictcheck-controller]
     verbs: [get, update]
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [evictcheck-controller]
-    verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/types"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
@@ -26,10 +24,10 @@ type Options struct {
 	// DryRun logs evictions and writes nothing, not even the lease.
 	DryRun   bool
 	NoStamps bool
+	// NodeGracePeriod is as in [evictor.Options].
+	NodeGracePeriod time.Duration
 	// Lease is nil for a single replica.
 	Lease *Lease
-	// Ledger names the ConfigMap that keeps the starts of taints whose stamps get stripped. Zero keeps none.
-	Ledger types.NamespacedName
 
 	// Guard is served on GuardAddress by every replica, whether it leads or not.
 	Guard http.Handler
@@ -47,36 +45,22 @@ func Run(ctx context.Context, o Options) error {
 
 	m := newMetrics()
 	controller, err := evictor.New(o.Config, evictor.Options{
-		DryRun: o.DryRun, NoStamps: o.NoStamps, Logger: o.Logger, Evicted: m.evicted, Failed: m.failed,
+		DryRun: o.DryRun, NoStamps: o.NoStamps, NodeGracePeriod: o.NodeGracePeriod,
+		Logger: o.Logger, Evicted: m.evicted, Failed: m.failed,
 	})
 	if err != nil {
 		return err
 	}
-	m.countPending(controller.Pending)
-	core, err := corev1client.NewForConfig(o.Config)
-	if err != nil {
-		return err
-	}
-	starts := ledger{client: core.ConfigMaps(o.Ledger.Namespace), name: o.Ledger.Name, countdowns: controller, log: o.Logger, failed: m.failed}
+	m.follow(controller)
 	act := func(ctx context.Context, leading func() bool) {
-		if starts.name != "" {
-			k := keeper{ledger: starts, leading: leading}
-			// Evictions do not wait for a ledger that cannot be read. Those that it bears on are late, which is safe.
-			_ = k.recall(ctx)
-			if !o.DryRun {
-				var keeping sync.WaitGroup
-				defer keeping.Wait()
-				keeping.Go(func() { k.keep(ctx) })
-			}
-		}
 		m.leader.Set(1)
 		defer m.leader.Set(0)
 		controller.Act(ctx, leading)
 	}
 
 	for _, s := range []server{
-		{"shutdown guard", o.GuardAddress, limitConcurrency(o.Guard)},
-		{"status server", o.StatusAddress, statusHandler(controller.Synced, m)},
+		{"shutdown guard", o.GuardAddress, o.Guard},
+		{"status server", o.StatusAddress, statusHandler(controller, m)},
 	} {
 		if s.address == "" {
 			continue

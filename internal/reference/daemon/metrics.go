@@ -39,7 +39,7 @@ func newMetrics() *metrics {
 		}),
 	}
 	// A series must exist at 0 for its first increase to show in a rate.
-	for _, operation := range []evictor.Operation{evictor.Watching, evictor.Evicting, evictor.Stamping, evictor.Recording, ledgerOperation} {
+	for _, operation := range []evictor.Operation{evictor.Watching, evictor.Evicting, evictor.Stamping, evictor.Reprieving, evictor.Recording} {
 		m.errors.WithLabelValues(string(operation))
 	}
 	m.registry.MustRegister(m.evictions, m.lateness, m.errors, m.leader,
@@ -47,11 +47,15 @@ func newMetrics() *metrics {
 	return m
 }
 
-func (m *metrics) countPending(pending func() int) {
+func (m *metrics) follow(controller *evictor.Controller) {
 	m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "evictcheck_pending_countdowns",
 		Help: "Pods that have a deadline and have not been evicted yet.",
-	}, func() float64 { return float64(pending()) }))
+	}, func() float64 { return float64(controller.Pending()) }))
+	m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "evictcheck_view_staleness_seconds",
+		Help: "For how long a watch has been broken, or the API server has not answered.",
+	}, func() float64 { return controller.Staleness().Seconds() }))
 }
 
 func (m *metrics) evicted(late time.Duration) {

@@ -9,13 +9,11 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/evictcheck/evictcheck/internal/reference/evictor"
 )
 
-const (
-	httpTimeout = 10 * time.Second
-	// A scheduler sends one request at a time, so this bounds memory and holds none up.
-	maxGuardRequests = 2
-)
+const httpTimeout = 10 * time.Second
 
 type server struct {
 	name, address string
@@ -54,31 +52,27 @@ func (s server) listen(log *slog.Logger) (func(context.Context) error, error) {
 	}, nil
 }
 
-func limitConcurrency(next http.Handler) http.Handler {
-	slots := make(chan struct{}, maxGuardRequests)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-			next.ServeHTTP(w, r)
-		case <-time.After(httpTimeout / 2):
-			http.Error(w, "too many requests at once", http.StatusServiceUnavailable)
-		}
-	})
+// view is how well the controller knows the cluster.
+type view interface {
+	Synced() bool
+	Staleness() time.Duration
 }
 
-func statusHandler(synced func() bool, m *metrics) http.Handler {
+func statusHandler(controller view, m *metrics) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		synced() // takes the controller's lock, so a deadlock fails the probe
+		controller.Synced() // takes the controller's lock, so a deadlock fails the probe
 		fmt.Fprintln(w, "ok")
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !synced() {
+		switch stale := controller.Staleness(); {
+		case !controller.Synced():
 			http.Error(w, "nodes and pods have not all been read yet", http.StatusServiceUnavailable)
-			return
+		case stale >= evictor.LostAfter:
+			http.Error(w, fmt.Sprintf("out of touch with the API server for %s", stale.Round(time.Second)), http.StatusServiceUnavailable)
+		default:
+			fmt.Fprintln(w, "ok")
 		}
-		fmt.Fprintln(w, "ok")
 	})
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	return mux

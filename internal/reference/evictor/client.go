@@ -31,6 +31,7 @@ const longestPause = 100 * time.Millisecond
 // limit: the dispatcher does that, to choose what each request is spent on.
 type client struct {
 	rest *rest.RESTClient
+	http *http.Client
 	// limiter is nil if there is no limit.
 	limiter flowcontrol.RateLimiter
 	// pause is how long to sleep once the limit is reached. Waking for a batch of
@@ -65,7 +66,10 @@ func newClient(given *rest.Config) (*client, error) {
 		cfg.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	}
 	var err error
-	if c.rest, err = rest.RESTClientFor(cfg); err != nil {
+	if c.http, err = rest.HTTPClientFor(cfg); err == nil {
+		c.rest, err = rest.RESTClientForConfigAndClient(cfg, c.http)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("API client: %w", err)
 	}
 	return c, nil
@@ -99,10 +103,7 @@ func send(ctx context.Context, request *rest.Request) rest.Result {
 
 // closeIdleConnections ends their goroutines. utilnet's version logs a warning for a transport in memory.
 func (c *client) closeIdleConnections() {
-	if c.rest.Client == nil {
-		return
-	}
-	for transport := c.rest.Client.Transport; ; {
+	for transport := c.http.Transport; ; {
 		switch t := transport.(type) {
 		case *http.Transport:
 			t.CloseIdleConnections()

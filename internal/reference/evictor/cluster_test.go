@@ -2,6 +2,7 @@ package evictor
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync"
 	"testing"
@@ -48,13 +49,12 @@ func newCluster(t testing.TB) *cluster {
 // start starts a controller, in place of the one that is running.
 func (c *cluster) start() { c.startWith((*Controller).Run) }
 
-// startLeading starts a controller that observes, and that acts once ready has returned.
-func (c *cluster) startLeading(ready func(), leading func() bool) {
+// startLeading starts a controller that asks leading before each write.
+func (c *cluster) startLeading(leading func() bool) {
 	c.startWith(func(controller *Controller, ctx context.Context) {
 		var wg sync.WaitGroup
 		defer wg.Wait()
 		wg.Go(func() { controller.Observe(ctx) })
-		ready()
 		controller.Act(ctx, leading)
 	})
 }
@@ -99,7 +99,7 @@ func (c *cluster) locked(do func()) {
 func (c *cluster) create(resource string, o object) {
 	c.locked(func() {
 		o.SetUID(types.UID("uid-" + strconv.Itoa(c.version)))
-		o.SetCreationTimestamp(metav1.Now())
+		o.SetCreationTimestamp(metav1.NewTime(c.now()))
 		c.write(resource, watch.Added, o)
 	})
 }
@@ -178,6 +178,18 @@ func (c *cluster) slow(what string, d time.Duration) {
 	})
 }
 
+// outage refuses every request and ends the watches, from one time until another.
+func (c *cluster) outage(from, until float64) {
+	c.at(from).onRequest(func(r request) error {
+		if r.at.Before(c.time(until)) {
+			return errors.New("connection refused")
+		}
+		return nil
+	})
+	c.expire("pods")
+	c.expire("nodes")
+}
+
 // sent returns the times of the requests of one kind, or of all for "".
 func (c *cluster) sent(what string) (times []float64) {
 	c.locked(func() {
@@ -208,6 +220,15 @@ func (c *cluster) expect(want evictions) {
 	c.t.Helper()
 	time.Sleep(time.Hour)
 	equal(c.t, "evictions", want, c.evictions())
+}
+
+// expectBetween lets an hour pass, and checks when one pod was evicted.
+func (c *cluster) expectBetween(pod string, from, to float64) {
+	c.t.Helper()
+	time.Sleep(time.Hour)
+	if at, evicted := c.evictions()[pod]; !evicted || at < from || at > to {
+		c.t.Errorf("evictions are %v, want %s between %vs and %vs", c.evictions(), pod, from, to)
+	}
 }
 
 func equal[T any](t testing.TB, what string, want, got T) {

@@ -3,11 +3,13 @@
 // Two watches (watch.go) keep a slim copy of nodes (node.go) and bound pods
 // (pod.go). Each change recomputes the deadlines that it touches (rule.go,
 // schedule.go). One dispatcher (dispatch.go) spends the request rate on what is
-// most urgent: evictions (evict.go), stamps (stamp.go), then Events (event.go).
-// A start that no stamp can hold is offered for safekeeping (stripped.go).
+// most urgent: evictions (evict.go), stamps (stamp.go), reprieves (reprieve.go),
+// then Events (event.go). Time is the API server's (clock.go). After a start, or
+// after losing that server (link.go), failed nodes get time to report (recovery.go).
 package evictor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -23,7 +25,10 @@ type Options struct {
 	DryRun bool
 	// NoStamps leaves taints without timeAdded as they are.
 	NoStamps bool
-	Logger   *slog.Logger
+	// NodeGracePeriod is how long nodes get to report after a start or an outage.
+	// Zero means DefaultNodeGracePeriod, and less than zero no time at all.
+	NodeGracePeriod time.Duration
+	Logger          *slog.Logger
 	// Evicted is told how long after falling due each pod was deleted.
 	Evicted func(late time.Duration)
 	// Failed is told of each request that failed.
@@ -35,10 +40,11 @@ type Operation string
 
 // The operations, as logs and metrics name them.
 const (
-	Watching  Operation = "watch"
-	Evicting  Operation = "evict"
-	Stamping  Operation = "stamp"
-	Recording Operation = "event"
+	Watching   Operation = "watch"
+	Evicting   Operation = "evict"
+	Stamping   Operation = "stamp"
+	Reprieving Operation = "reprieve"
+	Recording  Operation = "event"
 )
 
 // Controller evicts pods when their tolerations run out. It observes and acts in
@@ -49,20 +55,19 @@ type Controller struct {
 	api     *client
 	// wake tells the dispatcher that there may be new work.
 	wake chan struct{}
-	// strippedNews tells that Stripped may have a new answer.
-	strippedNews chan struct{}
 
 	// mu guards all that follows, and every pod and node. It is never held across a request.
-	mu                      sync.Mutex
-	pods                    map[types.UID]*pod
-	nodes                   map[string]*node
-	tolerations             tolerationPool
-	podsListed, nodesListed bool
-	countdowns, retries     queue[*pod]
-	stamps                  queue[*node]
-	// awaited holds recalled starts of taints that the cache has yet to show, by node.
-	awaited map[string]recollection
-	events  []eviction
+	mu                           sync.Mutex
+	clock                        clock
+	nodeLink, podLink, clockLink link
+	pods                         map[types.UID]*pod
+	nodes                        map[string]*node
+	tolerations                  tolerationPool
+	podsListed, nodesListed      bool
+	countdowns, retries          queue[*pod]
+	stamps                       queue[*node]
+	reprieves                    queue[*reprieve]
+	events                       []eviction
 	// evicting counts the evictions under way, and inFlight all the jobs.
 	evicting, inFlight int
 }
@@ -82,15 +87,18 @@ func New(cfg *rest.Config, options Options) (*Controller, error) {
 	if options.Failed == nil {
 		options.Failed = func(Operation) {}
 	}
+	options.NodeGracePeriod = max(cmp.Or(options.NodeGracePeriod, DefaultNodeGracePeriod), 0)
 	return &Controller{
-		options:      options,
-		log:          options.Logger,
-		api:          api,
-		wake:         make(chan struct{}, 1),
-		strippedNews: make(chan struct{}, 1),
-		pods:         map[types.UID]*pod{},
-		nodes:        map[string]*node{},
-		tolerations:  tolerationPool{},
+		options:     options,
+		log:         options.Logger,
+		api:         api,
+		wake:        make(chan struct{}, 1),
+		clock:       newClock(),
+		nodeLink:    link{downSince: time.Now()},
+		podLink:     link{downSince: time.Now()},
+		pods:        map[types.UID]*pod{},
+		nodes:       map[string]*node{},
+		tolerations: tolerationPool{},
 	}, nil
 }
 
@@ -106,6 +114,9 @@ func (c *Controller) Run(ctx context.Context) {
 // Observe follows nodes and pods until ctx ends. It writes nothing.
 func (c *Controller) Observe(ctx context.Context) {
 	var wg sync.WaitGroup
+	if c.setClock(ctx) {
+		wg.Go(func() { c.followClock(ctx) })
+	}
 	wg.Go(func() { c.follow(ctx, c.nodeFeed()) })
 	c.follow(ctx, c.podFeed())
 	wg.Wait()
@@ -125,29 +136,9 @@ func (c *Controller) Pending() int {
 	return c.countdowns.Len() + c.retries.Len() + c.evicting
 }
 
-func (c *Controller) nudge() { signal(c.wake) }
-
-func signal(news chan<- struct{}) {
+func (c *Controller) nudge() {
 	select {
-	case news <- struct{}{}:
+	case c.wake <- struct{}{}:
 	default:
 	}
-}
-
-// wallClock drops the monotonic reading, because the API's timestamps have none
-// and a mix of the two kinds has no consistent order.
-func wallClock() time.Time { return time.Now().Round(0) }
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -50,13 +50,14 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 	paid := 0
 	for ctx.Err() == nil {
 		c.mu.Lock()
-		now := wallClock()
+		now := c.clock.now()
 		next, ok := c.nextJob(term{leading}, now)
 		switch {
 		case !ok:
-			wakeAt := c.stamps.soonest(now, c.retries.soonest(now, c.countdowns.soonest(now, c.eventAlarm(now))))
+			wakeAt := c.retries.soonest(now, c.countdowns.soonest(now, c.eventAlarm(now)))
+			wakeAt = c.reprieves.soonest(now, c.stamps.soonest(now, wakeAt))
 			c.mu.Unlock()
-			c.idle(ctx, wakeAt)
+			c.idle(ctx, now, wakeAt)
 		case paid < next.cost:
 			c.mu.Unlock()
 			if c.api.wait(ctx) == nil {
@@ -97,6 +98,9 @@ func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 	if n, ok := c.stamps.due(now); ok {
 		return c.stampJob(t, n), true
 	}
+	if r, ok := c.reprieves.due(now); ok {
+		return c.reprieveJob(t, r), true
+	}
 	if p, ok := c.retries.due(now); ok {
 		return c.evictionJob(t, p, now), true
 	}
@@ -107,11 +111,11 @@ func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 }
 
 // idle waits for a nudge, or until a time unless that is zero.
-func (c *Controller) idle(ctx context.Context, until time.Time) {
+func (c *Controller) idle(ctx context.Context, now, until time.Time) {
 	var alarm <-chan time.Time
 	if !until.IsZero() {
 		// Waking daily at least keeps a far deadline within what a timer can hold.
-		timer := time.NewTimer(min(time.Until(until), 24*time.Hour))
+		timer := time.NewTimer(min(until.Sub(now), 24*time.Hour))
 		defer timer.Stop()
 		alarm = timer.C
 	}

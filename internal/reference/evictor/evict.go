@@ -3,8 +3,10 @@ package evictor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -42,8 +44,11 @@ type eviction struct {
 type nodeCheck struct {
 	sent time.Time
 	done chan struct{}
-	// err is set before done is closed.
+	// err and unproven are set under the lock, before done is closed.
 	err error
+	// unproven holds the keys of taints that may have been removed and added again
+	// in versions that the watch has yet to bring. Without a stamp, they look the same.
+	unproven []string
 }
 
 func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
@@ -60,9 +65,9 @@ func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
 		cost = 0
 	}
 	return job{cost: cost, claim: func() func(context.Context) {
-		e := c.claimPod(p)
+		e := c.claimPod(p, now)
 		if c.options.DryRun {
-			return func(ctx context.Context) { c.settle(ctx, p, e, nil) }
+			return func(ctx context.Context) { c.settle(ctx, p, e, c.mayEvict(t, p, e)) }
 		}
 		if readsNode {
 			check = &nodeCheck{sent: now, done: make(chan struct{})}
@@ -74,6 +79,9 @@ func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
 			}
 			<-check.done
 			err := check.err
+			if e.deadline.seconds > 0 && slices.Contains(check.unproven, e.deadline.key) {
+				err = errStale
+			}
 			if err == nil {
 				err = c.evict(ctx, t, p, e, check.sent)
 			}
@@ -82,15 +90,16 @@ func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
 	}}
 }
 
-func (c *Controller) claimPod(p *pod) eviction {
+func (c *Controller) claimPod(p *pod, now time.Time) eviction {
 	if p.overdue == nil {
 		p.overdue = &overdue{due: p.at}
 	}
 	c.countdowns.remove(p)
 	c.retries.remove(p)
+	c.dropReprieve(p)
 	p.evicting = true
 	c.evicting++
-	d, _ := p.deadline()
+	d, _ := c.deadline(p, now)
 	return eviction{
 		namespace: p.namespace, name: p.name, uid: p.uid, version: p.version, marked: p.marked,
 		node: p.node.name, revision: p.node.revision, deadline: d,
@@ -107,11 +116,28 @@ func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
 		check.err = errStale
 	case err != nil:
 		check.err = err
-	case live.UID != n.uid || !confirms(noExecuteTaints(live.Spec.Taints, check.sent), n.taints):
-		check.err = errStale
+	default:
+		check.compare(live, n, &c.clock)
+	}
+	// An API server whose storage is down keeps its watches open and tells the time.
+	if c.clock.now().Sub(check.sent) >= LostAfter || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) {
+		c.awaitAllNodes()
 	}
 	if check.err != nil && n.check == check {
 		n.check = nil
+	}
+}
+
+func (check *nodeCheck) compare(live *corev1.Node, cached *node, clock *clock) {
+	taints := noExecuteTaints(live.Spec.Taints, check.sent, clock)
+	if live.UID != cached.uid || !confirms(taints, cached.taints) || cached.hasFailureTaint() && isReady(live) != cached.ready {
+		check.err = errStale
+	} else if cached.mayHaveChanged(live.ResourceVersion, applierOf(live)) {
+		for _, t := range taints {
+			if t.stamp.IsZero() {
+				check.unproven = append(check.unproven, t.key)
+			}
+		}
 	}
 }
 
@@ -119,19 +145,19 @@ func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
 // before it, so a pod that was edited or replaced meanwhile is left alone.
 func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction, checked time.Time) error {
 	if !e.marked {
-		if err := c.mayEvict(t, p); err != nil {
+		if err := c.mayEvict(t, p, e); err != nil {
 			return err
 		}
-		version, err := c.api.markPod(ctx, e)
+		version, err := c.api.markPod(ctx, e, c.now())
 		if err != nil {
 			return err
 		}
-		if time.Since(checked) > maxCheckAge {
+		if c.now().Sub(checked) > maxCheckAge {
 			return errStale
 		}
 		e.version = version
 	}
-	if err := errors.Join(ctx.Err(), c.mayEvict(t, p)); err != nil {
+	if err := errors.Join(ctx.Err(), c.mayEvict(t, p, e)); err != nil {
 		return err
 	}
 	deleting, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -144,13 +170,15 @@ func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction, chec
 }
 
 // mayEvict takes a last look, because the request before may have been slow.
-func (c *Controller) mayEvict(t term, p *pod) error {
+func (c *Controller) mayEvict(t term, p *pod, e eviction) error {
 	if !t.leading() {
 		return errNotLeading
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if d, ok := p.deadline(); !ok || d.at.After(wallClock()) {
+	now := c.clock.now()
+	// If another taint decides by now, the read of the node may not vouch for that one.
+	if d, ok := c.deadline(p, now); !ok || d.at.After(now) || d.key != e.deadline.key {
 		return errStale
 	}
 	return nil
@@ -162,7 +190,7 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 	stale := errors.Is(err, errStale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 
 	c.mu.Lock()
-	now := wallClock()
+	now := c.clock.now()
 	late := now.Sub(p.overdue.due)
 	p.evicting = false
 	c.evicting--
@@ -173,6 +201,9 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 	} else {
 		p.overdue.again(now)
 		p.overdue.stale = stale
+		if check := p.node.check; stale && check != nil && slices.Contains(check.unproven, e.deadline.key) {
+			p.node.check = nil // the watch may have caught up by the next try
+		}
 		if stale && (p.version != e.version || p.node.revision != e.revision) {
 			p.overdue.retryAt = time.Time{}
 		}

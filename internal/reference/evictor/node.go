@@ -13,16 +13,16 @@ import (
 // does not exist, as long as pods are bound to that name.
 type node struct {
 	ticket
+	health
 	name    string
 	exists  bool
 	uid     types.UID
 	version string
 	taints  []taint
+	applier applier
 	pods    map[*pod]struct{}
 	// revision counts the changes of taints.
 	revision int
-	// changed is when the last of those was seen.
-	changed time.Time
 	// listed is the last list that held it.
 	listed int
 	// check is the latest read of the Node from the API, since its taints changed.
@@ -35,11 +35,14 @@ type node struct {
 }
 
 func (c *Controller) nodeFeed() feed {
-	return newFeed(c, "nodes", c.observeNode, func(list int) {
+	return newFeed(c, "nodes", &c.nodeLink, c.observeNode, func(list int) {
 		for _, n := range c.nodes {
 			if n.exists && n.listed != list {
-				c.removeNode(n, wallClock())
+				c.removeNode(n, c.clock.now())
 			}
+		}
+		if !c.nodesListed {
+			c.awaitFailedNodes()
 		}
 		c.nodesListed = true
 	})
@@ -51,31 +54,35 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 		c.removeNode(n, how.at)
 		return
 	}
-	taints := noExecuteTaints(seen.Spec.Taints, how.at)
-	replaced := n.uid != seen.UID
+	taints := noExecuteTaints(seen.Spec.Taints, how.at, &c.clock)
+	replaced, ready := n.uid != seen.UID, isReady(seen)
+	var owner applier
+	if len(taints) > 0 {
+		owner = applierOf(seen)
+	}
+	gap := !how.live() && n.mayHaveChanged(seen.ResourceVersion, owner)
 	for i := range taints {
 		t := &taints[i]
-		t.found = !how.live() && t.stamp.IsZero()
 		if old := slices.IndexFunc(n.taints, func(old taint) bool { return old.key == t.key }); old >= 0 && !replaced {
-			t.succeed(n.taints[old], !how.live(), how.at)
+			t.succeed(n.taints[old], gap, how.at, &c.clock)
 		}
 	}
-	changed := replaced || !sameTaints(taints, n.taints)
+	changed := replaced || !sameTaints(taints, n.taints) || ready != n.ready && n.hasFailureTaint()
+	n.exists, n.uid, n.version, n.listed = true, seen.UID, seen.ResourceVersion, how.list
+	n.taints, n.applier, n.ready = taints, owner, ready
 	if changed {
-		c.noteStripped(n.taints, taints)
-	}
-	n.exists, n.uid, n.version, n.listed, n.taints = true, seen.UID, seen.ResourceVersion, how.list, taints
-	if changed {
-		n.changed = how.at
 		c.taintsChanged(n, how.at)
-		c.recallAwaited(n, how.at)
 	}
 	c.scheduleStamp(n, how.at)
 }
 
+// mayHaveChanged reports whether the taints may have been written between the cached version and another.
+func (n *node) mayHaveChanged(version string, owner applier) bool {
+	return version != n.version && !owner.idleSince(n.applier)
+}
+
 // removeNode cancels the node's countdowns: its pods are the pod garbage collector's.
 func (c *Controller) removeNode(n *node, now time.Time) {
-	c.noteStripped(n.taints, nil)
 	n.exists, n.uid, n.taints = false, "", nil
 	c.taintsChanged(n, now)
 	c.scheduleStamp(n, now)

@@ -23,23 +23,25 @@ type pod struct {
 	listed int
 	// overdue is set from the first try at evicting it, for as long as it stays due.
 	overdue *overdue
-	// marked means that it carries our DisruptionTarget condition.
-	marked bool
+	// marked means that it carries DisruptionTarget, and markIsOurs that this program set that.
+	marked, markIsOurs bool
+	// reprieve is nil unless our mark has had to come off.
+	reprieve *reprieve
 	// evicting means that a job has it, and finished that nothing is left to do for it.
 	evicting, finished bool
 	// reported means that a dry run has logged it since it last fell due.
 	reported bool
 }
 
-func (p *pod) deadline() (deadline, bool) {
+func (c *Controller) deadline(p *pod, now time.Time) (deadline, bool) {
 	if p.finished {
 		return deadline{}, false
 	}
-	return deadlineOf(p.tolerations, p.bound, p.node.taints)
+	return deadlineOf(p.tolerations, p.bound, p.node.taints, c.healthOf(p.node, now))
 }
 
 func (c *Controller) podFeed() feed {
-	return newFeed(c, "pods", c.observePod, func(list int) {
+	return newFeed(c, "pods", &c.podLink, c.observePod, func(list int) {
 		for _, p := range c.pods {
 			if p.listed != list {
 				c.removePod(p)
@@ -63,7 +65,7 @@ func (c *Controller) observePod(seen *corev1.Pod, how sighting) {
 			name:      seen.Name,
 			uid:       seen.UID,
 			node:      c.node(seen.Spec.NodeName),
-			bound:     bindingTime(seen, how),
+			bound:     bindingTime(seen, how, &c.clock),
 		}
 		c.pods[p.uid] = p
 		p.node.pods[p] = struct{}{}
@@ -71,7 +73,7 @@ func (c *Controller) observePod(seen *corev1.Pod, how sighting) {
 	p.version, p.listed = seen.ResourceVersion, how.list
 	p.tolerations = c.tolerations.share(seen.Spec.Tolerations)
 	condition := trueCondition(seen, corev1.DisruptionTarget)
-	p.marked = condition != nil && condition.Reason == disruptionReason
+	p.marked, p.markIsOurs = condition != nil, condition != nil && condition.Message == disruptionMessage
 	c.scheduleChanged(p, how.at)
 }
 
@@ -79,6 +81,7 @@ func (c *Controller) removePod(p *pod) {
 	p.finished = true
 	c.countdowns.remove(p)
 	c.retries.remove(p)
+	c.dropReprieve(p)
 	delete(c.pods, p.uid)
 	delete(p.node.pods, p)
 	c.dropIfUnused(p.node)

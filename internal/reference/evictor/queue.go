@@ -22,8 +22,9 @@ type queued interface {
 }
 
 // Pods of one node go together, so that they share one read of it.
-func (p *pod) group() string  { return p.node.name }
-func (n *node) group() string { return n.name }
+func (p *pod) group() string      { return p.node.name }
+func (n *node) group() string     { return n.name }
+func (r *reprieve) group() string { return r.pod.name }
 
 // queue holds items in order of time.
 type queue[T queued] []T

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -19,9 +21,32 @@ const (
 	watchLifetime = 10 * time.Minute
 
 	// These are Kubernetes' own words, which Jobs' failure policies and dashboards know.
+	// The message's ending tells our marks from those of Kubernetes' controller, also after a restart.
 	disruptionReason  = "DeletionByTaintManager"
-	disruptionMessage = "Taint manager: deleting due to NoExecute taint"
+	disruptionMessage = "Taint manager: deleting due to NoExecute taint (" + Component + ")"
 )
+
+// date returns the time on the API server's reply to its cheapest request, or zero. A refusal tells the time too.
+func (c *client) date(ctx context.Context) (time.Time, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.rest.Get().AbsPath("/version").URL().String(), nil)
+	if err != nil {
+		return time.Time{}, err
+	}
+	reply, err := c.http.Do(request)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer reply.Body.Close()
+	_, _ = io.Copy(io.Discard, reply.Body) // so that the connection is used again
+	if reply.StatusCode >= http.StatusInternalServerError || reply.StatusCode == http.StatusTooManyRequests {
+		// It may be a load balancer's, with no API server behind it.
+		return time.Time{}, fmt.Errorf("GET /version: status %d", reply.StatusCode)
+	}
+	date, _ := http.ParseTime(reply.Header.Get("Date")) // zero if there is none
+	return date, nil
+}
 
 // listPage names no resourceVersion, so the list is as new as the API server's storage.
 func (c *client) listPage(ctx context.Context, resource, next string) (runtime.Object, error) {
@@ -49,8 +74,8 @@ func (c *client) getNode(ctx context.Context, name string) (*corev1.Node, error)
 	return &n, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
 }
 
-// stampNode sets timeAdded and nothing else, and only on that version of the node. It returns the node as stored.
-func (c *client) stampNode(ctx context.Context, name, version string, taints []taint) (*corev1.Node, error) {
+// stampNode sets timeAdded and nothing else, and only on that version of the node.
+func (c *client) stampNode(ctx context.Context, name, version string, taints []taint) error {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
@@ -59,43 +84,57 @@ func (c *client) stampNode(ctx context.Context, name, version string, taints []t
 	patch := []operation{{"replace", "/metadata/resourceVersion", version}}
 	for _, t := range taints {
 		path := fmt.Sprintf("/spec/taints/%d/timeAdded", t.index)
-		patch = append(patch, operation{"add", path, t.wantedStamp().UTC().Format(time.RFC3339)})
+		patch = append(patch, operation{"add", path, t.startStamp.UTC().Format(time.RFC3339)})
 	}
 	body, err := json.Marshal(patch)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var n corev1.Node
-	return &n, send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(name).Body(body)).Into(&n)
+	return send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(name).Body(body)).Error()
 }
 
 // markPod sets DisruptionTarget on that version of the pod, and returns the new version.
-func (c *client) markPod(ctx context.Context, e eviction) (string, error) {
+func (c *client) markPod(ctx context.Context, e eviction, now time.Time) (string, error) {
+	return c.patchDisruption(ctx, e.namespace, e.name, e.uid, e.version, conditionPatch{
+		Status: corev1.ConditionTrue, Reason: disruptionReason, Message: disruptionMessage, LastTransitionTime: metav1.NewTime(now),
+	})
+}
+
+func (c *client) unmarkPod(ctx context.Context, namespace, name string, uid types.UID, version string) error {
+	_, err := c.patchDisruption(ctx, namespace, name, uid, version, conditionPatch{Directive: "delete"})
+	return err
+}
+
+// conditionPatch is a pod's condition in a strategic merge patch.
+type conditionPatch struct {
+	Directive          string                  `json:"$patch,omitempty"`
+	Type               corev1.PodConditionType `json:"type"`
+	Status             corev1.ConditionStatus  `json:"status,omitempty"`
+	Reason             string                  `json:"reason,omitempty"`
+	Message            string                  `json:"message,omitempty"`
+	LastTransitionTime metav1.Time             `json:"lastTransitionTime,omitzero"`
+}
+
+func (c *client) patchDisruption(ctx context.Context, namespace, name string, uid types.UID, version string, condition conditionPatch) (string, error) {
 	var patch struct {
 		Metadata struct {
 			UID             types.UID `json:"uid"`
 			ResourceVersion string    `json:"resourceVersion"`
 		} `json:"metadata"`
 		Status struct {
-			Conditions []corev1.PodCondition `json:"conditions"`
+			Conditions []conditionPatch `json:"conditions"`
 		} `json:"status"`
 	}
-	patch.Metadata.UID, patch.Metadata.ResourceVersion = e.uid, e.version
-	patch.Status.Conditions = []corev1.PodCondition{{
-		Type:               corev1.DisruptionTarget,
-		Status:             corev1.ConditionTrue,
-		Reason:             disruptionReason,
-		Message:            disruptionMessage,
-		LastTransitionTime: metav1.Now(),
-	}}
+	condition.Type = corev1.DisruptionTarget
+	patch.Metadata.UID, patch.Metadata.ResourceVersion, patch.Status.Conditions = uid, version, []conditionPatch{condition}
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return "", err
 	}
-	var marked corev1.Pod
+	var patched corev1.Pod
 	err = send(ctx, c.rest.Patch(types.StrategicMergePatchType).
-		Namespace(e.namespace).Resource("pods").Name(e.name).SubResource("status").Body(body)).Into(&marked)
-	return marked.ResourceVersion, err
+		Namespace(namespace).Resource("pods").Name(name).SubResource("status").Body(body)).Into(&patched)
+	return patched.ResourceVersion, err
 }
 
 func (c *client) deletePod(ctx context.Context, e eviction) error {

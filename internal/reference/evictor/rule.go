@@ -26,16 +26,19 @@ type deadline struct {
 
 // deadlineOf applies the rule: the earliest deadline that any taint gives the
 // pod. It returns false if the pod may stay for ever.
-func deadlineOf(tolerations []corev1.Toleration, bound time.Time, taints []taint) (first deadline, found bool) {
+func deadlineOf(tolerations []corev1.Toleration, bound time.Time, taints []taint, node health) (first deadline, found bool) {
 	for i := range taints {
 		t := &taints[i]
 		d := deadline{key: t.key, value: t.value, start: later(t.start, bound)}
 		d.seconds, d.tolerated = longestToleration(tolerations, t)
-		if d.seconds > endOfTime {
+		if d.seconds > endOfTime || t.marksFailure() && node.ready {
 			continue
 		}
 		// Whole seconds are added, because a time.Duration ends at 292 years.
 		d.at = time.Unix(d.start.Unix()+d.seconds, int64(d.start.Nanosecond()))
+		if t.marksFailure() {
+			d.at = later(d.at, node.awaitedUntil)
+		}
 		if !found || d.at.Before(first.at) {
 			first, found = d, true
 		}

@@ -41,7 +41,7 @@ func TestTolerations(t *testing.T) {
 
 func TestSecondsBeyondADurationRunOut(t *testing.T) {
 	start := time.Date(1700, 1, 1, 0, 0, 0, 0, time.UTC)
-	d, ok := deadlineOf([]corev1.Toleration{tolerate("a", 1e10)}, start, []taint{{key: "a", start: start}})
+	d, ok := deadlineOf([]corev1.Toleration{tolerate("a", 1e10)}, start, []taint{{key: "a", start: start}}, health{})
 	if !ok || d.at.Unix() != start.Unix()+1e10 {
 		t.Errorf("deadline %v, %v; want 1e10 s after %v", d.at, ok, start)
 	}

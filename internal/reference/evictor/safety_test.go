@@ -123,7 +123,7 @@ func TestNothingIsWrittenWithoutTheLease(t *testing.T) {
 			}
 			return nil
 		})
-		c.startLeading(func() {}, func() bool { return !lost.Load() })
+		c.startLeading(func() bool { return !lost.Load() })
 		c.at(15).setTaints(c.stamped("a", 0), noExecute("b"))
 		c.expect(evictions{})
 		equal(t, "marks", []float64{10}, c.sent("patch pods"))
@@ -209,13 +209,8 @@ func TestStuckPodsDelayNoOther(t *testing.T) {
 func TestOutageAddsNoBackOff(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.counting()
-		c.at(5).onRequest(func(request) error { return errors.New("connection refused") })
-		c.expire("pods")
-		c.expire("nodes")
-		c.at(25).onRequest(nil)
-		if at := c.at(100).evictions()["pod"]; at < 25 || at > 27.2 {
-			t.Errorf("evicted at %vs, want within a tenth of the outage after 25s", at)
-		}
+		c.outage(5, 25)
+		c.expectBetween("pod", 25, 27.2) // within a tenth of the outage
 	})
 }
 
@@ -327,7 +322,7 @@ func TestEventsYieldToEvictionsUnderWay(t *testing.T) {
 func TestNoEventWithoutTheLease(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.addPod("pod")
-		c.startLeading(func() {}, func() bool { return len(c.evictions()) == 0 })
+		c.startLeading(func() bool { return len(c.evictions()) == 0 })
 		c.at(1).setTaints(c.stamped("a", 1))
 		c.expect(evictions{"pod": 1})
 		equal(t, "events", nil, c.sent("post events"))

@@ -45,7 +45,8 @@ func (c *Controller) schedule(p *pod, now time.Time) {
 	if p.evicting {
 		return
 	}
-	d, ok := p.deadline()
+	d, ok := c.deadline(p, now)
+	c.scheduleReprieve(p, ok && !d.at.After(now), now)
 	if !ok || d.at.After(now) {
 		p.overdue, p.reported = nil, false
 	}
@@ -76,7 +77,7 @@ func (c *Controller) schedule(p *pod, now time.Time) {
 func (c *Controller) retryNow() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := wallClock()
+	now := c.clock.now()
 	for _, p := range slices.Clone(c.retries) {
 		p.overdue.failure = failure{retryAt: now}
 		c.schedule(p, now)

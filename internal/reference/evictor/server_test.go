@@ -39,8 +39,8 @@ type server struct {
 	deleted []deletion
 	// intercept sees each request first. It may sleep, change the server, or return an error to reply with.
 	intercept func(request) error
-	// dropsStamps stands for an admission webhook that undoes them.
-	dropsStamps bool
+	// ahead is how far its clock is ahead of the controller's. If it is nil, replies have no Date.
+	ahead *time.Duration
 }
 
 type object interface {
@@ -109,7 +109,36 @@ func (s *server) write(resource string, kind watch.EventType, o object) {
 	st.notify()
 }
 
+// dated answers the controller's look at the clock, which is not among the requests on record.
+func (s *server) dated() (*http.Response, error) {
+	s.mu.Lock()
+	intercept := s.intercept
+	s.mu.Unlock()
+	if intercept != nil {
+		if err := intercept(request{at: time.Now(), what: "get version"}); err != nil {
+			return reply(nil, err)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	response := respond(http.StatusOK, http.NoBody)
+	if s.ahead != nil {
+		response.Header.Set("Date", s.now().UTC().Format(http.TimeFormat))
+	}
+	return response, nil
+}
+
+func (s *server) now() time.Time {
+	if s.ahead == nil {
+		return time.Now()
+	}
+	return time.Now().Add(*s.ahead)
+}
+
 func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Path == "/version" {
+		return s.dated()
+	}
 	path := strings.Split(strings.TrimPrefix(r.URL.Path, "/api/v1/"), "/")
 	if path[0] == "namespaces" {
 		path = path[2:]
@@ -275,9 +304,6 @@ func (s *server) patch(resource string, stored object, body []byte) (runtime.Obj
 	}
 	if patched.GetResourceVersion() != stored.GetResourceVersion() {
 		return nil, errConflict
-	}
-	if s.dropsStamps && resource == "nodes" {
-		return stored, nil
 	}
 	s.write(resource, watch.Modified, patched)
 	return patched, nil

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -14,13 +13,13 @@ import (
 const maxStampWrites = 3
 
 func (t taint) needsStamp() bool {
-	return (t.stamp.IsZero() || t.inherited && !t.stamp.Equal(t.wantedStamp())) && t.writes < maxStampWrites
+	return (t.stamp.IsZero() || t.inherited && !t.stamp.Equal(t.startStamp)) && t.writes < maxStampWrites
 }
 
 func (c *Controller) scheduleStamp(n *node, now time.Time) {
 	switch {
 	case c.options.NoStamps || c.options.DryRun || n.stamping:
-	case n.version == n.stampedVersion || !slices.ContainsFunc(n.taints, taint.needsStamp):
+	case n.version == n.stampedVersion || n.applier.exists || !slices.ContainsFunc(n.taints, taint.needsStamp):
 		n.stampFailure = failure{}
 		c.stamps.remove(n)
 	case !c.stamps.holds(n) || n.at.After(now):
@@ -40,26 +39,25 @@ func (c *Controller) stampJob(t term, n *node) job {
 			if taint := &n.taints[i]; taint.needsStamp() {
 				stamped = append(stamped, *taint)
 				// The watch may bring the stamp back before the reply comes.
-				taint.ours = taint.wantedStamp()
+				taint.ours = taint.startStamp
 			}
 		}
 		return func(ctx context.Context) {
-			var stored *corev1.Node
 			err := errNotLeading
 			if t.leading() {
-				stored, err = c.api.stampNode(ctx, n.name, version, stamped)
+				err = c.api.stampNode(ctx, n.name, version, stamped)
 			}
-			c.settleStamp(ctx, n, version, stamped, stored, err)
+			c.settleStamp(ctx, n, version, stamped, err)
 		}
 	}}
 }
 
 // settleStamp records how a try ended. stamped holds the taints as they were before it.
-func (c *Controller) settleStamp(ctx context.Context, n *node, version string, stamped []taint, stored *corev1.Node, err error) {
+func (c *Controller) settleStamp(ctx context.Context, n *node, version string, stamped []taint, err error) {
 	outdated := apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 
 	c.mu.Lock()
-	now := wallClock()
+	now := c.clock.now()
 	// A patch for an old version may also fail as invalid, if its taint's index is gone.
 	outdated = outdated || apierrors.IsInvalid(err) && n.version != version
 	for _, before := range stamped {
@@ -68,11 +66,6 @@ func (c *Controller) settleStamp(ctx context.Context, n *node, version string, s
 		case i < 0:
 		case err == nil:
 			n.taints[i].writes++
-			// Admission can strip a stamp before any watch sees it.
-			if slices.ContainsFunc(noExecuteTaints(stored.Spec.Taints, now), func(t taint) bool { return t.key == before.key && t.stamp.IsZero() }) {
-				n.taints[i].stripped = true
-				signal(c.strippedNews)
-			}
 		case outdated:
 			n.taints[i].ours = before.ours
 		}
@@ -89,7 +82,7 @@ func (c *Controller) settleStamp(ctx context.Context, n *node, version string, s
 	switch {
 	case err == nil:
 		for _, t := range stamped {
-			c.log.Info("Stamped taint", "node", n.name, "taint", t.key, "timeAdded", t.wantedStamp().UTC(), "writes", t.writes+1)
+			c.log.Info("Stamped taint", "node", n.name, "taint", t.key, "timeAdded", t.startStamp.UTC(), "writes", t.writes+1)
 		}
 	case !outdated:
 		c.report(ctx, Stamping, err, "node", n.name)

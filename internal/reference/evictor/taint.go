@@ -14,8 +14,8 @@ type taint struct {
 	index int
 	// stamp is its timeAdded, or zero.
 	stamp time.Time
-	// start is when its countdown began.
-	start time.Time
+	// start is when its countdown began, and startStamp the timeAdded that says so.
+	start, startStamp time.Time
 	// dated means that start is a timeAdded that was given, not the taint's appearance.
 	dated bool
 	// ours is the timeAdded that this controller last sent for it, or zero.
@@ -24,23 +24,21 @@ type taint struct {
 	writes int
 	// inherited means that stamp is ours, but was written for the taint's previous value.
 	inherited bool
-	// stripped means that it has lost a stamp during this countdown, so the lack of one says nothing.
-	stripped bool
-	// found means that start is only when a list showed it; it may have been there long before.
-	found bool
 }
 
 // noExecuteTaints returns the taints as they are if they appeared just now.
-func noExecuteTaints(all []corev1.Taint, now time.Time) []taint {
+func noExecuteTaints(all []corev1.Taint, now time.Time, clock *clock) []taint {
 	var taints []taint
 	for i, t := range all {
 		if t.Effect != corev1.TaintEffectNoExecute {
 			continue
 		}
-		fresh := taint{key: t.Key, value: t.Value, index: i, start: now}
+		fresh := taint{key: t.Key, value: t.Value, index: i, start: now, startStamp: clock.toServer(now)}
 		if !t.TimeAdded.IsZero() {
 			fresh.stamp = t.TimeAdded.Time
-			fresh.start, fresh.dated = earlier(fresh.stamp, now), !fresh.stamp.After(now)
+			if fresh.dated = !fresh.stamp.After(fresh.startStamp); fresh.dated {
+				fresh.start, fresh.startStamp = earlier(clock.fromServer(fresh.stamp), now), fresh.stamp
+			}
 		}
 		taints = append(taints, fresh)
 	}
@@ -49,7 +47,7 @@ func noExecuteTaints(all []corev1.Taint, now time.Time) []taint {
 
 // succeed carries a countdown over from the taint's previous version, if it is
 // still the same countdown. After a gap, versions in between may have been missed.
-func (t *taint) succeed(old taint, gap bool, now time.Time) {
+func (t *taint) succeed(old taint, gap bool, now time.Time, clock *clock) {
 	// A stamp that we only put back is still its author's.
 	hasOurStamp := !old.dated && !t.stamp.IsZero() && t.stamp.Equal(old.ours)
 	switch {
@@ -57,26 +55,24 @@ func (t *taint) succeed(old taint, gap bool, now time.Time) {
 		// An edit of the value alone leaves the stamp behind, which must not shorten the
 		// new countdown. It may be an earlier process's, but only a known one is replaced.
 		if hasOurStamp {
-			t.start, t.dated, t.ours, t.inherited = now, false, old.ours, true
-		} else if !t.stamp.IsZero() && t.stamp.Equal(old.stamp) && !t.stamp.Equal(old.ours) {
-			t.start, t.dated = now, false
+			t.ours, t.inherited = old.ours, true
 		}
-	case gap && t.stamp.IsZero() && !old.stamp.IsZero() && !old.stripped:
+		if hasOurStamp || !t.stamp.IsZero() && t.stamp.Equal(old.stamp) && !t.stamp.Equal(old.ours) {
+			t.start, t.startStamp, t.dated = now, clock.toServer(now), false
+		}
+	case gap && t.stamp.IsZero():
 		// It may have been removed and added again, and late is safer than early.
-	case t.stamp.IsZero(), t.stamp.Equal(old.stamp), t.stamp.Equal(old.wantedStamp()):
-		t.start, t.dated, t.ours, t.writes = old.start, old.dated, old.ours, old.writes
+		// A stamp would have shown otherwise: a taint that is added again comes without it.
+	case t.stamp.IsZero(), t.stamp.Equal(old.stamp), t.stamp.Equal(old.startStamp):
+		t.start, t.startStamp, t.dated, t.ours, t.writes = old.start, old.startStamp, old.dated, old.ours, old.writes
 		t.inherited = old.inherited && t.stamp.Equal(old.stamp)
-		t.stripped, t.found = old.stripped || t.stamp.IsZero() && !old.stamp.IsZero(), old.found
 	}
 }
 
-// wantedStamp is the start as the API can store it.
-func (t *taint) wantedStamp() time.Time { return t.start.Truncate(time.Second) }
-
-// sameTaints reports whether a and b read the same in the API.
+// sameTaints reports whether a and b read the same in the API, and began at the same times.
 func sameTaints(a, b []taint) bool {
 	return slices.EqualFunc(a, b, func(a, b taint) bool {
-		return a.key == b.key && a.value == b.value && a.stamp.Equal(b.stamp)
+		return a.key == b.key && a.value == b.value && a.stamp.Equal(b.stamp) && a.start.Equal(b.start)
 	})
 }
 

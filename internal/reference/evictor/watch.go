@@ -42,15 +42,17 @@ func (s sighting) live() bool { return s.event != "" }
 // feed is where the objects of one resource go.
 type feed struct {
 	resource string
+	link     *link
 	observe  func(runtime.Object, sighting) error
 	// listed is called at the end of each list, to drop what it did not hold.
 	listed func(list int)
 }
 
 // newFeed returns a feed that calls both functions under the controller's lock.
-func newFeed[T runtime.Object](c *Controller, resource string, observe func(T, sighting), listed func(list int)) feed {
+func newFeed[T runtime.Object](c *Controller, resource string, l *link, observe func(T, sighting), listed func(list int)) feed {
 	return feed{
 		resource: resource,
+		link:     l,
 		observe: func(object runtime.Object, how sighting) error {
 			typed, ok := object.(T)
 			if !ok {
@@ -58,7 +60,7 @@ func newFeed[T runtime.Object](c *Controller, resource string, observe func(T, s
 			}
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			how.at = wallClock()
+			how.at = c.clock.now()
 			observe(typed, how)
 			return nil
 		},
@@ -107,8 +109,12 @@ func (c *Controller) follow(ctx context.Context, f feed) {
 		if at.brokenSince.IsZero() {
 			at.brokenSince = time.Now()
 		}
-		_ = sleep.For(ctx, min(max(time.Since(at.brokenSince)/10, shortestReconnect), longestReconnect))
+		_ = sleep.For(ctx, reconnectWait(time.Since(at.brokenSince)))
 	}
+}
+
+func reconnectWait(brokenFor time.Duration) time.Duration {
+	return min(max(brokenFor/10, shortestReconnect), longestReconnect)
 }
 
 // list reads the current state a page at a time.
@@ -129,6 +135,7 @@ func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
 		}
 		if next = position.GetContinue(); next == "" {
 			at.version = position.GetResourceVersion()
+			c.answered(f.link)
 			f.listed(at.list)
 			return nil
 		}
@@ -139,6 +146,8 @@ func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
 func (c *Controller) watch(ctx context.Context, f feed, at *cursor) error {
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime+requestTimeout)
 	defer cancel()
+	c.awaitAnswer(f.link)
+	defer c.awaitAnswer(f.link)
 	w, err := c.api.watch(ctx, f.resource, at.version)
 	if err != nil {
 		return err
@@ -156,6 +165,7 @@ func (c *Controller) watch(ctx context.Context, f feed, at *cursor) error {
 		select {
 		case <-proven:
 			proven = nil
+			c.answered(f.link)
 			if !at.brokenSince.IsZero() {
 				at.brokenSince = time.Time{}
 				c.retryNow()

@@ -1,0 +1,49 @@
+package evictor
+
+import "time"
+
+// LostAfter is how long the API server may be out of reach before it counts as lost.
+const LostAfter = 5 * time.Second
+
+// link is one of the controller's lines to the API server: a watch, or its looks at the clock.
+type link struct {
+	// downSince is zero while it works.
+	downSince time.Time
+}
+
+func (l *link) downFor() time.Duration {
+	if l.downSince.IsZero() {
+		return 0
+	}
+	return time.Since(l.downSince)
+}
+
+// awaitAnswer has the link count as down until it is answered.
+func (c *Controller) awaitAnswer(l *link) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l.downSince.IsZero() {
+		l.downSince = time.Now()
+	}
+}
+
+func (c *Controller) answered(l *link) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.nodesListed && l != &c.podLink && l.downFor() >= LostAfter {
+		c.awaitAllNodes()
+	}
+	l.downSince = time.Time{}
+}
+
+// lost reports whether nodes' reports may be failing to reach the API server, or to come from it.
+func (c *Controller) lost() bool {
+	return max(c.nodeLink.downFor(), c.clockLink.downFor()) >= LostAfter
+}
+
+// Staleness is for how long a watch has been broken, or the API server has not answered.
+func (c *Controller) Staleness() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return max(c.nodeLink.downFor(), c.podLink.downFor(), c.clockLink.downFor())
+}
