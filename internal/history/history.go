@@ -63,6 +63,7 @@ func Build(s Setting, events []Event) oracle.History {
 	b.h.Conditions = oracle.Conditions{
 		Slack: measured.Slack, ClockError: s.Info.ClockError,
 		NotReadyAllowance: s.Info.NotReadyAllowance, SilentAllowance: s.Info.SilentAllowance,
+		RecoveryWait:        oracle.RecoveryWaitFor(s.Info.NodeGracePeriod),
 		DisruptionCondition: s.Info.DisruptionCondition, Shared: s.Info.Shared,
 	}
 	if stretched := max(measured.Slack, measured.needed) + s.Backlog; stretched > measured.Slack {

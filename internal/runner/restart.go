@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/target"
 )
 
 // sameRestart is how close two scenarios' requests must be to count as one restart.
@@ -20,6 +21,8 @@ func outageSince(killed time.Time, o history.Outage) history.Event {
 type restarter struct {
 	runner   *Runner
 	requests chan restartRequest
+	// stopped is the target while its node lifecycle is down.
+	stopped target.LifecycleStopper
 
 	mu      sync.Mutex
 	outages []history.Event
@@ -30,6 +33,8 @@ type restarter struct {
 type restartRequest struct {
 	up     time.Time
 	killed chan struct{}
+	// lifecycle asks for node lifecycle to stop too.
+	lifecycle bool
 }
 
 func newRestarter(r *Runner) *restarter {
@@ -39,8 +44,8 @@ func newRestarter(r *Runner) *restarter {
 }
 
 // restart returns once the subject is dead. It comes back by itself.
-func (r *restarter) restart(ctx context.Context, down time.Duration) error {
-	request := restartRequest{up: time.Now().Add(down), killed: make(chan struct{})}
+func (r *restarter) restart(ctx context.Context, down time.Duration, lifecycle bool) error {
+	request := restartRequest{up: time.Now().Add(down), killed: make(chan struct{}), lifecycle: lifecycle}
 	select {
 	case r.requests <- request:
 		<-request.killed
@@ -80,7 +85,7 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 	if err := subject.Stop(ctx); err != nil {
 		r.runner.recorder.doubtAll("stopping the subject: " + err.Error())
 	}
-	close(request.killed)
+	r.grant(ctx, request)
 	canary.stale = len(canary.pods)
 	var offering sync.WaitGroup
 	offering.Go(func() { canary.offer(ctx) })
@@ -103,17 +108,42 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 			o.CanaryIgnored, waitingForCanary = !evicted && waiting.Err() == nil, false
 		case another := <-r.requestsUnless(next != nil):
 			if another.up.Sub(up) <= sameRestart {
-				close(another.killed)
+				r.grant(ctx, another)
 			} else {
 				next = &another
 				stopWaiting()
 			}
 		}
 	}
+	if next == nil {
+		r.resumeLifecycle(ctx)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.outages = append(r.outages, outageSince(killed, o))
 	return next
+}
+
+// grant answers a request, once the subject is dead.
+func (r *restarter) grant(ctx context.Context, request restartRequest) {
+	defer close(request.killed)
+	if stopper, can := r.runner.target.(target.LifecycleStopper); can && request.lifecycle && r.stopped == nil {
+		r.stopped = stopper
+		if err := stopper.StopLifecycle(ctx); err != nil {
+			r.runner.recorder.doubtAll("stopping node lifecycle: " + err.Error())
+		}
+	}
+}
+
+// resumeLifecycle comes after the subject's start, so that the subject always meets the taints that the outage left.
+func (r *restarter) resumeLifecycle(ctx context.Context) {
+	if r.stopped == nil {
+		return
+	}
+	if err := r.stopped.StartLifecycle(ctx); err != nil {
+		r.runner.recorder.doubtAll("starting node lifecycle again: " + err.Error())
+	}
+	r.stopped = nil
 }
 
 func (r *restarter) requestsUnless(busy bool) <-chan restartRequest {
@@ -129,7 +159,7 @@ func (r *restarter) stayDown(ctx context.Context, up time.Time) time.Time {
 		select {
 		case another := <-r.requests:
 			up = later(up, another.up)
-			close(another.killed)
+			r.grant(ctx, another)
 			continue
 		case <-time.After(time.Until(up)):
 		case <-ctx.Done():

@@ -166,6 +166,11 @@ func (r *Runner) reasonToSkip(s scenario.Scenario) string {
 		if _, restarts := step.Action.(scenario.RestartController); restarts && r.target.Subject() == nil {
 			return "this target cannot restart the subject"
 		}
+		if restart, _ := step.Action.(scenario.RestartController); restart.NodeLifecycle {
+			if _, can := r.target.(target.LifecycleStopper); !can {
+				return "this target cannot stop node lifecycle"
+			}
+		}
 	}
 	if slices.Contains(s.Requirements, string(oracle.ShutdownLoop)) {
 		if reason := r.target.Unsupported(scenario.ShutdownNode{}); reason != "" {

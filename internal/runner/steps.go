@@ -43,7 +43,7 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 	case scenario.CreateDaemonSet:
 		return p.createDaemonSet(ctx, a)
 	case scenario.RestartController:
-		return p.restarter.restart(whole, min(a.Down, left))
+		return p.restarter.restart(whole, min(a.Down, left), a.NodeLifecycle)
 	case scenario.APIFault:
 		return p.refuseDeletes(whole, min(a.RefuseDeletes, left))
 	case scenario.WatchFault:

@@ -82,6 +82,13 @@ type Logger interface {
 	Log(from, to time.Time, names []string) string
 }
 
+// LifecycleStopper is a target that can stop node lifecycle. Its methods are called while the subject is restarted.
+type LifecycleStopper interface {
+	StopLifecycle(ctx context.Context) error
+	// StartLifecycle returns once it is at work again.
+	StartLifecycle(ctx context.Context) error
+}
+
 // Info describes a target to the runner and to reports.
 type Info struct {
 	// Name is "envtest", "sim", "kind" or "cluster".
@@ -113,6 +120,8 @@ type Info struct {
 	// NotReadyAllowance and SilentAllowance are how long node lifecycle may take to
 	// taint a failed node. The first also bounds how long it may take to lift the taint.
 	NotReadyAllowance, SilentAllowance time.Duration
+	// NodeGracePeriod is how long node lifecycle lets a node be silent; 0 is unknown.
+	NodeGracePeriod time.Duration
 }
 
 // Components says who does each job, so that a subject gets no credit or blame

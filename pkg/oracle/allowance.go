@@ -85,6 +85,9 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 		}
 		staying = append(staying, v.visible.intersect(Interval{longAgo, after(held.last, p.timing.slack)}))
 	}
+	if (p.deviations &^ l).has(waiveRecoveredNode) && p.bound() {
+		a.may = p.spareRecovered(a.may)
+	}
 	a.overdue = merged(staying).endFrom(longAgo)
 	a.may = p.withDelayed(merged(a.may)).within(Interval{longAgo, a.overdue})
 	return a

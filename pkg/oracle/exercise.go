@@ -19,7 +19,7 @@ func exercisedBy(h History, lives []*life) requirementSet {
 	}
 	var exercised requirementSet
 	for _, p := range lives {
-		exercised |= p.exercisedCore(firstTaint)
+		exercised |= p.exercisedCore(firstTaint) | p.exercisedWait()
 		for _, waiver := range (p.deviations &^ exercised).members() {
 			if p.tellsApart(waiver) {
 				exercised |= waiver

@@ -47,6 +47,9 @@ type Conditions struct {
 	// NotReadyAllowance and SilentAllowance are how long node lifecycle may take to taint a failed node.
 	NotReadyAllowance time.Duration `json:"notReadyAllowance,omitempty"`
 	SilentAllowance   time.Duration `json:"silentAllowance,omitempty"`
+	// RecoveryWait is how long a subject must, and may, give failed nodes to report after a
+	// start. Without it, a failure taint is judged like any other.
+	RecoveryWait Interval `json:"recoveryWait,omitzero"`
 	// DisruptionCondition is true where evicted pods must carry DisruptionTarget (from 1.26).
 	DisruptionCondition bool `json:"disruptionCondition,omitempty"`
 	// Shared is true on a cluster where others may write, so a stray change is not the subject's fault.

@@ -25,6 +25,9 @@ func idealHistory(s scenario.Scenario) History {
 		r.Nodes, r.nodes[name] = append(r.Nodes, Node{Name: name}), i
 	}
 	for _, step := range s.Steps {
+		if restart, ok := step.Action.(scenario.RestartController); ok && restart.NodeLifecycle {
+			r.Conditions.RecoveryWait = RecoveryWaitFor(usualGracePeriod)
+		}
 		change := r.state.Apply(step)
 		if change.Node != nil {
 			r.recordNode(change.Node, change.Reported)

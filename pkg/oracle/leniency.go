@@ -27,6 +27,9 @@ func (p *life) possibleDeviations() requirementSet {
 	if len(p.timing.refusals) > 0 {
 		possible |= waiveRetry
 	}
+	if possible &^= waiveRecoveredNode; p.facesFailureTaint() {
+		possible |= waiveRecoveredNode
+	}
 	for i := range p.views {
 		graces := p.views[i].graces
 		if len(graces) == 0 {

@@ -13,7 +13,7 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	h := idealHistory(s)
 	var forecast Forecast
 
-	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), until: s.Until, end: s.Until}) {
+	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), recoveryWait: h.Conditions.RecoveryWait, until: s.Until, end: s.Until}) {
 		forecast.Pods = append(forecast.Pods, p.outcome())
 	}
 

@@ -36,6 +36,7 @@ const (
 	PodIdentity      Requirement = "pod-identity"
 	StaleView        Requirement = "stale-view"
 	ShutdownLoop     Requirement = "shutdown-loop"
+	RecoveredNode    Requirement = "recovered-node"
 )
 
 type definition struct {
@@ -64,6 +65,7 @@ var definitions = []definition{
 	{PodIdentity, true, "a pod does not inherit the countdown of the pod whose name it takes"},
 	{StaleView, true, "a pod is not deleted on the strength of a cache that a fresh read would have corrected"},
 	{ShutdownLoop, true, "a shutting-down node is not fed replacement pods, and the workload comes back"},
+	{RecoveredNode, true, "a failure taint does not evict from a node that is Ready again, or that reports soon after a restart"},
 }
 
 // Requirements lists every requirement, the core ones first.

@@ -17,6 +17,7 @@ type timing struct {
 	trusting bool
 	// shared means that others may write, and lifecycle that node lifecycle runs.
 	shared, lifecycle bool
+	recoveryWait      Interval
 	// until and end are the history's.
 	until, end time.Duration
 }
@@ -32,6 +33,8 @@ func timingOf(h History) timing {
 		lifecycle: h.Conditions.NotReadyAllowance > 0,
 		until:     h.Until,
 		end:       h.End,
+
+		recoveryWait: h.Conditions.RecoveryWait,
 	}
 }
 

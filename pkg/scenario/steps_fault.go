@@ -3,12 +3,17 @@ package scenario
 import "time"
 
 // RestartController kills the subject and starts it again after Down.
-type RestartController struct{ Down time.Duration }
+type RestartController struct {
+	Down time.Duration
+	// NodeLifecycle stops that controller too. It comes back once the subject is at work.
+	NodeLifecycle bool
+}
 
 func (RestartController) Kind() string { return "restartController" }
 
 func (a RestartController) form(f *form) Action {
 	f.span("down", &a.Down, object.optional)
+	f.flag("nodeLifecycle", &a.NodeLifecycle)
 	return a
 }
 

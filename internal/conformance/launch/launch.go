@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -27,7 +29,9 @@ const closeTimeout = 3 * time.Minute
 
 // WithReference makes the reference controller the subject, and its guard the scheduler's extender.
 func WithReference(options envtest.Options) envtest.Options {
-	options.Subject = target.Evictor{Name: Reference, Run: reference.Run}
+	options.Subject = target.Evictor{Name: Reference, Run: func(ctx context.Context, config *rest.Config) error {
+		return reference.RunWithOptions(ctx, config, reference.Options{NodeGracePeriod: options.NodeGrace()})
+	}}
 	options.Guard = reference.ShutdownGuard()
 	return options
 }

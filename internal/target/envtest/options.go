@@ -134,6 +134,14 @@ func (o Options) burst() int {
 
 func (o Options) gracePeriod() time.Duration { return cmp.Or(o.NodeGracePeriod, defaultGracePeriod) }
 
+// NodeGrace is how long node lifecycle will let a node be silent.
+func (o Options) NodeGrace() time.Duration {
+	if o.Stock {
+		return stockGracePeriod
+	}
+	return o.gracePeriod()
+}
+
 func (o Options) gateFlags() []string {
 	if o.FeatureGates == "" {
 		return nil

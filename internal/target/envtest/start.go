@@ -115,6 +115,7 @@ func (t *Target) describe(minor uint, manager binary) {
 		info.RequestRate = cmp.Or(o.RequestRate, target.UsualRate)
 	}
 	info.NotReadyAllowance, info.SilentAllowance = reactionAllowance, o.gracePeriod()+silenceAllowance
+	info.NodeGracePeriod = o.NodeGrace()
 	// More at once would queue behind the controller's rate limit for longer than that.
 	info.MaxFailedNodes = max(1, int(o.rate()*silenceAllowance.Seconds()/requestsPerFailure))
 	if o.Stock {
@@ -145,7 +146,7 @@ func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {
 	// With no Ready node at all, node lifecycle suspects itself and taints nothing.
 	// This one stays Ready, and has room for no pod.
 	_, err = t.fleet.Register(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: "anchor"},
+		ObjectMeta: metav1.ObjectMeta{Name: anchorNode},
 		Status:     corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")}},
 	})
 	return err

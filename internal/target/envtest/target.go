@@ -40,6 +40,7 @@ type Target struct {
 	guard      *http.Server
 	relay      relay
 	subject    *subject.Subject
+	manager    clusterManager
 	// link and proxy are nil if noLink says why.
 	link   *link.Link
 	proxy  *link.Proxy
