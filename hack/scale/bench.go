@@ -18,6 +18,7 @@ const (
 	spreadFrom, spreadOver = 3, 15
 	// baseSlack is how late the oracle lets a subject be when its rate limit is not the cause.
 	baseSlack  = 3 * time.Second
+	fullSize   = 500
 	startLimit = 2 * time.Minute
 )
 
@@ -31,6 +32,8 @@ func (s size) spreadNodes() int { return s.nodes / 25 }
 type subject struct {
 	command process.Command
 	profile string
+	// pause is how long it is frozen at a time while deadlines are spread out.
+	pause time.Duration
 }
 
 // measurement is how one subject did at one size.
@@ -45,6 +48,7 @@ type measurement struct {
 type phase struct {
 	// lateness is sorted.
 	lateness []time.Duration
+	tails    tails
 	requests float64
 }
 
@@ -64,8 +68,9 @@ type comparison struct {
 func bench(ctx context.Context, args []string) error {
 	var s setup
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	nodes := flags.Int("nodes", 500, "nodes at full size, with 30 pods each")
+	nodes := flags.Int("nodes", fullSize, "nodes at full size, with 30 pods each")
 	tenth := flags.Bool("tenth", true, "also measure at a tenth of that")
+	pause := flags.Duration("pause", 0, "slow the reference on purpose: with spread deadlines, freeze it this long, four fifths of the time")
 	if err := s.parse(flags, args); err != nil {
 		return err
 	}
@@ -78,7 +83,7 @@ func bench(ctx context.Context, args []string) error {
 	}
 	var results []comparison
 	for _, size := range sizes {
-		result, err := compare(ctx, s, size)
+		result, err := compare(ctx, s, size, *pause)
 		if err != nil {
 			return fmt.Errorf("%d nodes: %w", size.nodes, err)
 		}
@@ -88,7 +93,7 @@ func bench(ctx context.Context, args []string) error {
 	return printGoals(benchGoals(results))
 }
 
-func compare(ctx context.Context, s setup, size size) (comparison, error) {
+func compare(ctx context.Context, s setup, size size, pause time.Duration) (comparison, error) {
 	c, err := startCluster(ctx, s.version)
 	if err != nil {
 		return comparison{}, err
@@ -99,7 +104,7 @@ func compare(ctx context.Context, s setup, size size) (comparison, error) {
 	if err := c.populate(ctx, size.nodes, podsPerNode, scattered); err != nil {
 		return comparison{}, err
 	}
-	reference := subject{profile: oracle.ProfileStrict, command: process.Command{
+	reference := subject{profile: oracle.ProfileStrict, pause: pause, command: process.Command{
 		Name: "reference", Path: s.evictcheck,
 		Args: s.controllerArgs(c),
 	}}
@@ -154,7 +159,9 @@ func (c *cluster) measure(ctx context.Context, s subject, size size, firstNode, 
 		return m, child.Log().Explain(err)
 	}
 	progress("%s: %d nodes with spread deadlines", s.command.Name, len(spread))
-	if m.spread, err = c.empty(ctx, spread, drainKey, (spreadFrom+spreadOver)*time.Second+burstSlack); err != nil {
+	release := hobble(ctx, child.Pid(), s.pause)
+	m.spread, err = c.empty(ctx, spread, drainKey, (spreadFrom+spreadOver)*time.Second+burstSlack)
+	if release(); err != nil {
 		return m, child.Log().Explain(err)
 	}
 	if m.usage, err = usageOf(child.Pid()); err != nil {
@@ -190,7 +197,9 @@ func (c *cluster) empty(ctx context.Context, nodes []string, key string, limit t
 	}
 	after, err := c.settledRequests(ctx)
 	p.requests = after - before
-	for _, e := range c.record.evictions(nodes) {
+	evictions := c.record.evictions(nodes)
+	p.tails = tailsOf(evictions)
+	for _, e := range evictions {
 		p.lateness = append(p.lateness, e.lateness())
 	}
 	slices.Sort(p.lateness)

@@ -136,7 +136,11 @@ func (r *record) remaining(nodes []string) (running int) {
 }
 
 // eviction sets a pod's deadline beside when it went.
-type eviction struct{ due, at time.Time }
+type eviction struct {
+	due, at time.Time
+	// tolerated is for how many seconds the pod tolerated the taint.
+	tolerated int64
+}
 
 func (e eviction) lateness() time.Duration { return e.at.Sub(e.due) }
 
@@ -157,7 +161,8 @@ func (r *record) evictions(nodes []string) (all []eviction) {
 			}
 			e := eviction{due: start, at: p.evicted.to}
 			if i := slices.IndexFunc(p.tolerations, func(t corev1.Toleration) bool { return t.Key == taint.Key }); i >= 0 {
-				e.due = start.Add(time.Duration(*p.tolerations[i].TolerationSeconds) * time.Second)
+				e.tolerated = *p.tolerations[i].TolerationSeconds
+				e.due = start.Add(time.Duration(e.tolerated) * time.Second)
 			}
 			all = append(all, e)
 		}

@@ -26,7 +26,7 @@ var figures = []figure{
 	{"at once: worst (s)", func(m measurement) float64 { return m.burst.percentile(100).Seconds() }, 0, false},
 	{"spread: requests per eviction", func(m measurement) float64 { return m.spread.requestsEach() }, 1, false},
 	{"spread: median lateness (s)", func(m measurement) float64 { return m.spread.percentile(50).Seconds() }, 0, false},
-	{"spread: 99th percentile (s)", func(m measurement) float64 { return m.spread.percentile(99).Seconds() }, 1, false},
+	{"spread: 99th percentile (s)", func(m measurement) float64 { return m.spread.percentile(99).Seconds() }, 0, false},
 	{"spread: worst (s)", func(m measurement) float64 { return m.spread.percentile(100).Seconds() }, 0, false},
 }
 
@@ -53,6 +53,10 @@ func benchGoals(results []comparison) (goals []goal) {
 				goals = append(goals, goalf(ratio <= f.atMost, "%s, %s: %.2f of Kubernetes', at most %g", at, f.name, ratio, f.atMost))
 			}
 		}
+		if ratio := c.reference.peakMiB / c.kubernetes.peakMiB; c.nodes >= fullSize {
+			goals = append(goals, goalf(ratio <= 0.25, "%s, memory at full size: %.2f of Kubernetes', at most 0.25", at, ratio))
+		}
+		goals = append(goals, tailGoal(at, c.reference.spread.tails, c.kubernetes.spread.tails))
 	}
 	small, large := results[0], results[len(results)-1]
 	for _, f := range figures {

@@ -43,11 +43,9 @@ func (t *Target) startControllers(ctx context.Context, manager binary) error {
 		t.subject = subject.Program(t.supervisor, command)
 		return t.subject.Start(ctx)
 	}
-	child, err := t.supervisor.Start(command)
-	if err != nil {
+	if err := t.startManager(command); err != nil {
 		return err
 	}
-	t.watch(child)
 
 	if user, err = t.subjectCredentials(); err != nil {
 		return err
