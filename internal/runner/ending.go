@@ -47,7 +47,7 @@ func (p *player) watchToTheEnd(ctx context.Context) {
 		if !due.After(end) {
 			break
 		}
-		end = due
+		end, p.ailing = due, false // from here on, only pods are waited for
 	}
 
 	// A pod that is still there may be going at a known deviation's time, or never.
@@ -71,5 +71,5 @@ func (p *player) nothingLeftToSee() bool {
 			return false
 		}
 	}
-	return !p.lively && len(p.pods) > 0
+	return !p.lively && !p.ailing && len(p.pods) > 0
 }

@@ -71,7 +71,7 @@ func (p *player) changeHealth(ctx context.Context, node *playedNode, to history.
 	defer cancel()
 	sent := time.Now()
 	err := change(ctx)
-	to.Node, node.health, node.awaiting, p.lively = node.apiName, to.Health, nil, true
+	to.Node, node.health, node.awaiting, p.ailing = node.apiName, to.Health, nil, true
 	p.did(to, sent)
 	// A real kubelet takes its time, and that does not make the next step late.
 	p.Held += max(time.Since(sent)-time.Second, 0)

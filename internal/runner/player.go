@@ -37,8 +37,8 @@ type player struct {
 	lag time.Duration
 	// pods are those that the scenario made, by their labels, such as "db#2".
 	pods map[string]types.UID
-	// lively means that the cluster may act by itself: there is a workload, or a node's health has changed.
-	lively             bool
+	// The cluster may act by itself: lively means that there is a workload, and ailing that a node's health has changed.
+	lively, ailing     bool
 	refusing, faulting sync.WaitGroup
 }
 
