@@ -52,7 +52,7 @@ func check[T any](t *testing.T, got, want T) {
 func TestRequestsAreDatedFromTheStart(t *testing.T) {
 	s := setting()
 	s.Held, s.Scenario.Requirements = time.Second, []string{"retry"}
-	s.Info = target.Info{ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, DisruptionCondition: true, Shared: true}
+	s.Info = target.Info{ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, RecoveryWait: oracle.RecoveryWaitFor(0), DisruptionCondition: true, Shared: true}
 	check(t, Build(s, []Event{
 		event(1000, 1010, byStep, Step{Kind: "deletePod", Planned: time.Second, Idle: "it had gone"}),
 		event(2000, 2020, byStep, HealthSet{Node: apiNode, Health: scenario.NotReady, Shutdown: true}),
@@ -62,7 +62,7 @@ func TestRequestsAreDatedFromTheStart(t *testing.T) {
 		{What: Doubt("the watch expired")}, {What: Doubt("a heartbeat was late")}, {What: Doubt("the watch expired")},
 	}), oracle.History{
 		Until: 11 * time.Second, End: 10 * time.Second, About: []oracle.Requirement{"retry"},
-		Conditions: oracle.Conditions{Slack: oracle.MinSlack, ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, DisruptionCondition: true, Shared: true},
+		Conditions: oracle.Conditions{Slack: oracle.MinSlack, ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, RecoveryWait: oracle.RecoveryWaitFor(0), DisruptionCondition: true, Shared: true},
 		Steps:      []oracle.StepRecord{{Kind: "deletePod", Planned: time.Second, At: at(1000, 1010), Idle: "it had gone"}},
 		Nodes: []oracle.Node{{Name: "worker", NullTimeAdded: true,
 			Health: []oracle.HealthChange{{At: at(2000, 2020), Health: scenario.NotReady, Shutdown: true}}}},
@@ -121,7 +121,7 @@ func TestProbesSetTheSlack(t *testing.T) {
 				events = append(events, Event{What: probe})
 			}
 			h := Build(s, events)
-			check(t, h.Conditions, oracle.Conditions{Slack: c.slack, StretchedSlack: c.stretched})
+			check(t, h.Conditions, oracle.Conditions{Slack: c.slack, StretchedSlack: c.stretched, RecoveryWait: oracle.RecoveryWaitFor(0)})
 			check(t, h.Doubts, c.doubts)
 		})
 	}
