@@ -52,7 +52,7 @@ func check[T any](t *testing.T, got, want T) {
 func TestRequestsAreDatedFromTheStart(t *testing.T) {
 	s := setting()
 	s.Held, s.Scenario.Requirements = time.Second, []string{"retry"}
-	s.Info = target.Info{ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, RecoveryWait: oracle.RecoveryWaitFor(0), DisruptionCondition: true, Shared: true}
+	s.Info = target.Info{ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, DisruptionCondition: true, Shared: true}
 	check(t, Build(s, []Event{
 		event(1000, 1010, byStep, Step{Kind: "deletePod", Planned: time.Second, Idle: "it had gone"}),
 		event(2000, 2020, byStep, HealthSet{Node: apiNode, Health: scenario.NotReady, Shutdown: true}),
