@@ -28,7 +28,7 @@ func TestCompletion(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
 	}
-	if _, out, _ := call(t, "", "__complete", "list", "--focus", ""); !strings.Contains(out, "\nno-collateral\nnode-deleted\n") {
+	if _, out, _ := call(t, "", "__complete", "list", "--focus", ""); !strings.Contains(out, "\nno-collateral\nnode-back-after-start\n") {
 		t.Errorf("--focus should offer requirements and scenarios:\n%s", out)
 	}
 }
