@@ -85,7 +85,7 @@ func (p *player) disturbWrites(ctx context.Context, a scenario.WriteFault) error
 		defer f.End()
 		select {
 		case <-f.Struck():
-			_ = p.restarter.restart(ctx, downAfterKill) // It fails only when the run has ended.
+			_ = p.restarter.restart(ctx, downAfterKill, false) // It fails only when the run has ended.
 		case <-time.After(a.For):
 		case <-ctx.Done():
 		}
