@@ -34,7 +34,7 @@ const (
 // OwnDelete removes a pod at once, whatever the rule. A subject may run as the harness's user, and may allow
 // no grace either. So the harness signs with a field that means nothing for a pod, and was deprecated in 1.7.
 func OwnDelete() metav1.DeleteOptions {
-	return metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), OrphanDependents: new(false)} //nolint:staticcheck // See above.
+	return metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), OrphanDependents: new(false)}
 }
 
 // Rule is an installed admission rule.
