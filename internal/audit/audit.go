@@ -1,155 +1,94 @@
 // Package audit applies the rule to real objects, from manifests or a live
-// cluster: which pods are under a countdown, and which workloads are exposed to
-// a known deviation of Kubernetes.
+// cluster: which pods are under a countdown or stuck, which workloads are
+// exposed to a known deviation of Kubernetes, and what a taint would do.
 //
-// Objects stream through an [Auditor], which keeps only a short record of each pod.
+// Objects stream through an [Auditor], which keeps only a short record of each
+// pod. Nothing is judged until [Auditor.Report], so they may come in any order.
 package audit
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/internal/audit/manifest"
+	"github.com/evictcheck/evictcheck/internal/audit/stock"
 )
 
-// Auditor gathers objects in any order. The zero value is not usable; see [New].
+// Auditor gathers what its Reader reads. The zero value is not usable; see [New].
 type Auditor struct {
-	counts Counts
-	nodes  map[string][]taint
-	pods   map[Ref]boundPod
-	// owners leads from a workload to its controller, such as from a ReplicaSet to its Deployment.
-	owners   map[Ref]Ref
-	warnings map[Warning]string
-	// tolerations holds each distinct list once, since most pods share theirs with many others.
-	tolerations map[string]*[]corev1.Toleration
-	unread      []string
+	manifest.Reader
+	inventory
 }
 
 // New returns an Auditor that has read nothing.
 func New() *Auditor {
-	return &Auditor{
-		nodes:       map[string][]taint{},
-		pods:        map[Ref]boundPod{},
-		owners:      map[Ref]Ref{},
-		warnings:    map[Warning]string{},
-		tolerations: map[string]*[]corev1.Toleration{},
-	}
+	a := &Auditor{inventory: inventory{
+		nodesNamed:     map[string][]*manifest.Object{},
+		workloadsNamed: map[manifest.Ref][]*manifest.Object{},
+		broods:         map[brood]*brood{},
+		tolerations:    map[string]*[]corev1.Toleration{},
+	}}
+	a.Take = a.add
+	return a
 }
 
-// maxTolerations bounds the work of comparing each toleration with the others.
-const maxTolerations = 500
-
-// add takes one object; source says where it stands, for its warnings.
-func (a *Auditor) add(o *object, source string) error {
-	switch {
-	case !o.audited():
-		a.counts.Other++
-		return nil
-	case o.Kind == kindNode:
-		a.counts.Nodes++
-		taints, err := o.noExecuteTaints()
-		a.nodes[o.Metadata.Name] = taints
-		return err
-	case len(o.podSpec().Tolerations) > maxTolerations:
-		return fmt.Errorf("it has more tolerations than the limit of %d", maxTolerations)
-	}
-	tolerations, err := o.podSpec().apiTolerations()
-	if err != nil {
-		return err
-	}
-	subject := o.ref()
-	owner, owned := o.controller()
-	if o.Kind == kindPod {
-		a.counts.Pods++
-		if o.ended() {
-			return nil
-		}
-		if err := a.addPod(o, tolerations); err != nil {
-			return err
-		}
-		if owned {
-			subject = owner
-		}
-	} else {
-		a.counts.Workloads++
-		if owned {
-			a.owners[subject] = owner
-		}
-		if owned && o.Spec.Replicas != nil && *o.Spec.Replicas == 0 {
-			return nil // an old revision, kept for a rollback
-		}
-	}
-	for _, warning := range check(subject, o, tolerations) {
-		// The workload's own file is the one to edit, so it wins over its pods'.
-		if _, known := a.warnings[warning]; !known || !owned {
-			a.warnings[warning] = source
-		}
-	}
-	return nil
+// Options say how to judge. Only Now is required.
+type Options struct {
+	// Now is when countdowns are taken.
+	Now time.Time
+	// Defaults, if set, are the cluster's, whatever its pods suggest.
+	Defaults *stock.Defaults
+	Ignore   IgnoreList
+	WhatIf   Question
 }
 
-func (a *Auditor) addPod(o *object, tolerations []corev1.Toleration) error {
-	if o.Spec.NodeName == "" {
-		return nil
-	}
-	bound, err := o.boundAt()
-	if err != nil {
-		return err
-	}
-	key, err := json.Marshal(tolerations)
-	if err != nil {
-		return err
-	}
-	shared := a.tolerations[string(key)]
-	if shared == nil {
-		shared = &tolerations
-		a.tolerations[string(key)] = shared
-	}
-	a.pods[o.ref()] = boundPod{node: o.Spec.NodeName, bound: bound, tolerations: shared}
-	return nil
+// survey is one judgement of an inventory.
+type survey struct {
+	*inventory
+	now      time.Time
+	defaults stock.Defaults
+	health   health
 }
 
-// Report sums up what has been read, with countdowns as they stand at now.
-func (a *Auditor) Report(now time.Time) Report {
-	r := Report{Now: now.UTC().Truncate(time.Second), Read: a.counts, Countdowns: []Countdown{}, Warnings: a.mergedWarnings(), Unread: a.unread}
-	for ref, pod := range a.pods {
-		taints, known := a.nodes[pod.node]
-		if !known {
-			r.PodsOnUnknownNodes++
-		} else if countdown, counting := pod.countdown(taints, r.Now); counting {
-			countdown.Pod = ref
+// Report sums up what has been read. It fails only if the question cannot be asked of that.
+func (a *Auditor) Report(options Options) (Report, error) {
+	r := Report{
+		Now: options.Now.UTC().Truncate(time.Second), Read: a.Counts, Defaults: a.defaultsInForce(options.Defaults),
+		Countdowns: []Countdown{}, Warnings: []Finding{}, Notes: []Finding{},
+		PassedOver: a.PassedOver, Problems: problemsOf(a.Problems), Unread: a.Unread,
+	}
+	s := survey{inventory: &a.inventory, now: r.Now, defaults: r.Defaults.Defaults, health: healthOf(a.nodes, nil)}
+	findings := s.workloadFindings()
+	for i := range a.pods {
+		p := &a.pods[i]
+		node := s.nodeOf(p)
+		countdown, counting := s.countdown(p, node)
+		if counting {
 			r.Countdowns = append(r.Countdowns, countdown)
+		} else if node == nil && p.placed() {
+			r.PodsOnUnknownNodes++
+		}
+		if f, stuck := s.incident(p, node, counting); stuck {
+			findings = append(findings, f.about(p.ref(), p.place()))
 		}
 	}
-	slices.SortFunc(r.Countdowns, func(a, b Countdown) int { return cmp.Or(a.Latest.Compare(b.Latest), a.Pod.compare(b.Pod)) })
-	return r
-}
+	slices.SortFunc(r.Countdowns, func(a, b Countdown) int { return cmp.Or(a.Latest.Compare(b.Latest), a.Pod.Compare(b.Pod)) })
 
-// mergedWarnings gives each warning once, for the workload that a user would edit.
-func (a *Auditor) mergedWarnings() []Warning {
-	sources := map[Warning]string{}
-	for warning, source := range a.warnings {
-		owner, owned := a.owners[warning.Object]
-		if owned {
-			warning.Object = owner
+	findings, r.Ignored = options.Ignore.apply(findings, len(a.Problems)+len(a.Unread) == 0)
+	slices.SortFunc(findings, Finding.compare)
+	for _, f := range findings {
+		if f.note {
+			r.Notes = append(r.Notes, f)
+		} else {
+			r.Warnings = append(r.Warnings, f)
 		}
-		if own, found := a.warnings[warning]; found {
-			source = own
-		} else if other, found := sources[warning]; found {
-			source = min(source, other)
-		}
-		sources[warning] = source
 	}
-	warnings := make([]Warning, 0, len(sources))
-	for warning, source := range sources {
-		warning.Source = source
-		warnings = append(warnings, warning)
+	var err error
+	if options.WhatIf.Asked() {
+		r.WhatIf, err = s.answer(options.WhatIf)
 	}
-	slices.SortFunc(warnings, func(a, b Warning) int {
-		return cmp.Or(a.Object.compare(b.Object), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Message, b.Message))
-	})
-	return warnings
+	return r, err
 }

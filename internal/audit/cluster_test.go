@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/audit/manifest"
 )
 
 func TestReadCluster(t *testing.T) {
@@ -39,8 +41,8 @@ func TestReadCluster(t *testing.T) {
 	if err := a.ReadCluster(t.Context(), &rest.Config{Host: server.URL}, "shop"); err != nil {
 		t.Fatal(err)
 	}
-	r := a.Report(noon)
-	if r.Read != (Counts{Pods: 2, Nodes: 1, Workloads: 1}) || len(r.Countdowns) != 1 || len(r.Warnings) != 1 || !slices.Equal(r.Unread, []string{"jobs"}) {
+	r := reportOf(t, a, Options{})
+	if r.Read != (manifest.Counts{Pods: 2, Nodes: 1, Workloads: 1}) || len(r.Countdowns) != 1 || len(r.Warnings) != 1 || !slices.Equal(r.Unread, []string{"jobs"}) {
 		t.Errorf("got %+v", r)
 	}
 }

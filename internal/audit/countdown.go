@@ -1,103 +1,106 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/audit/manifest"
+	"github.com/evictcheck/evictcheck/internal/audit/stock"
+	"github.com/evictcheck/evictcheck/internal/report"
 )
 
-// taint is a NoExecute taint. added is zero if it has no timeAdded.
-type taint struct {
-	key, value string
-	added      time.Time
+// Countdown is a pod that the rule evicts between Earliest and Latest.
+type Countdown struct {
+	Pod      manifest.Ref `json:"pod"`
+	Node     string       `json:"node"`
+	Taint    string       `json:"taint"`
+	Earliest time.Time    `json:"earliest"`
+	Latest   time.Time    `json:"latest"`
+	Overdue  bool         `json:"overdue"`
+	// KeptByRule marks a pod that only Kubernetes evicts; the times above are then Kubernetes'.
+	KeptByRule bool `json:"keptByRule,omitempty"`
+	// Kubernetes has a Why if it departs from the rule, or is late.
+	Kubernetes Fate   `json:"kubernetes"`
+	Fix        string `json:"fix"`
+	// Commands each keep the pod, in one of the ways that Fix names.
+	Commands []string `json:"commands,omitempty"`
 }
 
-func (t taint) String() string {
-	return (&corev1.Taint{Key: t.key, Value: t.value, Effect: corev1.TaintEffectNoExecute}).ToString()
-}
+// patience is how long past its time something must be before it counts as stuck.
+const patience = time.Minute
 
-// boundPod is all that is kept of a pod. bound is zero for a manifest that has not been applied.
-type boundPod struct {
-	node        string
-	bound       time.Time
-	tolerations *[]corev1.Toleration
-}
-
-// century keeps the offsets of absurd timestamps within what the oracle can add up.
-const century = 100 * 365 * 24 * time.Hour
-
-// countdown finds the taint that evicts the pod first, if any does.
-func (p boundPod) countdown(taints []taint, now time.Time) (Countdown, bool) {
-	if len(taints) == 0 {
+func (s *survey) countdown(p *pod, node *manifest.Object) (Countdown, bool) {
+	if node == nil || !p.placed() || !slices.ContainsFunc(node.Node.Taints, isNoExecute) {
 		return Countdown{}, false
 	}
-	tolerations, age := *p.tolerations, time.Duration(0)
-	if !p.bound.IsZero() {
-		tolerations, age = withoutAdmission(tolerations), min(max(now.Sub(p.bound), 0), century)
-	}
-	start := now.Add(-age)
-
-	var cause taint
-	due := oracle.Interval{From: oracle.Never, To: oracle.Never}
-	for _, t := range taints {
-		if window, counting := t.window(tolerations, start, age); counting {
-			if window.To < due.To || due.From == oracle.Never {
-				cause, due.To = t, window.To
-			}
-			due.From = min(due.From, window.From)
-		}
-	}
-	if due.From == oracle.Never {
+	st, taints := s.stayOf(p), node.Node.Taints
+	due, cause := st.byRule(taints)
+	actual := st.byKubernetes(taints)
+	c := Countdown{Pod: p.ref(), Node: node.Name, Kubernetes: fateAt(actual, s.now)}
+	switch {
+	case due == stock.Unarmed && actual == stock.Unarmed:
 		return Countdown{}, false
+	case p.static:
+		c.Kubernetes.Why = onlyMirror
+	case actual.To < -patience:
+		c.Kubernetes.Why = "it is late, so its controller is off or behind, a delete was refused, or its timer began later than the objects show, as after a restart"
+	case actual != due:
+		c.Kubernetes.Why = st.departure(taints)
 	}
-	c := Countdown{Node: p.node, Taint: cause.String(), Earliest: start.Add(due.From), Latest: start.Add(due.To)}
-	c.Overdue = c.Latest.Before(now)
-	c.Fix = fmt.Sprintf("to keep it, remove the taint, or tolerate %s with no tolerationSeconds", cause.key)
+	if due == stock.Unarmed {
+		c.KeptByRule, due, cause = true, actual, shortest(st.tolerations, taints)
+	}
+	c.Taint, c.Earliest, c.Latest, c.Overdue = cause.ToString(), s.now.Add(due.From), s.now.Add(due.To), due.To < 0
+	c.Fix, c.Commands = waysToKeep(c.Pod, node.Name, st.tolerations, taints)
 	return c, true
 }
 
-// window is when the taint evicts a pod that was bound at start, age ago, as an offset from start.
-func (t taint) window(tolerations []corev1.Toleration, start time.Time, age time.Duration) (oracle.Interval, bool) {
-	step := scenario.Taint{Key: t.key, Value: t.value, Effect: corev1.TaintEffectNoExecute}
-	if !t.added.IsZero() {
-		step.TimeAdded = new(min(max(t.added.Sub(start), -century), century))
-		return plan(tolerations, step, min(max(*step.TimeAdded, 0), age))
+const onlyMirror = "it is a static pod: only its mirror in the API is deleted, and the kubelet keeps it running"
+
+func isNoExecute(taint corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoExecute }
+
+// waysToKeep deals with every taint that limits the pod at once, since
+// Kubernetes' timer runs on while any one does. It edits the toleration that
+// Kubernetes reads: one added after that would be ignored.
+func waysToKeep(pod manifest.Ref, node string, tolerations []corev1.Toleration, taints []corev1.Taint) (fix string, commands []string) {
+	var removals, edits []string
+	failed, untolerated := false, false
+	for _, taint := range taints {
+		if !isNoExecute(taint) {
+			continue
+		}
+		i := stock.FirstMatch(tolerations, taint)
+		if i >= 0 && tolerations[i].TolerationSeconds == nil {
+			continue
+		}
+		failed, untolerated = failed || isFailureKey(taint.Key), untolerated || i < 0
+		removals = append(removals, taint.Key+":NoExecute-")
+		if edit := fmt.Sprintf(`{"op":"remove","path":"/spec/tolerations/%d/tolerationSeconds"}`, i); !slices.Contains(edits, edit) {
+			edits = append(edits, edit)
+		}
 	}
-	// Nothing says when it came: it may be as old as the pod, or new.
-	earliest, counting := plan(tolerations, step, 0)
-	if !counting {
-		return oracle.Interval{}, false
+	lift := kubectl(append([]string{"taint", "node", node}, removals...)...)
+	patch := kubectlPod("patch", pod, "--type=json", "-p", "["+strings.Join(edits, ",")+"]")
+	switch {
+	case untolerated && failed:
+		return "it does not tolerate its node's failure, so only a node that is Ready again before it goes can keep it", nil
+	case untolerated:
+		return "to keep it, remove the taint before it goes, which keeps the node's other pods too", []string{lift}
+	case failed:
+		return "to keep it, bring the node back, or take the seconds off the toleration that it has, and it is never replaced while the node is down; " +
+			"a removed failure taint comes back, and an added toleration is ignored", []string{patch}
 	}
-	latest, counting := plan(tolerations, step, age)
-	if !counting {
-		latest.To = oracle.Never
-	}
-	return oracle.Interval{From: earliest.From, To: latest.To}, true
+	return "to keep it, remove the taint, which keeps the node's other pods too, or take the seconds off the toleration that it has, and it never leaves for that taint; " +
+		"an added toleration is ignored", []string{lift, patch}
 }
 
-// plan asks the oracle about one pod and one taint that appears a while after it.
-func plan(tolerations []corev1.Toleration, t scenario.Taint, appears time.Duration) (oracle.Interval, bool) {
-	windows := oracle.Plan(scenario.Scenario{
-		Steps: []scenario.Step{
-			{Action: scenario.CreatePod{Name: "pod", Node: scenario.DefaultNode, Tolerations: tolerations}},
-			{At: appears, Action: scenario.AddTaint{Node: scenario.DefaultNode, Taint: t}},
-		},
-		Until: appears + time.Second,
-	}, 0).Pods[0].Windows
-	if len(windows) == 0 {
-		return oracle.Interval{}, false
-	}
-	return oracle.Interval{From: windows[0].From, To: windows[len(windows)-1].To}, true
-}
+func kubectl(words ...string) string { return "kubectl " + report.ShellQuote(words) }
 
-// withoutAdmission keeps the oracle from giving default tolerations to a pod
-// that its own cluster has admitted without them. Admission passes over a pod
-// with a toleration that has no key, and no taint can have this one's value.
-func withoutAdmission(tolerations []corev1.Toleration) []corev1.Toleration {
-	return append(slices.Clip(tolerations), corev1.Toleration{Operator: corev1.TolerationOpEqual, Value: "(none)"})
+func kubectlPod(verb string, pod manifest.Ref, words ...string) string {
+	return kubectl(append([]string{verb, "pod", pod.Name, "-n", cmp.Or(pod.Namespace, "default")}, words...)...)
 }

@@ -37,7 +37,7 @@ func TestCountdowns(t *testing.T) {
 		r := auditOf(t,
 			"{kind: Pod, metadata: {name: p}, spec: {nodeName: n, tolerations: ["+c.tolerations+"]}, status: "+c.status+"}",
 			"{kind: Node, metadata: {name: n}, spec: {taints: ["+c.taints+"]}}")
-		if err := r.WriteText(&text); err != nil {
+		if err := r.WriteText(&text, false); err != nil {
 			t.Fatal(err)
 		}
 		want := "DUE   Pod p on n: " + c.want
@@ -50,9 +50,36 @@ func TestCountdowns(t *testing.T) {
 	}
 }
 
+func TestWhatKubernetesDoesIsShownWhereItDiffers(t *testing.T) {
+	taint := func(key, at string) string {
+		return "{key: " + key + ", effect: NoExecute, timeAdded: 2026-01-02T" + at + "Z},"
+	}
+	for name, c := range map[string]struct{ taints, tolerations, want string }{
+		"the same":              {taint("a", "11:59:00"), limited("a", 300), "for a:NoExecute\n      fix:"},
+		"the first of two":      {taint("a", "11:59:00"), limited("a", 300) + limited("a", 120), "what Kubernetes does: in 4m0s (2026-01-02T12:04:00Z); it reads only the first"},
+		"a shorter second":      {taint("a", "11:58:00") + taint("b", "11:59:00"), limited("a", 300) + limited("b", 90), "what Kubernetes does: in 3m0s (2026-01-02T12:03:00Z); the first taint sets"},
+		"an order that is open": {"{key: a, effect: NoExecute}," + taint("b", "11:59:00"), limited("a", 300) + limited("b", 90), "what Kubernetes does: within 4m0s"},
+		"a future stamp":        {taint("a", "12:10:00"), limited("a", 60), "what Kubernetes does: within 1m0s (by 2026-01-02T12:01:00Z); it does not read timeAdded"},
+		"hidden infinite":       {taint("a", "11:59:00"), limited("a", 300) + anyNoExecute, "in 4m0s (2026-01-02T12:04:00Z), for a:NoExecute\n      that is what Kubernetes does, and the rule keeps it"},
+		"overflow":              {taint("a", "12:00:00"), limited("a", 18446744074), "the rule keeps it: tolerationSeconds overflows"},
+		"late":                  {taint("a", "11:00:00"), limited("a", 60), "overdue by 59m0s (2026-01-02T11:01:00Z); it is late"},
+	} {
+		if text := textOf(t, auditOf(t, node("n", c.taints, "True"), livePod("p", "n", "", c.tolerations))); !strings.Contains(text, c.want) {
+			t.Errorf("%s:\ngot  %swant %s", name, text, c.want)
+		}
+	}
+}
+
+func TestCommandsKeepNamesInert(t *testing.T) {
+	r := auditOf(t, node("n", "{key: a, effect: NoExecute}", "True"), livePod("'a; $(b)'", "n", "", limited("a", 60)))
+	if got := r.Countdowns[0].Commands[1]; !strings.HasPrefix(got, "kubectl patch pod 'a; $(b)' -n x ") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAPodWithoutItsNodeIsNotCalledSafe(t *testing.T) {
 	var text strings.Builder
-	if err := auditOf(t, "{kind: Pod, spec: {nodeName: n}}").WriteText(&text); err != nil || !strings.Contains(text.String(), "unknown for 1 pod") {
+	if err := auditOf(t, "{kind: Pod, spec: {nodeName: n}}").WriteText(&text, false); err != nil || !strings.Contains(text.String(), "unknown for 1 pod") {
 		t.Errorf("got %s, %v", &text, err)
 	}
 }
@@ -60,7 +87,7 @@ func TestAPodWithoutItsNodeIsNotCalledSafe(t *testing.T) {
 func TestNamesCannotDriveTheTerminal(t *testing.T) {
 	var text strings.Builder
 	r := auditOf(t, strings.Replace(workload("Deployment", "{operator: Exists}"), "name: w", `name: "\e[2J"`, 1))
-	if err := r.WriteText(&text); err != nil || !strings.Contains(text.String(), `Deployment \x1b[2J`) {
+	if err := r.WriteText(&text, false); err != nil || !strings.Contains(text.String(), `Deployment \x1b[2J`) {
 		t.Errorf("got %q, %v", &text, err)
 	}
 }

@@ -1,66 +1,77 @@
 package audit
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
-	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/internal/text/spelling"
+	"github.com/evictcheck/evictcheck/internal/audit/stock"
 )
 
-// toleration is one as a manifest has it.
-type toleration struct {
-	Key      string                    `json:"key" yaml:"key"`
-	Operator corev1.TolerationOperator `json:"operator" yaml:"operator"`
-	Value    string                    `json:"value" yaml:"value"`
-	Effect   corev1.TaintEffect        `json:"effect" yaml:"effect"`
-	Seconds  *int64                    `json:"tolerationSeconds" yaml:"tolerationSeconds"`
-	// Patch makes it a directive of a strategic merge patch, and no toleration.
-	Patch string `json:"$patch" yaml:"$patch"`
-	// Unknown holds its other fields, in YAML.
-	Unknown map[string]yaml.Node `json:"-" yaml:",inline"`
+func isFailureKey(key string) bool { return slices.Contains(stock.FailureKeys, key) }
+
+// covers reports whether wide matches every NoExecute taint that narrow does.
+func covers(wide, narrow corev1.Toleration) bool {
+	const equal = corev1.TolerationOpEqual
+	if cmp.Or(narrow.Operator, equal) == equal {
+		return stock.Tolerates(wide, corev1.Taint{Key: narrow.Key, Value: narrow.Value, Effect: corev1.TaintEffectNoExecute})
+	}
+	// Kubernetes' failure taints have no value, so for them Equal is as good as Exists.
+	return stock.TurnsOffDefault(wide, narrow.Key) && (wide.Operator == corev1.TolerationOpExists ||
+		wide.Operator == narrow.Operator && wide.Value == narrow.Value || isFailureKey(wide.Key) && wide.Value == "")
 }
 
-var tolerationFields = []string{"key", "operator", "value", "effect", "tolerationSeconds"}
-
-func (s podSpec) apiTolerations() ([]corev1.Toleration, error) {
-	tolerations := make([]corev1.Toleration, 0, len(s.Tolerations))
-	for _, t := range s.Tolerations {
-		if t.Patch != "" {
-			continue
-		}
-		if err := t.check(); err != nil {
-			return nil, err
-		}
-		tolerations = append(tolerations, corev1.Toleration{Key: t.Key, Operator: t.Operator, Value: t.Value, Effect: t.Effect, TolerationSeconds: t.Seconds})
+// sharedTaint is a taint that both tolerations match, if any is, and otherwise
+// as unlikely as it can be to match a third.
+func sharedTaint(a, b corev1.Toleration) corev1.Taint {
+	const arbitrary = "(any)"
+	shared := stock.NoExecute(cmp.Or(a.Key, b.Key, arbitrary))
+	if isFailureKey(shared.Key) {
+		return shared
 	}
-	return tolerations, nil
+	values := []string{arbitrary, a.Value, b.Value}
+	for _, t := range []corev1.Toleration{a, b} {
+		if bound, err := strconv.ParseInt(t.Value, 10, 64); err == nil { // for Gt and Lt
+			values = append(values, strconv.FormatInt(bound+1, 10), strconv.FormatInt(bound-1, 10))
+		}
+	}
+	for _, shared.Value = range values {
+		if stock.Tolerates(a, shared) && stock.Tolerates(b, shared) {
+			break
+		}
+	}
+	return shared
 }
 
-// check refuses a slip that would change what the toleration matches, and so hide a warning or raise a false one.
-func (t toleration) check() error {
-	// A field that resembles none may be a later release's.
-	for _, field := range slices.Sorted(maps.Keys(t.Unknown)) {
-		if meant := spelling.Closest(field, tolerationFields); meant != "" {
-			return fmt.Errorf("a toleration has the unknown field %q; did you mean %q?", field, meant)
+func format(t corev1.Toleration) string {
+	if t.Value != "" { // in quotes, so that "true" can be pasted
+		t.Value = strconv.Quote(t.Value)
+	}
+	var fields []string
+	for _, field := range [][2]string{{"key", t.Key}, {"operator", string(t.Operator)}, {"value", t.Value}, {"effect", string(t.Effect)}} {
+		if field[1] != "" {
+			fields = append(fields, field[0]+": "+field[1])
 		}
 	}
-	if !slices.Contains([]corev1.TolerationOperator{"", "Equal", "Exists", "Gt", "Lt"}, t.Operator) {
-		return fmt.Errorf("unknown operator %q; use Equal or Exists", t.Operator)
+	if t.TolerationSeconds != nil {
+		fields = append(fields, fmt.Sprint("tolerationSeconds: ", *t.TolerationSeconds))
 	}
-	if t.Key == "" && t.Operator != corev1.TolerationOpExists {
-		return errors.New("a toleration has no key; give it one, or operator: Exists")
-	}
-	return checkEffect(t.Effect)
+	return "{" + strings.Join(fields, ", ") + "}"
 }
 
-func checkEffect(effect corev1.TaintEffect) error {
-	if !slices.Contains([]corev1.TaintEffect{"", "NoExecute", "NoSchedule", "PreferNoSchedule"}, effect) {
-		return fmt.Errorf("unknown effect %q; use NoExecute, NoSchedule or PreferNoSchedule", effect)
+// outcome completes "Kubernetes ..." for pods that have this grace.
+func outcome(grace stock.Grace) string {
+	switch wait := grace.Wait(); wait {
+	case stock.Never:
+		return "never evicts"
+	case 0:
+		return "evicts at once"
+	default:
+		return "evicts after " + wait.Round(time.Millisecond).String()
 	}
-	return nil
 }

@@ -1,91 +1,86 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/audit"
+	"github.com/evictcheck/evictcheck/internal/audit/manifest"
 )
-
-type auditFlags struct {
-	cluster                bool
-	kubeconfig             kubeconfigFlags
-	namespace, now, output string
-}
 
 func newAuditCommand(streams Streams) *cobra.Command {
 	var flags auditFlags
 	command := &cobra.Command{
 		Use:   "audit [FILE|DIR ...]",
 		Short: "Apply the rule to manifests or, read-only, to a live cluster",
-		Long: `Audit shows each pod that is under a countdown, with its deadline, and each workload
-that is exposed to a known deviation of Kubernetes, with what to change. It reads
-YAML and JSON files, standard input, or with --cluster a live cluster, which it only lists.
+		Long: `Audit shows each pod that is under a countdown or stuck, and each workload whose
+tolerations do not do what they seem to, with what to change. It can also say what a taint
+or the loss of a node would do. It reads YAML and JSON files, standard input, or with
+--cluster a live cluster, which it only lists.
 
 Exit status: 0 no warning, 1 a warning, 2 bad usage or input, 3 the cluster could not all be read.`,
 		Example: `  evictcheck audit deploy/
   helm template my-chart | evictcheck audit
-  evictcheck audit --cluster --namespace shop --output json`,
+  evictcheck audit . --ignore accepted.txt --output sarif
+  evictcheck audit --cluster --taint drain=true:NoExecute --node node-7
+  evictcheck audit --cluster --lose-node node-7`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			report, err := flags.audit(command.Context(), paths, streams)
+			options, err := flags.options()
 			if err != nil {
+				return badInput(err)
+			}
+			auditor := audit.New()
+			if err := flags.read(command.Context(), auditor, paths, streams); err != nil {
 				return err
 			}
-			write, status := report.WriteText, exitOK
-			if flags.output == outputJSON {
-				write = report.WriteJSON
+			if flags.now == "" { // reading may have taken a while
+				options.Now = time.Now()
 			}
-			if len(report.Warnings) > 0 {
-				status = exitFailed
+			broken := manifest.Join(auditor.Problems)
+			report, err := auditor.Report(options)
+			if err != nil {
+				return badInput(errors.Join(broken, err))
 			}
-			if err = write(streams.Out); len(report.Unread) > 0 {
+			if err = flags.write(streams.Out, report); broken != nil {
+				return badInput(errors.Join(broken, err))
+			}
+			if len(report.Unread) > 0 {
 				err = errors.Join(err, fmt.Errorf("the audit is incomplete: not allowed to list %s", strings.Join(report.Unread, ", ")))
 			}
-			return exitWith(status, err)
+			if len(report.Warnings) > 0 || flags.failOn == failOnNote && len(report.Notes) > 0 {
+				return exitWith(exitFailed, err)
+			}
+			return exitWith(exitOK, err)
 		},
 	}
-	set := command.Flags()
-	set.BoolVar(&flags.cluster, "cluster", false, "read a live cluster; --kubeconfig and --context imply it")
-	flags.kubeconfig.add(command)
-	set.StringVarP(&flags.namespace, "namespace", "n", "", "read only the namespace `NAME` of the cluster (default: all)")
-	set.StringVar(&flags.now, "now", "", "take countdowns as of `TIME`, such as 2026-01-02T15:04:05Z, for a saved list")
-	addOutputFlag(command, &flags.output)
+	flags.add(command)
 	return command
 }
 
-func (f auditFlags) audit(ctx context.Context, paths []string, streams Streams) (audit.Report, error) {
-	var now time.Time
-	var err error
-	if f.now != "" {
-		if now, err = time.Parse(time.RFC3339, f.now); err != nil {
-			return audit.Report{}, badInput(fmt.Errorf("--now is %q; write it like 2026-01-02T15:04:05Z", f.now))
-		}
-	}
-	auditor := audit.New()
+func (f *auditFlags) read(ctx context.Context, auditor *audit.Auditor, paths []string, streams Streams) error {
 	switch live := f.cluster || f.kubeconfig.given(); {
 	case live && len(paths) > 0:
-		err = badInput(errors.New("give files or a cluster, not both"))
+		return badInput(errors.New("give files or a cluster, not both"))
 	case live:
-		err = f.readCluster(ctx, auditor)
+		config, _, err := f.kubeconfig.load()
+		if err != nil {
+			return err
+		}
+		return auditor.ReadCluster(ctx, config, f.namespace)
 	case f.namespace != "":
-		err = badInput(errors.New("--namespace needs --cluster"))
+		return badInput(errors.New("--namespace needs --cluster"))
 	case len(paths) > 0:
-		err = readManifests(ctx, auditor, paths, streams)
+		return readManifests(ctx, auditor, paths, streams)
 	case streams.interactive:
-		err = badInput(errors.New("nothing to audit; name files, pipe manifests in, or use --cluster"))
-	default:
-		err = readManifests(ctx, auditor, []string{"-"}, streams)
+		return badInput(errors.New("nothing to audit; name files, pipe manifests in, or use --cluster"))
 	}
-	if err != nil {
-		return audit.Report{}, err
-	}
-	return auditor.Report(cmp.Or(now, time.Now())), nil
+	return readManifests(ctx, auditor, []string{"-"}, streams)
 }
 
 // readManifests gives way to Ctrl-C, which a long file or a named pipe would not.
@@ -100,10 +95,12 @@ func readManifests(ctx context.Context, auditor *audit.Auditor, paths []string, 
 	}
 }
 
-func (f auditFlags) readCluster(ctx context.Context, auditor *audit.Auditor) error {
-	config, _, err := f.kubeconfig.load()
-	if err != nil {
-		return err
+func (f *auditFlags) write(w io.Writer, report audit.Report) error {
+	switch f.output {
+	case outputJSON:
+		return report.WriteJSON(w)
+	case outputSARIF:
+		return report.WriteSARIF(w)
 	}
-	return auditor.ReadCluster(ctx, config, f.namespace)
+	return report.WriteText(w, f.listSkipped)
 }

@@ -24,15 +24,19 @@ type explainedPod struct {
 	Windows  []report.Window `json:"windows"`
 	Required bool            `json:"required"`
 	Why      string          `json:"why"`
+	// Kubernetes is absent if the scenario has a step that its model does not know.
+	Kubernetes *stockEviction `json:"kubernetes,omitempty"`
 }
 
 func newExplainCommand(streams Streams) *cobra.Command {
 	var output string
+	var defaults defaultTolerationFlag
 	command := &cobra.Command{
 		Use:   "explain FILE|DIR|NAME ...",
 		Short: "Show the windows that the rule gives a scenario's pods, with no cluster",
 		Long: `Explain applies the rule to a scenario on paper, and shows when each pod must be
-evicted and why. NAME is a scenario of the built-in catalog, and - is standard input.`,
+evicted and why, and what Kubernetes does where that differs.
+NAME is a scenario of the built-in catalog, and - is standard input.`,
 		Example: `  evictcheck explain toleration-shortened
   evictcheck explain drain.yaml --output json`,
 		Args:              cobra.MinimumNArgs(1),
@@ -44,9 +48,11 @@ evicted and why. NAME is a scenario of the built-in catalog, and - is standard i
 			}
 			explained, texts := make([]explainedScenario, len(scenarios)), make([]string, len(scenarios))
 			for i, s := range scenarios {
+				s = defaults.applyTo(s)
 				forecast := oracle.Plan(s, oracle.MinSlack)
-				explained[i] = explanationOf(s, forecast)
-				texts[i] = explanationText(s, forecast, report.TextOptions{Color: useColor(streams.Out)})
+				actual := stockEvictions(s, forecast)
+				explained[i] = explanationOf(s, forecast, actual)
+				texts[i] = explanationText(s, forecast, actual, report.TextOptions{Color: useColor(streams.Out)})
 			}
 			if output == outputJSON {
 				return writeScenariosJSON(streams.Out, explained)
@@ -56,18 +62,19 @@ evicted and why. NAME is a scenario of the built-in catalog, and - is standard i
 		},
 	}
 	addOutputFlag(command, &output)
+	defaults.add(command, "300")
 	return command
 }
 
-func explanationOf(s scenario.Scenario, forecast oracle.Forecast) explainedScenario {
+func explanationOf(s scenario.Scenario, forecast oracle.Forecast, actual stockColumn) explainedScenario {
 	explained := explainedScenario{Name: s.Name, Tests: append([]oracle.Requirement{}, forecast.Exercised...), Pods: []explainedPod{}}
 	for _, pod := range forecast.Pods {
-		explained.Pods = append(explained.Pods, explainedPod{pod.Pod, report.WindowsOf(pod), pod.Required, pod.Why})
+		explained.Pods = append(explained.Pods, explainedPod{pod.Pod, report.WindowsOf(pod), pod.Required, pod.Why, actual[pod.Pod]})
 	}
 	return explained
 }
 
-func explanationText(s scenario.Scenario, forecast oracle.Forecast, style report.TextOptions) string {
+func explanationText(s scenario.Scenario, forecast oracle.Forecast, actual stockColumn, style report.TextOptions) string {
 	text := style.Paint(report.Bold, s.Name) + "\n"
 	if s.Description != "" {
 		text += plain.Text(strings.TrimSpace(s.Description)) + "\n"
@@ -80,5 +87,5 @@ func explanationText(s scenario.Scenario, forecast oracle.Forecast, style report
 	if tests == "" {
 		tests = "no requirement"
 	}
-	return fmt.Sprintf("%s\n%s\nIt runs for %s and tests %s.\n", text, style.Table(rows), s.Until, tests)
+	return fmt.Sprintf("%s\n%s\nIt runs for %s and tests %s.\n%s", text, style.Table(actual.addTo(rows)), s.Until, tests, taintDelayNote(s))
 }

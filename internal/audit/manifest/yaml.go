@@ -1,4 +1,4 @@
-package audit
+package manifest
 
 import (
 	"bufio"
@@ -37,16 +37,6 @@ func (c *chunk) add(line []byte, number int) {
 	c.text = append(append(c.text, line...), '\n')
 }
 
-// line returns the chunk's nth line, counting from 1, without its indentation.
-func (c chunk) line(n int) []byte {
-	for line := range bytes.Lines(c.text) {
-		if n--; n == 0 {
-			return bytes.TrimSpace(line)
-		}
-	}
-	return nil
-}
-
 // readYAML goes on past a document or an item that is wrong, but not past one that is too large.
 func (in *input) readYAML(r io.Reader) {
 	y := yamlReader{input: in}
@@ -61,7 +51,7 @@ func (in *input) readYAML(r io.Reader) {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		y.fail(number, errTooLarge)
+		y.unparsed(y.document.text, number, errTooLarge)
 	case err != nil:
 		y.fail(0, err)
 	default:
@@ -129,14 +119,16 @@ func (y *yamlReader) cut(line []byte, number int) bool {
 		into, y.inItems = &y.document, itemsField.Match(line)
 	}
 	if into.add(line, number); len(into.text) > maxObjectBytes {
-		y.fail(into.first, errTooLarge)
+		y.unparsed(into.text, into.first, errTooLarge)
 		return false
 	}
 	return true
 }
 
 func (y *yamlReader) endItem() {
-	y.parse(y.item)
+	if len(y.item.text) > 0 {
+		y.parse(y.item)
+	}
 	y.item.text = y.item.text[:0]
 }
 
@@ -149,76 +141,32 @@ func (y *yamlReader) endDocument() {
 // parse takes a chunk that holds an object, a list object, or a bare list of objects.
 func (y *yamlReader) parse(c chunk) {
 	var document yaml.Node
-	if err := yaml.Unmarshal(c.text, &document); err != nil {
-		y.fail(c.first, fmt.Errorf("invalid YAML: %w", c.reword(err)))
+	err := yaml.Unmarshal(c.text, &document)
+	if err == nil {
+		err = expand(&document, c)
+	}
+	if err != nil {
+		y.unparsed(c.text, c.first, fmt.Errorf("invalid YAML: %w", c.reword(err)))
 		return
 	}
-	if len(document.Content) == 0 {
-		return
-	}
-	root := document.Content[0]
-	var list typeMeta
-	objects, isObject := root.Content, false
-	if root.Kind == yaml.MappingNode {
-		objects = []*yaml.Node{root}
-		var items *yaml.Node
-		for i := 0; i < len(root.Content); i += 2 {
-			switch value := root.Content[i+1]; root.Content[i].Value {
-			case "apiVersion":
-				list.APIVersion = value.Value
-			case "kind":
-				list.Kind, isObject = value.Value, true
-			case "items":
-				items, isObject = value, true
-			case "spec", "<<":
-				isObject = true
-			}
+	for _, root := range document.Content {
+		if isMapping(root) && isPlaceholder(root) { // a template that is one include
+			y.reject(root, &flaw{root.Line, "this is not an object", true})
+			continue
 		}
-		if !isObject {
-			return // such as a chart's values, or what Helm says as it pulls one
-		}
-		if items != nil && strings.HasSuffix(list.Kind, "List") {
-			objects = items.Content
-		} else {
-			list = typeMeta{}
-		}
-	}
-	for _, n := range objects {
-		var o object
-		mismatch := c.reword(n.Decode(&o))
-		y.take(&o, mismatch, list, c.first+n.Line-1)
+		y.take(root, typeMeta{})
 	}
 }
 
-var (
-	lineNumber = regexp.MustCompile(`line \d+`)
-	goType     = regexp.MustCompile(`cannot unmarshal !!(\w+)(.*) into .*`)
-)
+var lineNumber = regexp.MustCompile(`line \d+`)
 
-// reword makes the parser's line numbers those of the file, and drops Go's types.
+// reword makes the parser's line numbers those of the file, and names a likely cause.
 func (c chunk) reword(err error) error {
-	if err == nil {
-		return nil
-	}
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	mismatch, mismatched := errors.AsType[*yaml.TypeError](err)
-	if mismatched {
-		text = goType.ReplaceAllString(mismatch.Errors[0], "unexpected $1$2")
-	}
-	var source []byte
-	text = lineNumber.ReplaceAllStringFunc(text, func(match string) string {
+	text := lineNumber.ReplaceAllStringFunc(strings.TrimPrefix(err.Error(), "yaml: "), func(match string) string {
 		number, _ := strconv.Atoi(strings.TrimPrefix(match, "line "))
-		source = c.line(number)
 		return fmt.Sprint("line ", c.first+number-1)
 	})
 	switch has := func(part string) bool { return bytes.Contains(c.text, []byte(part)) }; {
-	case mismatched && bytes.Contains(source, []byte("{{")):
-		text += "; if this is a template, render it first"
-	case mismatched && strings.Contains(text, ": unexpected "):
-		text += fmt.Sprintf(" in %.80q; the API would refuse it", source)
-	case mismatched:
-	case has("{{"):
-		text += "; if this is a template, render it first"
 	case has("\n\t"):
 		text += "; indent with spaces, not tabs"
 	case has("\u00A0"):

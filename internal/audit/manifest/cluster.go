@@ -1,4 +1,4 @@
-package audit
+package manifest
 
 import (
 	"context"
@@ -19,8 +19,8 @@ const (
 
 // ReadCluster lists the nodes, and the pods and workloads of one namespace or
 // of all (""), a page at a time. It sends nothing but GET requests. What it may
-// not list is named in the report.
-func (a *Auditor) ReadCluster(ctx context.Context, config *rest.Config, namespace string) error {
+// not list goes in Unread.
+func (r *Reader) ReadCluster(ctx context.Context, config *rest.Config, namespace string) error {
 	config = rest.CopyConfig(config)
 	// One request is in flight at a time, which is throttle enough.
 	config.QPS, config.Timeout = -1, pageTimeout
@@ -28,28 +28,28 @@ func (a *Auditor) ReadCluster(ctx context.Context, config *rest.Config, namespac
 	if err != nil {
 		return err
 	}
-	for _, r := range resources {
-		err := a.list(ctx, client.RESTClient(), r, namespace)
-		if apierrors.IsNotFound(err) && r.kind == kindCronJob { // before Kubernetes 1.21
-			r.apiVersion = "batch/v1beta1"
-			err = a.list(ctx, client.RESTClient(), r, namespace)
+	for _, listed := range resources {
+		err := r.list(ctx, client.RESTClient(), listed, namespace)
+		if apierrors.IsNotFound(err) && listed.kind == kindCronJob { // before Kubernetes 1.21
+			listed.apiVersion = "batch/v1beta1"
+			err = r.list(ctx, client.RESTClient(), listed, namespace)
 		}
 		if apierrors.IsForbidden(err) {
-			a.unread = append(a.unread, r.plural)
+			r.Unread = append(r.Unread, listed.plural)
 		} else if err != nil {
-			return fmt.Errorf("list %s: %w", r.plural, err)
+			return fmt.Errorf("list %s: %w", listed.plural, err)
 		}
 	}
 	return nil
 }
 
-func (a *Auditor) list(ctx context.Context, client rest.Interface, r resource, namespace string) error {
+func (r *Reader) list(ctx context.Context, client rest.Interface, listed resource, namespace string) error {
 	root := "/api"
-	if strings.Contains(r.apiVersion, "/") {
+	if strings.Contains(listed.apiVersion, "/") {
 		root = "/apis"
 	}
 	for next := ""; ; {
-		request := client.Get().AbsPath(root, r.apiVersion).NamespaceIfScoped(namespace, namespace != "" && r.kind != kindNode).Resource(r.plural).
+		request := client.Get().AbsPath(root, listed.apiVersion).NamespaceIfScoped(namespace, namespace != "" && listed.kind != KindNode).Resource(listed.plural).
 			SetHeader("Accept", "application/json").Param("limit", strconv.Itoa(pageSize))
 		if next != "" {
 			request.Param("continue", next)
@@ -58,10 +58,10 @@ func (a *Auditor) list(ctx context.Context, client rest.Interface, r resource, n
 		if err != nil {
 			return err
 		}
-		in := input{Auditor: a}
+		in := input{Reader: r, chosen: true}
 		next = in.readJSON(page)
 		page.Close()
-		if err := in.err(); err != nil || next == "" {
+		if err := Join(in.problems); err != nil || next == "" {
 			return err
 		}
 	}

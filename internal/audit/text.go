@@ -1,0 +1,193 @@
+package audit
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/audit/manifest"
+	"github.com/evictcheck/evictcheck/internal/audit/stock"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
+)
+
+// page is a report on its way to a terminal.
+type page struct {
+	Report
+	out *bufio.Writer
+}
+
+func (p page) line(format string, args ...any) {
+	fmt.Fprintln(p.out, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// WriteText writes the report for people, and if asked names each file that was passed over.
+func (r Report) WriteText(w io.Writer, listPassedOver bool) error {
+	p := page{r, bufio.NewWriter(w)}
+	for _, c := range r.Countdowns {
+		p.countdown(c)
+	}
+	for _, f := range r.Warnings {
+		p.finding("WARN", f)
+	}
+	for _, f := range r.Notes {
+		p.finding("NOTE", f)
+	}
+	entries := len(r.Countdowns) + len(r.Warnings) + len(r.Notes)
+	if listPassedOver {
+		entries += len(r.PassedOver)
+		for _, file := range r.PassedOver {
+			p.line("SKIP  %s  [%s]", file.File, file.Reason)
+		}
+	}
+	if entries > 0 {
+		p.line("")
+	}
+	p.totals()
+	p.passedOver(listPassedOver)
+	p.caveats()
+	if r.WhatIf != nil {
+		p.answer(r.WhatIf)
+	}
+	return p.out.Flush()
+}
+
+func (p page) countdown(c Countdown) {
+	when := Fate{Evicted: true, Earliest: c.Earliest, Latest: c.Latest}.when(p.Now)
+	p.line("DUE   %s on %s: %s, for %s", c.Pod, c.Node, when, c.Taint)
+	if c.KeptByRule {
+		p.line("      that is what Kubernetes does, and the rule keeps it: %s", c.Kubernetes.Why)
+	} else if c.Kubernetes.Why != "" {
+		p.line("      what Kubernetes does: %s; %s", c.Kubernetes.when(p.Now), c.Kubernetes.Why)
+	}
+	p.remedy(c.Fix, c.Commands)
+}
+
+func (p page) finding(label string, f Finding) {
+	p.line("%s  %s  [%s]", label, f.heading(), f.Check)
+	p.line("      %s", f.Message)
+	p.remedy(f.Fix, f.Commands)
+	if f.Scenario != "" {
+		p.line("      see: evictcheck run %s", f.Scenario)
+	}
+}
+
+func (f Finding) heading() string {
+	if f.Source == "" {
+		return f.Object.String()
+	}
+	return fmt.Sprintf("%s (%s)", f.Object, f.Source)
+}
+
+func (p page) remedy(fix string, commands []string) {
+	p.line("      fix: %s", fix)
+	for i, command := range commands {
+		label := "run:"
+		if i > 0 {
+			label = " or:"
+		}
+		p.line("      %s %s", label, command)
+	}
+}
+
+func (p page) totals() {
+	if p.Read.Workloads+p.Read.Pods == 0 {
+		p.line("Nothing to audit: the input has no workload and no pod, only %s and %s.", count(p.Read.Nodes, "node"), count(p.Read.Other, "other object"))
+		return
+	}
+	found := []string{count(len(p.Warnings), "warning")}
+	if len(p.Notes) > 0 {
+		found = append(found, count(len(p.Notes), "note"))
+	}
+	if p.Ignored > 0 {
+		found = append(found, fmt.Sprint(p.Ignored, " ignored"))
+	}
+	p.line("%s, %s under a countdown. Read %s, %s, %s and %s.", strings.Join(found, ", "), count(len(p.Countdowns), "pod"),
+		count(p.Read.Workloads, "workload"), count(p.Read.Pods, "pod"), count(p.Read.Nodes, "node"), count(p.Read.Other, "other object"))
+}
+
+func (p page) passedOver(listed bool) {
+	if len(p.PassedOver) == 0 {
+		return
+	}
+	hint := "; --list-skipped names each"
+	if listed {
+		hint = ""
+	}
+	p.line("Passed over %s that cannot be audited as Kubernetes objects%s.", count(len(p.PassedOver), "file"), hint)
+	files := map[manifest.Reason]int{}
+	for _, file := range p.PassedOver {
+		files[file.Reason]++
+	}
+	if n := files[manifest.Unrendered]; n > 0 {
+		p.line("Templates were not read (%s): %s.", count(n, "file"), manifest.Unrendered.Remedy())
+	}
+	if n := files[manifest.Patch]; n > 0 {
+		p.line("Kustomize patches that set tolerations were not read (%s): %s.", count(n, "file"), manifest.Patch.Remedy())
+	}
+}
+
+func (p page) caveats() {
+	if p.PodsOnUnknownNodes > 0 {
+		p.line("Countdowns are unknown for %s whose Node was not read; %s gives both.", count(p.PodsOnUnknownNodes, "pod"), nodesAndPods)
+	}
+	if d := p.Defaults; d.From == fromPods && d.Defaults != stock.UsualDefaults {
+		p.line("Going by the pods, the cluster's default tolerations are %ds for not-ready and %ds for unreachable; --default-toleration-seconds overrides that.", d.NotReady, d.Unreachable)
+	}
+	if len(p.Countdowns) > 0 {
+		p.line("Objects do not show when Kubernetes' timers began: a restart of its controller, an edited toleration or an earlier taint gives another time.")
+	}
+}
+
+func (p page) answer(a *Answer) {
+	var changes []string
+	for _, taint := range a.Taints {
+		changes = append(changes, taint.ToString()+" is put on "+strings.Join(a.Nodes, ", "))
+	}
+	if len(a.LostNodes) > 0 {
+		changes = append(changes, "contact is lost with "+strings.Join(a.LostNodes, ", "))
+	}
+	p.line("")
+	p.line("What if %s, at %s?", strings.Join(changes, " and "), p.Now.Format(time.RFC3339))
+	table, going := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0), 0
+	if len(a.Pods) > 0 {
+		fmt.Fprint(table, "\nPOD\tNODE\tTHE RULE\tWHAT KUBERNETES DOES\tWHY\n")
+	}
+	for _, pod := range a.Pods {
+		if pod.Kubernetes.Evicted {
+			going++
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", plain.Text(pod.Pod.Path()), plain.Text(pod.Node), pod.Rule.brief(p.Now), pod.Kubernetes.brief(p.Now), plain.Text(pod.Kubernetes.Why))
+	}
+	_ = table.Flush() // an error stays with p.out
+	p.line("")
+	for _, loss := range a.LoseEveryReplica {
+		if loss.Workload.Kind == manifest.KindPod {
+			p.line("LOST  %s has no controller to replace it", loss.Workload)
+		} else {
+			p.line("LOST  %s would lose every replica (%d)", loss.Workload, loss.Replicas)
+		}
+	}
+	p.line("%s would go and %d would stay. No PodDisruptionBudget holds a taint's evictions back. Nothing was changed.", count(going, "pod"), len(a.Pods)-going)
+	if len(a.LostNodes) > 0 {
+		p.line("Times include the %s to %s that Kubernetes takes by default to taint a silent node. Its pods are out of reach from the start, and one that stays is not replaced.",
+			stock.SilentDelay.From, stock.SilentDelay.To)
+	}
+}
+
+func (f Fate) brief(now time.Time) string {
+	if !f.Evicted {
+		return "stays"
+	}
+	when, _, _ := strings.Cut(f.when(now), " (")
+	return "goes " + when
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
