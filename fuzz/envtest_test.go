@@ -26,7 +26,7 @@ func TestReferenceOnEnvtest(t *testing.T) {
 	bench := agreement.Start(t, reference.Run, os.Getenv("K8S_VERSION"), launch.WithReference(envtest.Options{}))
 	// One check is a whole wave, which takes half a minute; shrinking it is the job of evictcheck fuzz.
 	defaultFlags(t, map[string]string{"rapid.checks": "1", "rapid.seed": "1", "rapid.shrinktime": "0s", "rapid.nofailfile": "true"})
-	waves := rapid.SliceOfN(generate.Scenarios(generate.Options{RealTime: true}), *waveSize, *waveSize)
+	waves := rapid.SliceOfN(generate.Scenarios(generate.Options{Shapes: true, RealTime: true}), *waveSize, *waveSize)
 	rapid.Check(t, func(rt *rapid.T) {
 		wave := waves.Draw(rt, "wave")
 		if *withCatalog {

@@ -43,7 +43,7 @@ func TestCatalog(t *testing.T) {
 
 	for subject, options := range map[string]suites.Options{"kubernetes": kubernetes, "reference": reference} {
 		t.Run(subject, func(t *testing.T) {
-			if diff := cmp.Diff(catalog.Names(), slices.Sorted(slices.Values(declared[subject]))); diff != "" {
+			if diff := cmp.Diff(catalogNames(t), slices.Sorted(slices.Values(declared[subject]))); diff != "" {
 				t.Errorf("specs (-catalog +declared):\n%s", diff)
 			}
 			if len(began[subject]) == 0 {
@@ -62,6 +62,17 @@ func TestCatalog(t *testing.T) {
 			}
 		})
 	}
+}
+
+func catalogNames(t *testing.T) (names []string) {
+	builtin, err := catalog.Builtin()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range builtin {
+		names = append(names, s.Name)
+	}
+	return slices.Sorted(slices.Values(names))
 }
 
 func checkAllWerePlayed(t *testing.T, saved *report.Report, specs []string) {

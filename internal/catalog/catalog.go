@@ -20,11 +20,19 @@ import (
 // builtinRoot is what messages call the folder of the built-in catalog.
 const builtinRoot = "<catalog>"
 
-// Builtin returns the catalog that is embedded in the program.
-func Builtin() ([]scenario.Scenario, error) {
+// Builtin returns the catalog that is embedded in the program, less its slow set.
+func Builtin() ([]scenario.Scenario, error) { return embedded(false) }
+
+// Slow returns the slow set: the scenarios that need the cluster to themselves, or wait for its garbage collector.
+func Slow() ([]scenario.Scenario, error) { return embedded(true) }
+
+func embedded(slow bool) ([]scenario.Scenario, error) {
 	var l loader
 	l.readTree(fixtures.FS, builtinRoot)
-	return l.result()
+	all, err := l.result()
+	return slices.DeleteFunc(all, func(s scenario.Scenario) bool {
+		return (filepath.Base(filepath.Dir(s.Position.File)) == "slow") != slow
+	}), err
 }
 
 // Load reads files, folders, stdin for "-", and the built-in scenarios whose names are no

@@ -82,12 +82,16 @@ func (f *waiverFlags) waivers() (oracle.Waivers, error) {
 	return waivers, badInput(err)
 }
 
-// selectionFlags are --focus and --skip.
-type selectionFlags struct{ focus, skip string }
+// selectionFlags are --focus, --skip and --slow.
+type selectionFlags struct {
+	focus, skip string
+	slow        bool
+}
 
 func (f *selectionFlags) add(command *cobra.Command) {
 	command.Flags().StringVar(&f.focus, "focus", "", "take only the scenarios whose name or requirements match `REGEX`; empty takes all")
 	command.Flags().StringVar(&f.skip, "skip", "", "leave out the scenarios whose name or requirements match `REGEX`; empty leaves out none")
+	command.Flags().BoolVar(&f.slow, "slow", false, "add the slow set to the catalog: scenarios that need the cluster to themselves, or its garbage collector")
 	completeFlag(command, "focus", completeSelection)
 	completeFlag(command, "skip", completeSelection)
 }
@@ -97,6 +101,12 @@ func (f *selectionFlags) load(paths []string, streams Streams) ([]scenario.Scena
 	focus, focusErr := compileFlag("--focus", f.focus)
 	skip, skipErr := compileFlag("--skip", f.skip)
 	scenarios, loadErr := catalog.Load(paths, streams.In)
+	if f.slow && len(paths) > 0 {
+		loadErr = errors.Join(loadErr, errors.New("--slow adds to the whole catalog; name a slow scenario as you do any other"))
+	} else if f.slow {
+		slow, err := catalog.Slow()
+		scenarios, loadErr = append(scenarios, slow...), errors.Join(loadErr, err)
+	}
 	if err := errors.Join(focusErr, skipErr, loadErr); err != nil {
 		return nil, badInput(err)
 	}

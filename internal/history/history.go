@@ -80,7 +80,7 @@ func (b *builder) add(e Event) {
 	switch fact := e.What.(type) {
 	case Step:
 		b.h.Steps = append(b.h.Steps, oracle.StepRecord{Kind: fact.Kind, Planned: fact.Planned, At: at, Idle: fact.Idle})
-	case Wrote, PodDeleted, PodFinished, NodeDeleted:
+	case Wrote, PodDeleted, PodReleased, PodFinished, NodeDeleted:
 		b.requests[fact] = e
 	case Requested:
 		b.requested[fact.Pod] = fact.Tolerations

@@ -42,7 +42,8 @@ func (b *builder) addPods(events []Event) {
 			if w := slices.IndexFunc(b.h.Workloads, func(w oracle.Workload) bool { return w.Name == pod.Workload }); w >= 0 {
 				pod.Requested = b.h.Workloads[w].Tolerations
 			}
-			name := cmp.Or(pod.Workload, pod.Name)
+			pod.Protections = b.protections(seen)
+			name := cmp.Or(pod.Workload, seen.ownName())
 			generations[name]++
 			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []oracle.PodVersion{version}
 			index[seen.UID], b.h.Pods = len(b.h.Pods), append(b.h.Pods, pod)
@@ -57,6 +58,7 @@ func (b *builder) addPods(events []Event) {
 		if version.Actor == (oracle.Actor{}) {
 			version.ByCluster = byDisruptor(seen.Pod, last, version)
 		}
+		b.followRemoval(pod, &version, e, seen)
 		version.At.From = max(version.At.From, last.At.From)
 		version.At.To = max(version.At.To, version.At.From)
 		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(last, version) {

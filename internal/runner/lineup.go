@@ -36,7 +36,11 @@ type lineup struct {
 }
 
 // load is what scenarios ask of a target.
-type load struct{ nodes, failed int }
+type load struct {
+	nodes, failed int
+	// sole means that one of them needs the cluster to itself, and several that it is not alone.
+	sole, several bool
+}
 
 func loadOf(s scenario.Scenario) load {
 	failed := map[string]bool{}
@@ -45,14 +49,16 @@ func loadOf(s scenario.Scenario) load {
 			failed[node] = true
 		}
 	}
-	return load{len(s.Nodes()), len(failed)}
+	return load{nodes: len(s.Nodes()), failed: len(failed), sole: needsTheCluster(s)}
 }
 
-func (l load) plus(o load) load { return load{l.nodes + o.nodes, l.failed + o.failed} }
+func (l load) plus(o load) load {
+	return load{l.nodes + o.nodes, l.failed + o.failed, l.sole || o.sole, l != load{}}
+}
 
 // fits leaves a node for the canary.
 func (l load) fits(info target.Info) bool {
-	return (info.MaxNodes == 0 || l.nodes < info.MaxNodes) && (info.MaxFailedNodes == 0 || l.failed <= info.MaxFailedNodes)
+	return (!l.sole || !l.several) && (info.MaxNodes == 0 || l.nodes < info.MaxNodes) && (info.MaxFailedNodes == 0 || l.failed <= info.MaxFailedNodes)
 }
 
 // restartsOf returns when a scenario first restarts the subject or roughens its link,

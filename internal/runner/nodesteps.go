@@ -26,6 +26,7 @@ type playedNode struct {
 	taints   []corev1.Taint
 	health   scenario.Health
 	awaiting *taintWait
+	shape    *corev1.Node
 }
 
 // taintWait is a change that node lifecycle has yet to answer.
@@ -49,6 +50,7 @@ func (p *player) setNodeReady(ctx context.Context, at time.Duration, a scenario.
 	}
 	err := p.changeHealth(ctx, node, history.HealthSet{Health: a.Health}, func(ctx context.Context) error { return p.sandbox.SetHealth(ctx, node.apiName, a.Health) })
 	node.awaiting = &taintWait{planned: at, since: time.Now()}
+	p.followBlackout(at)
 	return err
 }
 

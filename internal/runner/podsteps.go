@@ -25,11 +25,17 @@ const noScheduler = "evictcheck-none"
 const alreadyEvicted = idle("the pod had already been evicted")
 
 func (r *Runner) newPod(sandbox target.Sandbox, name, node string, tolerations []corev1.Toleration) *corev1.Pod {
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: sandbox.Namespace(), Labels: map[string]string{mark.RunLabel: r.info.RunID}},
+	return r.complete(sandbox, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       corev1.PodSpec{NodeName: node, Tolerations: slices.Clone(tolerations)},
-	}
-	if node == "" {
+	})
+}
+
+// complete adds what the harness and the target need of every pod.
+func (r *Runner) complete(sandbox target.Sandbox, pod *corev1.Pod) *corev1.Pod {
+	pod.Namespace = cmp.Or(pod.Namespace, sandbox.Namespace())
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, mark.RunLabel, r.info.RunID)
+	if pod.Spec.NodeName == "" {
 		pod.Spec.SchedulerName = noScheduler
 	}
 	sandbox.Shape(&pod.ObjectMeta, &pod.Spec)
@@ -54,14 +60,23 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 	if a.Node != "" {
 		node = p.nodes[a.Node].apiName
 	}
-	sent := time.Now()
-	pod, err := p.podClient().Create(ctx, p.newPod(p.sandbox, a.Name, node, a.Tolerations), metav1.CreateOptions{})
+	pod, err := p.shapedPod(ctx, a, node)
 	if err != nil {
+		return err
+	}
+	sent := time.Now()
+	if pod, err = p.target.Client().CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+		if a.Shape != nil {
+			err = refusedShape(err, "the shape of pod "+a.Name)
+		}
 		return gatedOperator(err, a.Tolerations)
 	}
 	p.pods[scenario.PodLabel(a.Name, generation)] = pod.UID
 	p.did(history.Wrote{UID: pod.UID, Version: pod.ResourceVersion}, sent)
 	p.did(history.Requested{Pod: pod.UID, Tolerations: a.Tolerations}, sent)
+	if a.Shape != nil && history.Finished(a.Shape.Status.Phase) {
+		return p.finishPod(ctx, scenario.FinishPod{Pod: a.Name, Phase: a.Shape.Status.Phase})
+	}
 	return nil
 }
 
@@ -72,11 +87,19 @@ func (p *player) deletePod(ctx context.Context, name string) error {
 		options := refusal.OwnDelete()
 		options.Preconditions = &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}
 		sent := time.Now()
-		if err := p.podClient().Delete(ctx, name, options); err != nil || pod.DeletionTimestamp != nil {
+		err := p.podClient().Delete(ctx, name, options)
+		if err != nil {
+			return err
+		}
+		if len(pod.Finalizers) > 0 {
+			err = p.release(ctx, name)
+		}
+		if pod.DeletionTimestamp != nil {
+			p.did(history.PodReleased(pod.UID), sent)
 			return cmp.Or[error](err, alreadyEvicted)
 		}
 		p.did(history.PodDeleted(pod.UID), sent)
-		return nil
+		return err
 	})
 }
 

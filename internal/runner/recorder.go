@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -147,7 +148,7 @@ func (r *recorder) file(object metav1.Object, how watch.EventType, probes *probe
 	defer r.mu.Unlock()
 	switch object := object.(type) {
 	case *corev1.Pod:
-		if rec := r.byNamespace[object.Namespace]; rec != nil {
+		if rec := r.byNamespace[cmp.Or(object.Labels[mark.HomeLabel], object.Namespace)]; rec != nil {
 			beganToLeave := rec.add(history.Event{What: history.PodSeen{Pod: object, Gone: gone}, At: at})
 			// A canary's eviction is counted by whoever offered it.
 			r.pulses.see(object, how, beganToLeave && !rec.departuresOnly, now)

@@ -27,7 +27,8 @@ const (
 // watchesCluster reports whether a scenario rests on the cluster's own controllers, and those can be watched.
 func (w *witness) watchesCluster(s scenario.Scenario) bool {
 	return slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
-		return needsOf(step.Action).fails != "" || scenario.Is[scenario.CreateDeployment](step) || scenario.Is[scenario.CreateDaemonSet](step)
+		return needsOf(step.Action).fails != "" || scenario.Is[scenario.CreateDeployment](step) || scenario.Is[scenario.CreateDaemonSet](step) ||
+			scenario.Is[scenario.CreateStatefulSet](step)
 	}) && w.target.Unsupported(scenario.CreateDeployment{Replicas: 1}) == ""
 }
 

@@ -32,6 +32,8 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 		return p.setTaints(ctx, step.At, a)
 	case scenario.DeleteNode:
 		return p.deleteNode(ctx, a)
+	case scenario.SetNode:
+		return p.setNode(ctx, a)
 	case scenario.SetNodeReady:
 		return p.setNodeReady(whole, step.At, a)
 	case scenario.ShutdownNode:
@@ -40,6 +42,10 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 		return p.bootNode(whole, a)
 	case scenario.CreateDeployment:
 		return p.createDeployment(ctx, a)
+	case scenario.CreateStatefulSet:
+		return p.createStatefulSet(ctx, a)
+	case scenario.OnlyNodes:
+		return p.onlyNodes(ctx)
 	case scenario.CreateDaemonSet:
 		return p.createDaemonSet(ctx, a)
 	case scenario.RestartController:
@@ -77,7 +83,7 @@ func needsOf(action scenario.Action) needs {
 		return needs{fails: a.Node}
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.DeleteNode, scenario.BootNode, scenario.CreateDaemonSet, scenario.RestartController, scenario.APIFault,
-		scenario.WatchFault, scenario.WriteFault:
+		scenario.WatchFault, scenario.WriteFault, scenario.SetNode, scenario.OnlyNodes, scenario.CreateStatefulSet:
 	}
 	return needs{}
 }

@@ -35,6 +35,18 @@ func (p *player) createDaemonSet(ctx context.Context, a scenario.CreateDaemonSet
 	})
 }
 
+func (p *player) createStatefulSet(ctx context.Context, a scenario.CreateStatefulSet) error {
+	workload := oracle.Workload{Name: a.Name, StatefulSet: true, Replicas: int(a.Replicas), Nodes: a.Nodes, Tolerations: a.Tolerations}
+	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
+		_, err := p.target.Client().AppsV1().StatefulSets(meta.Namespace).Create(ctx, &appsv1.StatefulSet{
+			ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
+				Replicas: &a.Replicas, Selector: selector, Template: template, ServiceName: a.Name, PodManagementPolicy: appsv1.ParallelPodManagement,
+			},
+		}, metav1.CreateOptions{})
+		return err
+	})
+}
+
 func (p *player) createWorkload(workload oracle.Workload, create func(metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTemplateSpec) error) error {
 	labels := func() map[string]string {
 		return map[string]string{mark.RunLabel: p.info.RunID, history.WorkloadLabel: workload.Name}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -48,6 +50,10 @@ type Sandbox interface {
 	// name, RunLabel, node, affinity and tolerations first; Shape may append
 	// tolerations for Info.ReservedTaints.
 	Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec)
+
+	// AddBudget and AddPriorityClass make what a shaped pod needs beside it, unless the name is taken.
+	AddBudget(ctx context.Context, budget *policyv1.PodDisruptionBudget) error
+	AddPriorityClass(ctx context.Context, class *schedulingv1.PriorityClass) error
 
 	SetHealth(ctx context.Context, node string, health scenario.Health) error
 	// Shutdown returns once the kubelet has been told; the node reports it a little later.

@@ -78,6 +78,9 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 		if l.has(waiveRetry) {
 			p.abandonIfRefused(held, v)
 		}
+		if p.Budget && l.has(waiveBudget) {
+			held.heldBack()
+		}
 		held.windows = bounded(merged(held.windows))
 
 		for _, window := range held.windows {

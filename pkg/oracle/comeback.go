@@ -52,7 +52,7 @@ func (c comeback) fault(workload Workload, h History, t timing) string {
 				}
 			}
 		}
-		excuses = slices.Concat(excuses, merged(fitting).gaps(Interval{0, h.End}), t.downtime(0),
+		excuses = slices.Concat(excuses, merged(fitting).gaps(Interval{0, h.End}), t.downtime(0), h.namesTaken(workload),
 			atLeast(wanted, c.servingSpans(h.podsOf(workload), group)))
 		for i := range excuses {
 			excuses[i].To = after(excuses[i].To, allowance)

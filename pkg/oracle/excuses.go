@@ -47,6 +47,7 @@ var excuses = []excuse{
 	{"it had finished", mayStay, func(p *life) bool { return p.retired }, whileSeen((*view).retired)},
 	{"its node was deleted", mayStay | mayBeRemoved | mayGoUnmarked, nil, whileSeen(func(v *view) bool { return v.node.deleted })},
 	{"its DaemonSet may replace it", mayBeRemoved | mayGoUnmarked, (*life).ofDaemonSet, whileSeen((*view).finished)},
+	{"its StatefulSet may replace it", mayBeRemoved | mayGoUnmarked, func(p *life) bool { return p.statefulSet }, whileSeen((*view).finished)},
 	{"the garbage collector may take it", mayBeRemoved | mayGoUnmarked, (*life).collectable, whileSeen((*view).finished)},
 	{"its DaemonSet may give it up", mayBeRemoved | mayGoUnmarked, func(p *life) bool { return p.daemonSet && p.host == nil }, always},
 	{"its DaemonSet may evict it first", mayGoUnmarked, (*life).ofDaemonSet, whileSeen((*view).untolerated)},

@@ -136,6 +136,7 @@ type Pod struct {
 	Workload string `json:"workload,omitempty"`
 	// Requested are the tolerations that the scenario asked for, before admission.
 	Requested []corev1.Toleration `json:"requested,omitempty"`
+	Protections
 	// Versions are in the API's order; the first is its creation.
 	Versions []PodVersion `json:"versions"`
 }
@@ -153,12 +154,16 @@ type PodVersion struct {
 	// Deleting means that it has a deletionTimestamp, and Gone that it has left the API.
 	Deleting bool `json:"deleting,omitempty"`
 	Gone     bool `json:"gone,omitempty"`
+	// DeletionGrace is its deletionGracePeriodSeconds, and LostFinalizers those of the pod's Finalizers that it no longer has.
+	DeletionGrace  *int64   `json:"deletionGracePeriodSeconds,omitempty"`
+	LostFinalizers []string `json:"lostFinalizers,omitempty"`
 }
 
-// Workload is a Deployment or DaemonSet that the scenario created.
+// Workload is a Deployment, DaemonSet or StatefulSet that the scenario created.
 type Workload struct {
 	Name        string              `json:"name"`
 	DaemonSet   bool                `json:"daemonSet,omitempty"`
+	StatefulSet bool                `json:"statefulSet,omitempty"`
 	Replicas    int                 `json:"replicas,omitempty"`
 	Nodes       []string            `json:"nodes"`
 	SetNodeName bool                `json:"setNodeName,omitempty"`

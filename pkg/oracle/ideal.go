@@ -31,6 +31,7 @@ func idealHistory(s scenario.Scenario) History {
 		change := r.state.Apply(step)
 		if change.Node != nil {
 			r.recordNode(change.Node, change.Reported)
+			r.recordOtherNodes(change)
 		}
 		for _, pod := range change.Pods {
 			r.recordPod(pod)
@@ -61,6 +62,7 @@ func (r *rehearsal) recordPod(pod *scenario.PodState) {
 // admit does to a new pod what admission and the scheduler would. A DaemonSet makes no pod that fits nowhere.
 func (r *rehearsal) admit(pod *scenario.PodState) bool {
 	record, asked, w := Pod{Name: pod.Name, Label: scenario.PodLabel(pod.Name, pod.Generation)}, pod.Tolerations, pod.Workload
+	record.Budget = pod.Budget
 	if pod.Tolerations = admitted(asked, w != nil && w.DaemonSet); w != nil {
 		record.Workload = pod.Name
 		r.Workloads = append(r.Workloads, Workload{
@@ -96,6 +98,7 @@ func (r *rehearsal) recordNode(node *scenario.NodeState, reported bool) {
 			node.Taints = append(node.Taints, taint)
 		}
 	}
+	r.liftInBlackout(node)
 	version.Taints = taintsOn(node)
 	record.Versions = append(record.Versions, version)
 }

@@ -56,9 +56,11 @@ func examine(h History, w Waivers) *judgement {
 	j.exercised = exercisedBy(h, j.lives)
 	j.strays = straysOf(h, j.timing, j.lives)
 	j.checkPods()
+	j.checkRemovals()
 	j.checkCanary()
 	j.checkStrays()
 	j.checkNodes()
+	j.checkFailovers()
 	j.checkWorkloads(w.Has(ShutdownLoop))
 	return j
 }

@@ -24,6 +24,9 @@ func (p *life) possibleDeviations() requirementSet {
 	if p.namesake != nil {
 		possible = p.namesake.deviations | waivePodIdentity | waiveTolerationUpdate | waiveTaintChange
 	}
+	if p.Budget {
+		possible |= waiveBudget
+	}
 	if len(p.timing.refusals) > 0 {
 		possible |= waiveRetry
 	}

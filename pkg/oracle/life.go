@@ -10,10 +10,10 @@ import (
 type life struct {
 	Pod
 	// host is the node that it was bound to, if any.
-	host      *Node
-	views     []view
-	timing    timing
-	daemonSet bool
+	host                   *Node
+	views                  []view
+	timing                 timing
+	daemonSet, statefulSet bool
 	// retired means that it has finished, and not by the subject's doing.
 	retired bool
 	// namesake is the pod whose name this one took within the slack, if any.
@@ -39,7 +39,7 @@ func livesOf(h History, t timing) []*life {
 			continue
 		}
 		workload, _ := h.workload(pod.Workload)
-		p := &life{Pod: pod, views: viewsOf(podStates(pod), nodes, t), timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet}
+		p := &life{Pod: pod, views: viewsOf(podStates(pod), nodes, t), timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet}
 		if len(p.views) == 0 {
 			continue // only a damaged history, whose times run backwards, has none
 		}

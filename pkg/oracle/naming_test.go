@@ -13,7 +13,7 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-var timingWaivers = setOf(TolerationUpdate, TaintChange, TimeAdded, TolerationOrder, Overflow, Retry, PodIdentity, StaleView, RecoveredNode)
+var timingWaivers = setOf(TolerationUpdate, TaintChange, TimeAdded, TolerationOrder, Overflow, Retry, PodIdentity, StaleView, RecoveredNode, DisruptionBudget)
 
 func TestEveryRequirementFitsTheSet(t *testing.T) {
 	if got := setOf(Requirements()...).list(); !slices.Equal(got, Requirements()) {

@@ -77,6 +77,9 @@ func nodeFailureFault(node Node, h History, t timing) (fault string, tested bool
 		}
 		shown = now
 	}
+	if at, kept := h.taintedInBlackout(node, t); kept && len(meddling) == 0 {
+		return "every node had failed, and at " + clock(at) + " it still had its NoExecute taint", true
+	}
 	for i, change := range node.Health {
 		lasted := Interval{change.At.To, min(node.healthEnds(i).From, h.End)}
 		if change.Shutdown {
@@ -85,8 +88,8 @@ func nodeFailureFault(node Node, h History, t timing) (fault string, tested bool
 		allowance := h.Conditions.allowanceFor(change.Health) + t.slack
 		suited := node.when(func(v NodeVersion) bool { return v.Deleted || suitsHealth(v.Taints, change.Health) })
 		excuses := slices.Concat(suited, t.downtime(allowance), spans{{longAgo, change.At.To + allowance}})
-		for _, at := range meddling {
-			excuses = append(excuses, Interval{at.From, at.To + allowance})
+		for _, at := range slices.Concat(meddling, h.possibleBlackouts()) {
+			excuses = append(excuses, Interval{at.From, after(at.To, allowance)})
 		}
 		if overdue := merged(excuses).endFrom(longAgo); overdue < lasted.To {
 			return healthStory(change, overdue), true

@@ -31,7 +31,7 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 		// A pod whose deadline a change may have put off is not waited for.
 		if overdue := p.allowance(strict).overdue; overdue < p.watchedUntil(Never) && viewAt(p.views, overdue).due() <= s.Until {
 			forecast.Settled = max(forecast.Settled, overdue)
-			fixed |= setOf(DisruptionCondition)
+			fixed |= setOf(DisruptionCondition, GracefulDeletion)
 		}
 		if p.daemonSet {
 			fixed |= setOf(DaemonSetTolerations)

@@ -22,6 +22,7 @@ const (
 	NodeFailure          Requirement = "node-failure"
 	DisruptionCondition  Requirement = "disruption-condition"
 	Resync               Requirement = "resync"
+	GracefulDeletion     Requirement = "graceful-deletion"
 )
 
 // The extended requirements: what the API's documentation and users' reports
@@ -35,6 +36,7 @@ const (
 	Retry            Requirement = "retry"
 	PodIdentity      Requirement = "pod-identity"
 	StaleView        Requirement = "stale-view"
+	DisruptionBudget Requirement = "disruption-budget"
 	ShutdownLoop     Requirement = "shutdown-loop"
 	RecoveredNode    Requirement = "recovered-node"
 )
@@ -56,6 +58,7 @@ var definitions = []definition{
 	{NodeFailure, false, "a failed node gets its NoExecute taint with timeAdded, and loses it on recovery"},
 	{DisruptionCondition, false, "an evicted pod carries DisruptionTarget"},
 	{Resync, false, "after a watch is closed or expires, the subject catches up"},
+	{GracefulDeletion, false, "a pod is deleted with its own grace period, and its finalizers are left alone"},
 	{TolerationUpdate, true, "editing tolerationSeconds moves the deadline"},
 	{TaintChange, true, "adding, removing or swapping one of several taints moves the deadline"},
 	{TimeAdded, true, "the countdown runs from timeAdded, so a restart does not reset it"},
@@ -64,6 +67,7 @@ var definitions = []definition{
 	{Retry, true, "an eviction that was refused, or got no reply, is tried again until it succeeds"},
 	{PodIdentity, true, "a pod does not inherit the countdown of the pod whose name it takes"},
 	{StaleView, true, "a pod is not deleted on the strength of a cache that a fresh read would have corrected"},
+	{DisruptionBudget, true, "a PodDisruptionBudget does not hold back a taint eviction"},
 	{ShutdownLoop, true, "a shutting-down node is not fed replacement pods, and the workload comes back"},
 	{RecoveredNode, true, "a failure taint does not evict from a node that is Ready again, or that reports soon after a restart"},
 }

@@ -137,6 +137,8 @@ func (p *life) cause(r Requirement, v *view) string {
 		return "the API refused deletes only from " + clock(refusal.From) + " to " + clock(refusal.To)
 	case r == RecoveredNode:
 		return p.recoveryStory()
+	case r == DisruptionBudget:
+		return v.why() + ", whatever its PodDisruptionBudget allows"
 	case r == PodIdentity && p.namesake != nil:
 		return fmt.Sprintf("it took over the countdown of %s with its name; %s", p.namesake.Label, v.why())
 	}

@@ -27,8 +27,8 @@ type shorthand interface {
 
 // actions are in the order of their kinds.
 var actions = []Action{
-	APIFault{}, BindPod{}, BootNode{}, CreateDaemonSet{}, CreateDeployment{}, CreatePod{}, DeleteNode{}, DeletePod{},
-	FinishPod{}, RestartController{}, SetNodeReady{}, SetTaints{}, SetTolerations{}, ShutdownNode{}, AddTaint{}, RemoveTaint{},
+	APIFault{}, BindPod{}, BootNode{}, CreateDaemonSet{}, CreateDeployment{}, CreatePod{}, CreateStatefulSet{}, DeleteNode{}, DeletePod{},
+	FinishPod{}, OnlyNodes{}, RestartController{}, SetNode{}, SetNodeReady{}, SetTaints{}, SetTolerations{}, ShutdownNode{}, AddTaint{}, RemoveTaint{},
 	WatchFault{}, WriteFault{},
 }
 

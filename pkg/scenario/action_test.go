@@ -98,8 +98,8 @@ func TestEditChangesThePartsOfEveryStepAndNothingElse(t *testing.T) {
 	forever, taints := []corev1.Toleration{{Operator: "Exists"}}, []Taint{{Key: "new"}}
 	parts := Parts{Pod: "p", Nodes: []string{"n"}, Tolerations: forever, Taints: taints, Key: "new", Span: new(time.Hour)}
 	for _, c := range [][2]Action{
-		{CreatePod{Name: "a", Node: "b"}, CreatePod{"p", "n", forever}},
-		{CreatePod{Name: "unbound"}, CreatePod{"p", "", forever}},
+		{CreatePod{Name: "a", Node: "b"}, CreatePod{Name: "p", Node: "n", Tolerations: forever}},
+		{CreatePod{Name: "unbound"}, CreatePod{Name: "p", Tolerations: forever}},
 		{FinishPod{"a", "Failed"}, FinishPod{"p", "Failed"}},
 		{AddTaint{"b", Taint{Key: "old"}}, AddTaint{"n", taints[0]}},
 		{RemoveTaint{"b", "old", "NoExecute"}, RemoveTaint{"n", "new", "NoExecute"}},

@@ -17,6 +17,8 @@ type State struct {
 	// Outages are the subject's restarts, and Refusals the spans in which deletes are refused.
 	Outages, Refusals []Span
 	LinkFaults        []LinkFault
+	// OnlyNodes, if set, are all the nodes of the cluster.
+	OnlyNodes []string
 
 	// named has the latest holder of each pod's or workload's name.
 	named    map[string]*PodState
@@ -47,7 +49,11 @@ type PodState struct {
 	Phase       corev1.PodPhase
 	// Finished means that a step ended its containers.
 	Finished bool
+	// Budget means that it has a PodDisruptionBudget.
+	Budget bool
 
+	// outside means that it is not in the scenario's namespace.
+	outside   bool
 	deletedBy int
 	created   []corev1.Toleration
 }
@@ -104,6 +110,9 @@ func (s *State) Node(name string) *NodeState {
 // liveNode returns a node that the step names at path.
 func (s *State) liveNode(path, name string) *NodeState {
 	if s.nodes[name] == nil {
+		if s.OnlyNodes != nil {
+			s.fail(path, "node %s is not among the onlyNodes; add it there", quote(name))
+		}
 		if s.name(path, "node", name); len(s.nodes) == maxNodes {
 			s.fail(path, "the scenario names more nodes than the limit of %d; split it", maxNodes)
 		}
@@ -137,6 +146,8 @@ func (s *State) addPod(pod *PodState, count int) {
 // writePod returns the pod that the step changes, or nil if there is none.
 func (s *State) writePod(name string) *PodState {
 	switch pod := s.named[name]; {
+	case pod != nil && pod.outside:
+		s.fail("pod", "pod %s is in kube-system, where no step can act on it", quote(name))
 	case pod != nil && pod.Workload == nil && !pod.Deleted():
 		s.change.Pods = append(s.change.Pods, pod)
 		return pod
@@ -156,7 +167,7 @@ func (s *State) writePod(name string) *PodState {
 
 // Bind puts a pod on a node. A kubelet that is shutting down turns it away.
 func (s *State) Bind(pod *PodState, node *NodeState) {
-	if pod.Node, pod.Bound = node.Name, s.Now; node.ShuttingDown() {
+	if pod.Node, pod.Bound = node.Name, s.Now; node.ShuttingDown() && node.Health != Silent {
 		pod.Phase = corev1.PodFailed
 	}
 }

@@ -1,6 +1,11 @@
 package scenario
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // DeleteNode deletes a Node object. No later step may name that node.
 type DeleteNode struct{ Node string }
@@ -13,6 +18,27 @@ func (a DeleteNode) form(f *form) Action {
 }
 
 func (a DeleteNode) apply(s *State) { s.writeNode(a.Node).deletedBy = s.step }
+
+// SetNode gives a node a shape, in place of any that an earlier step gave it.
+type SetNode struct {
+	Node string
+	// Shape is "metadata", "spec" and "status" in a file.
+	Shape *corev1.Node
+}
+
+func (SetNode) Kind() string { return "setNode" }
+
+func (a SetNode) form(f *form) Action {
+	f.node(&a.Node, a.Shape == nil)
+	fragment(f, &a.Shape)
+	return a
+}
+
+// No shape bears on the rule, so the state does not change.
+func (a SetNode) apply(s *State) {
+	s.liveNode("node", a.Node)
+	s.nodeShape(a.Shape)
+}
 
 // Health is what a node's kubelet reports.
 type Health string
@@ -32,8 +58,8 @@ var failureKeys = map[Health]string{NotReady: corev1.TaintNodeNotReady, Silent: 
 // report makes the kubelet of a running node report its health.
 func (s *State) report(name string, health Health) *NodeState {
 	node := s.writeNode(name)
-	if node.shutDownBy > node.deletedBy {
-		s.fail("node", "node %s has been shutting down since step %d; add a bootNode first", quote(name), node.shutDownBy)
+	if node.shutDownBy > node.deletedBy && health != Silent {
+		s.fail("node", "node %s has been shutting down since step %d; it can only fall silent, or boot", quote(name), node.shutDownBy)
 	}
 	node.Health, s.change.Reported = health, true
 	return node
@@ -103,6 +129,37 @@ func (a BootNode) apply(s *State) {
 	node := s.writeNode(a.Node)
 	if !node.ShuttingDown() && !node.Deleted() {
 		s.fail("node", "node %s is not shut down; bootNode must follow a shutdownNode", quote(a.Node))
+	} else if a.Cancelled && node.Health == Silent {
+		s.fail("cancelled", "node %s has powered off, so its shutdown cannot be called off", quote(a.Node))
 	}
 	node.shutDownBy, node.Health, s.change.Reported = 0, Ready, true
+}
+
+// OnlyNodes makes Nodes all that the cluster has, so that every node can fail at once. It is a scenario's first step.
+type OnlyNodes struct{ Nodes []string }
+
+func (OnlyNodes) Kind() string { return "onlyNodes" }
+
+func (a OnlyNodes) form(f *form) Action {
+	f.nodes(&a.Nodes)
+	return a
+}
+
+func (a OnlyNodes) apply(s *State) {
+	if s.step > 1 {
+		s.fail("", "onlyNodes must be the first step")
+	} else if len(a.Nodes) == 0 {
+		s.fail("nodes", "a cluster needs at least one node")
+	}
+	for i, node := range a.Nodes {
+		s.liveNode("nodes."+strconv.Itoa(i), node)
+	}
+	s.OnlyNodes = a.Nodes
+}
+
+// Blackout reports whether every node of the cluster has failed. Node lifecycle then suspects itself, and lifts its NoExecute taints.
+func (s *State) Blackout() bool {
+	return s.OnlyNodes != nil && !slices.ContainsFunc(s.OnlyNodes, func(name string) bool {
+		return s.Node(name).Health.TaintKey() == "" && !s.Node(name).Deleted()
+	})
 }

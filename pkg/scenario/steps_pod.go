@@ -12,6 +12,10 @@ type CreatePod struct {
 	// Node is empty for a pod that stays unbound ("unbound: true" in a file).
 	Node        string
 	Tolerations []corev1.Toleration
+	// Shape is the rest of the pod ("metadata", "spec" and "status" in a file).
+	Shape *corev1.Pod
+	// DisruptionBudget gives the pod a PodDisruptionBudget that allows nothing.
+	DisruptionBudget bool
 }
 
 func (CreatePod) Kind() string { return "createPod" }
@@ -30,22 +34,30 @@ func (a CreatePod) form(f *form) Action {
 	})
 	f.shareNode(&a.Node)
 	f.tolerations(&a.Tolerations, false)
+	f.flag("disruptionBudget", &a.DisruptionBudget)
+	fragment(f, &a.Shape)
 	return a
 }
 
 func (a CreatePod) apply(s *State) {
 	s.name("name", "pod", a.Name)
-	pod := &PodState{Name: a.Name, Generation: 1, Tolerations: a.Tolerations, Phase: corev1.PodPending}
+	pod := &PodState{Name: a.Name, Generation: 1, Tolerations: a.Tolerations, Phase: corev1.PodPending, Budget: a.DisruptionBudget}
 	if a.Node != "" {
 		s.Bind(pod, s.liveNode("node", a.Node))
 	}
 	s.tolerations(a.Tolerations)
+	s.podShape(a)
+	if pod.outside = a.Shape != nil && a.Shape.Namespace != ""; finishes(a.Shape) {
+		pod.Phase, pod.Finished = a.Shape.Status.Phase, true
+	}
 	previous := s.named[a.Name]
 	if s.addPod(pod, 1); previous == nil {
 		return
 	}
 	if pod.Generation += previous.Generation; previous.Workload != nil {
 		s.fail("name", "%s is already the name of a workload; choose another", quote(a.Name))
+	} else if previous.outside {
+		s.fail("name", "%s is already the name of a pod in kube-system; choose another", quote(a.Name))
 	} else if !previous.Deleted() {
 		previous.deletedBy, s.change.Pods = s.step, []*PodState{previous, pod}
 	}

@@ -2,15 +2,16 @@ package scenario
 
 import (
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Workload says where a Deployment or a DaemonSet puts its pods.
+// Workload says where a Deployment, a DaemonSet or a StatefulSet puts its pods.
 type Workload struct {
-	DaemonSet, SetNodeName bool
-	Replicas               int
-	Nodes                  []string
+	DaemonSet, StatefulSet, SetNodeName bool
+	Replicas                            int
+	Nodes                               []string
 }
 
 // CreateDeployment creates a Deployment whose pods may run only on Nodes.
@@ -27,12 +28,7 @@ func (CreateDeployment) Kind() string { return "createDeployment" }
 
 func (a CreateDeployment) form(f *form) Action {
 	text(f, "name", &a.Name, object.requiredText)
-	bind(f, &a.Replicas, func(o object) int32 {
-		if replicas := o.optional("replicas"); replicas != nil {
-			return int32(o.integer(replicas, "replicas", 32))
-		}
-		return 1
-	}, func() []field { return []field{{"replicas", numberNode(int64(a.Replicas))}} })
+	f.replicas(&a.Replicas)
 	f.nodes(&a.Nodes)
 	f.flag("setNodeName", &a.SetNodeName)
 	f.tolerations(&a.Tolerations, false)
@@ -40,13 +36,10 @@ func (a CreateDeployment) form(f *form) Action {
 }
 
 func (a CreateDeployment) apply(s *State) {
-	if a.Replicas < 1 {
-		s.fail("replicas", "replicas is %d; it must be at least 1", a.Replicas)
-	}
 	if a.SetNodeName && len(a.Nodes) > 1 {
 		s.fail("setNodeName", "setNodeName needs exactly one node, not %d", len(a.Nodes))
 	}
-	s.addWorkload(Workload{Replicas: int(a.Replicas), SetNodeName: a.SetNodeName, Nodes: a.Nodes}, a.Name, max(int(a.Replicas), 0), a.Tolerations)
+	s.addWorkload(Workload{Replicas: int(a.Replicas), SetNodeName: a.SetNodeName, Nodes: a.Nodes}, a.Name, s.replicas(a.Replicas), a.Tolerations)
 }
 
 // CreateDaemonSet creates a DaemonSet that selects Nodes.
@@ -67,6 +60,48 @@ func (a CreateDaemonSet) form(f *form) Action {
 
 func (a CreateDaemonSet) apply(s *State) {
 	s.addWorkload(Workload{DaemonSet: true, Nodes: a.Nodes}, a.Name, len(a.Nodes), a.Tolerations)
+}
+
+// CreateStatefulSet creates a StatefulSet whose pods may run only on Nodes, and start in any order.
+type CreateStatefulSet struct {
+	Name        string
+	Replicas    int32
+	Nodes       []string
+	Tolerations []corev1.Toleration
+}
+
+func (CreateStatefulSet) Kind() string { return "createStatefulSet" }
+
+func (a CreateStatefulSet) form(f *form) Action {
+	text(f, "name", &a.Name, object.requiredText)
+	f.replicas(&a.Replicas)
+	f.nodes(&a.Nodes)
+	f.tolerations(&a.Tolerations, false)
+	return a
+}
+
+func (a CreateStatefulSet) apply(s *State) {
+	const longest = 52 // its pods have a label of its name and a hash
+	if len(a.Name) > longest || strings.Contains(a.Name, ".") {
+		s.fail("name", "a StatefulSet's name has at most %d characters, and no \".\"", longest)
+	}
+	s.addWorkload(Workload{StatefulSet: true, Replicas: int(a.Replicas), Nodes: a.Nodes}, a.Name, s.replicas(a.Replicas), a.Tolerations)
+}
+
+func (f *form) replicas(count *int32) {
+	bind(f, count, func(o object) int32 {
+		if replicas := o.optional("replicas"); replicas != nil {
+			return int32(o.integer(replicas, "replicas", 32))
+		}
+		return 1
+	}, func() []field { return []field{{"replicas", numberNode(int64(*count))}} })
+}
+
+func (s *State) replicas(count int32) int {
+	if count < 1 {
+		s.fail("replicas", "replicas is %d; it must be at least 1", count)
+	}
+	return max(int(count), 0)
 }
 
 func (s *State) addWorkload(w Workload, name string, pods int, tolerations []corev1.Toleration) {

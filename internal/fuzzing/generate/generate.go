@@ -25,6 +25,8 @@ type Options struct {
 	// Shutdowns makes about one scenario in 300 shut a node down under a
 	// Deployment. The target needs a scheduler and a controller manager.
 	Shutdowns bool
+	// Shapes gives the pods and nodes of about one scenario in three a shape, or a disruption budget.
+	Shapes bool
 	// Comparisons adds the operators Gt and Lt, which are behind a feature gate.
 	Comparisons bool
 }
@@ -37,7 +39,8 @@ func Scenarios(options Options) *rapid.Generator[scenario.Scenario] {
 		if options.Shutdowns && d.below(300) == 299 {
 			return shutdownScenario(d)
 		}
-		return newAuthor(d, options).write()
+		a := newAuthor(d, options)
+		return a.shape(a.write())
 	})
 }
 

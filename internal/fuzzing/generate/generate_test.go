@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	virtualTime = Options{Restarts: true}
-	realTime    = Options{RealTime: true, Restarts: true, Shutdowns: true, Rough: true}
+	virtualTime = Options{Shapes: true, Restarts: true}
+	realTime    = Options{Shapes: true, RealTime: true, Restarts: true, Shutdowns: true, Rough: true}
 )
 
 func yaml(t testing.TB, s scenario.Scenario) string {
@@ -85,6 +85,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 		"restarts":    {Options{Restarts: true}, scenario.Is[scenario.RestartController]},
 		"link faults": {Options{Rough: true}, IsLinkFault},
 		"shutdowns":   {Options{Shutdowns: true}, scenario.Is[scenario.ShutdownNode]},
+		"shapes":      {Options{Shapes: true}, scenario.Is[scenario.SetNode]},
 		"comparisons": {Options{Comparisons: true}, compares},
 	} {
 		appears := func(options Options) bool {
@@ -98,7 +99,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 
 func TestEveryStepIsGenerated(t *testing.T) {
 	// Only the catalog has these.
-	seen := map[string]bool{"setNodeReady": true, "createDaemonSet": true}
+	seen := map[string]bool{"setNodeReady": true, "createStatefulSet": true, "onlyNodes": true, "createDaemonSet": true}
 	for _, s := range Batch(realTime, 4, 0, 2000) {
 		for _, step := range s.Steps {
 			seen[step.Action.Kind()] = true

@@ -42,6 +42,9 @@ func LeastGaps(steps []scenario.Step) []time.Duration {
 	w := replay(nil)
 	staging, previous := true, otherRole
 	for i, step := range steps {
+		if scenario.Is[scenario.SetNode](step) {
+			continue // it moves no deadline, so it races nothing
+		}
 		role := w.roleOf(step)
 		switch {
 		case i == 0 || role != otherRole && role == previous:

@@ -31,7 +31,7 @@ type source struct {
 }
 
 func newSource(t target.Target, options Options) *source {
-	plain := generate.Options{RealTime: true, Comparisons: options.Comparisons}
+	plain := generate.Options{Shapes: true, RealTime: true, Comparisons: options.Comparisons}
 	s := &source{seed: options.Seed, plain: plain, restarting: plain}
 	s.plain.Shutdowns = t.Unsupported(scenario.ShutdownNode{}) == ""
 	s.restarting.Restarts = t.Subject() != nil

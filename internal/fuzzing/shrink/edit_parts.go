@@ -16,7 +16,7 @@ func (d draft) plainerParts() []draft {
 	var state scenario.State
 	for i, step := range d.steps {
 		parts := scenario.PartsOf(step.Action)
-		for _, action := range slices.Concat(fewerTolerations(step.Action, parts.Tolerations), plainerActions(step.Action, &state)) {
+		for _, action := range slices.Concat(fewerTolerations(step.Action, parts.Tolerations), plainerActions(step.Action, &state), plainerShapes(step.Action)) {
 			drafts = append(drafts, d.replace(i, action))
 		}
 		for _, t := range parts.Tolerations {

@@ -35,7 +35,7 @@ func (c *candidate) key() string {
 // size orders candidates. Its fields are in order of weight.
 type size struct {
 	steps int
-	// parts counts nodes, taints, tolerations and their optional numbers.
+	// parts counts nodes, traits, taints, tolerations and their optional numbers.
 	parts  int
 	narrow bool
 	// oddities counts what is not written in the plainest way.
@@ -75,6 +75,7 @@ func measure(d draft) *candidate {
 		if fault, ok := step.Action.(scenario.WatchFault); ok {
 			s.oddities += count(fault.Of == "", fault.Then != scenario.WatchResumes)
 		}
+		s.parts += len(plainerShapes(step.Action))
 		parts := scenario.PartsOf(step.Action)
 		for _, t := range parts.Taints {
 			s.parts += 1 + count(t.TimeAdded != nil)

@@ -58,7 +58,7 @@ func (n *Node) notice(pod *corev1.Pod) {
 		n.pods[pod.UID] = record
 	}
 	if pod.DeletionTimestamp != nil && !record.deleting {
-		record.deleting, record.due = true, time.Now().Add(reaction)
+		record.deleting, record.due = true, time.Now().Add(reaction+StopTime(pod))
 	}
 }
 

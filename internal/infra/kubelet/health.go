@@ -90,7 +90,7 @@ func (n *Node) markStale() {
 func (n *Node) observe(object *corev1.Node) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.taints = object.Spec.Taints
+	n.taints, n.shown = object.Spec.Taints, object.Status.Conditions
 	for _, c := range object.Status.Conditions {
 		if c.Type != corev1.NodeReady || c.Status != corev1.ConditionUnknown || n.state.health == scenario.Silent {
 			continue
@@ -121,7 +121,7 @@ func (n *Node) writeStatus(ctx context.Context) error {
 		return nil
 	}
 	patch := statusPatch{Metadata: metav1.ObjectMeta{UID: n.uid}}
-	patch.Status.Conditions = n.conditions(s)
+	patch.Status.Conditions = n.sparePressures(n.conditions(s))
 	patch.Status.NodeInfo.BootID = s.bootID
 	data, err := json.Marshal(patch)
 	if err != nil {

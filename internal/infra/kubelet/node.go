@@ -41,8 +41,9 @@ type Node struct {
 
 	mu    sync.Mutex
 	state state
-	// taints are as last seen in the API.
+	// taints and shown, its conditions, are as last seen in the API.
 	taints []corev1.Taint
+	shown  []corev1.NodeCondition
 	pods   map[types.UID]*podRecord
 	// lastBeat is when the last heartbeat that arrived was sent, and lastSilence when a silence last ended.
 	lastBeat, lastSilence time.Time

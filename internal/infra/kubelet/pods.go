@@ -109,8 +109,11 @@ func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRe
 		setRejected(pod, "NodeShutdown", "Pod was rejected as the node is shutting down.")
 	case record.fate == terminated:
 		setTerminated(pod)
+	case hasOwnStatus(pod) && pod.Status.StartTime != nil:
+		return nil
 	case pod.Status.Phase != corev1.PodRunning:
 		setRunning(pod)
+		ApplyOwnStatus(pod)
 	case !isReady(pod) && s.health == scenario.Ready:
 		// Node lifecycle marked it while the node was down.
 		setRunning(pod)
@@ -124,7 +127,7 @@ func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRe
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if timed && len(pod.OwnerReferences) > 0 && min(time.Since(record.due), time.Since(n.lastSilence)) > workloadLateness {
+	if timed && pod.GenerateName != "" && min(time.Since(record.due), time.Since(n.lastSilence)) > workloadLateness {
 		n.doubt(fmt.Sprintf("took over %s to report on a workload's pod", workloadLateness))
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
-	"github.com/evictcheck/evictcheck/internal/infra/refusal"
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 // Close implements target.Sandbox. Unless the cluster is bare, the emptied
@@ -61,17 +61,25 @@ func (s *Sandbox) removeNamespace(ctx context.Context) error {
 	if options.Bare && s.firstWorkload.Load() != nil {
 		collections = append(collections,
 			apps.Deployments(s.namespace).DeleteCollection, apps.ReplicaSets(s.namespace).DeleteCollection,
-			apps.DaemonSets(s.namespace).DeleteCollection, apps.ControllerRevisions(s.namespace).DeleteCollection)
+			apps.DaemonSets(s.namespace).DeleteCollection, apps.StatefulSets(s.namespace).DeleteCollection,
+			apps.ControllerRevisions(s.namespace).DeleteCollection)
 	}
-	// Pods are removed here on any cluster: a refusal may be in force, and their kubelets are about to go.
-	for _, remove := range append(collections, core.Pods(s.namespace).DeleteCollection) {
-		err := apiretry.Delete(ctx, func() error { return remove(ctx, refusal.OwnDelete(), metav1.ListOptions{}) })
+	if s.hasBudgets.Load() {
+		collections = append(collections, options.Client.PolicyV1().PodDisruptionBudgets(s.namespace).DeleteCollection)
+	}
+	for _, remove := range collections {
+		err := apiretry.Delete(ctx, func() error { return remove(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}) })
 		if err != nil {
 			return err
 		}
 	}
-	if !options.Bare {
-		return nil
+	// Pods are removed here on any cluster: a refusal may be in force, and their kubelets are about to go.
+	err = RemovePods(ctx, core.Pods(s.namespace), "", options.Bare)
+	if err == nil && s.hasOutsiders.Load() {
+		err = RemovePods(ctx, core.Pods(metav1.NamespaceSystem), mark.HomeLabel+"="+s.namespace, options.Bare)
+	}
+	if err != nil || !options.Bare {
+		return err
 	}
 	return apiretry.Delete(ctx, func() error {
 		namespace, err := core.Namespaces().Get(ctx, s.namespace, metav1.GetOptions{})

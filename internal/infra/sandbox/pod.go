@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
+	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
@@ -20,26 +22,20 @@ const image = "registry.k8s.io/pause:3.10"
 
 const serviceAccountTimeout = time.Minute
 
-// Shape implements target.Sandbox. Its pods meet the restricted Pod Security level.
+// Shape implements target.Sandbox. Its plain pods meet the restricted Pod Security level.
 func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	options := s.factory.options
 	s.factory.label(meta)
 	if spec == nil {
 		s.firstWorkload.CompareAndSwap(nil, new(time.Now()))
 	} else {
-		spec.Containers = []corev1.Container{{
-			Name:  "pause",
-			Image: image,
-			SecurityContext: &corev1.SecurityContext{
-				AllowPrivilegeEscalation: new(false),
-				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			},
-		}}
-		spec.SecurityContext = &corev1.PodSecurityContext{
-			RunAsNonRoot:   new(true),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		fillIn(spec)
+		if options.Fleet != nil {
+			kubelet.MarkIfSlowToStop(meta, spec)
 		}
-		spec.AutomountServiceAccountToken = new(false)
+		if metav1.HasLabel(*meta, mark.HomeLabel) {
+			s.hasOutsiders.Store(true)
+		}
 		for _, taint := range options.ReservedTaints {
 			spec.Tolerations = append(spec.Tolerations,
 				corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect})
@@ -48,6 +44,29 @@ func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	if options.ShapePod != nil {
 		options.ShapePod(meta, spec)
 	}
+}
+
+// fillIn gives a pod what its scenario has not.
+func fillIn(spec *corev1.PodSpec) {
+	if len(spec.Containers) == 0 {
+		spec.Containers = []corev1.Container{{
+			Name: "pause",
+			SecurityContext: &corev1.SecurityContext{
+				AllowPrivilegeEscalation: new(false),
+				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			},
+		}}
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			containers[i].Image = cmp.Or(containers[i].Image, image)
+		}
+	}
+	spec.SecurityContext = cmp.Or(spec.SecurityContext, &corev1.PodSecurityContext{
+		RunAsNonRoot:   new(true),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	})
+	spec.AutomountServiceAccountToken = cmp.Or(spec.AutomountServiceAccountToken, new(false))
 }
 
 // probePod is a pod for dry runs.

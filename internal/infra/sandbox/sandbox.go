@@ -22,7 +22,9 @@ type Sandbox struct {
 	nodes     []*kubelet.Node
 	// firstWorkload is when Shape first saw one. Most sandboxes have none, and close in fewer requests.
 	firstWorkload atomic.Pointer[time.Time]
-	closed        atomic.Bool
+	// hasBudgets and hasOutsiders, pods in kube-system, spare requests likewise.
+	hasBudgets, hasOutsiders atomic.Bool
+	closed                   atomic.Bool
 }
 
 // Namespace implements target.Sandbox.

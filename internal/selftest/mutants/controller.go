@@ -102,7 +102,7 @@ func (c *controller) nodeChanged(how sighting[*corev1.Node]) {
 	node := how.object
 	var current []taint
 	for _, t := range node.Spec.Taints {
-		if c.evicts(t) {
+		if c.evicts(t) && !c.skips(node) {
 			current = append(current, taint{Taint: t, node: node.Name, seen: time.Now(), listed: how.listed})
 		}
 	}

@@ -97,11 +97,15 @@ func (c *controller) evict(ctx context.Context, p *pod) error {
 	if c.unconditional {
 		options.Preconditions = nil
 	}
-	if err := send(api.Delete().Body(options)).Error(); err != nil || !c.clearsTaints {
+	if err := c.remove(ctx, c, p.Pod, *options); err != nil || !c.clearsTaints {
 		return err
 	}
 	_, err := c.client.Nodes().Patch(ctx, p.Spec.NodeName, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
 	return err
+}
+
+func plainDelete(ctx context.Context, c *controller, p *corev1.Pod, options metav1.DeleteOptions) error {
+	return c.client.RESTClient().Delete().Namespace(p.Namespace).Resource("pods").Name(p.Name).Body(&options).MaxRetries(c.resends).Do(ctx).Error()
 }
 
 func marked(p *corev1.Pod) bool {

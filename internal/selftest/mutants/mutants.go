@@ -32,7 +32,7 @@ type Mutant struct {
 
 // All returns every mutant.
 func All() []Mutant {
-	return slices.Concat(matchingMutants, deadlineMutants, trackingMutants, evictionMutants)
+	return slices.Concat(matchingMutants, deadlineMutants, trackingMutants, evictionMutants, removalMutants, sparingMutants)
 }
 
 // Run runs the mutant until ctx ends.

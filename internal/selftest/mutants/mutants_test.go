@@ -23,7 +23,7 @@ const (
 	budget = 64 * batchSize
 )
 
-var generated = generate.Options{Restarts: true}
+var generated = generate.Options{Shapes: true, Restarts: true}
 
 // waiversFor follows the design: a core fault must show with every waiver in
 // force, and an extended one must be told from the other six with none.

@@ -1,10 +1,12 @@
 package mutants
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -38,7 +40,10 @@ type seams struct {
 	// attempts bounds the tries at one eviction; 0 is no bound.
 	attempts int
 	// victims returns the pods to delete when one is due.
-	victims       func(c *controller, due *pod) []*pod
+	victims func(c *controller, due *pod) []*pod
+	remove  func(context.Context, *controller, *corev1.Pod, metav1.DeleteOptions) error
+	// skips reports whether a node is left alone.
+	skips         func(*corev1.Node) bool
 	skipCondition bool
 	clearsTaints  bool
 	// freezes ends all work after one eviction.
@@ -91,6 +96,8 @@ func soundSeams() seams {
 		taintsOn: func(nodes map[string][]taint, name string) []taint { return nodes[name] },
 		remember: keepDates,
 		revise:   func(r revision) time.Time { return r.fresh },
+		remove:   plainDelete,
+		skips:    func(*corev1.Node) bool { return false },
 		succeed:  func(_, _ *pod) {},
 		source:   func(_ string, sound *cache.ListWatch) *cache.ListWatch { return sound },
 		victims:  func(_ *controller, due *pod) []*pod { return []*pod{due} },

@@ -13,6 +13,15 @@ import (
 )
 
 var minima = map[string]string{
+	"uses-the-eviction-api": `
+  - at: 0s
+    createPod:
+      name: web
+      disruptionBudget: true
+  - at: 1s
+    taint: {key: drain, effect: NoExecute}
+until: 5s
+`,
 	"evicts-on-no-schedule": `
   - at: 0s
     createPod:

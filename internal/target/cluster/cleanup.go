@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/internal/infra/refusal"
+	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
@@ -150,7 +150,7 @@ func (c *connection) deleteNamespace(ctx context.Context, name string, options m
 	if err != nil && !apierrors.IsConflict(err) { // Old releases say so of one that is terminating.
 		return err
 	}
-	return core.Pods(name).DeleteCollection(ctx, refusal.OwnDelete(), metav1.ListOptions{LabelSelector: mark.RunLabel})
+	return sandbox.RemovePods(ctx, core.Pods(name), mark.RunLabel, false)
 }
 
 // remove deletes all that a run made, and returns once it is gone.

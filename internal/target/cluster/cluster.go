@@ -164,7 +164,9 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return cmp.Or(t.limits.daemonSets, t.limits.strays)
 	case scenario.WatchFault, scenario.WriteFault:
 		return "on a live cluster the harness cannot stand between the subject and the API server"
-	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
+	case scenario.CreatePod, scenario.SetNode:
+		return target.UnsafeShape(action)
+	case scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode:
 	default:
 		return target.Unlisted(action)

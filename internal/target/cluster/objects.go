@@ -13,8 +13,6 @@ import (
 const (
 	// reservedTaint shares its key with no label, or an autoscaler might build a node to match the pair.
 	reservedTaint = "evictcheck.io/simulated"
-	// uncountedLabel keeps a Node out of node lifecycle's judgement of a zone's health.
-	uncountedLabel = "node.kubernetes.io/exclude-disruption"
 )
 
 // prefix begins the name of every object of a run that is not inside one of its namespaces.
@@ -35,7 +33,7 @@ func shapeNamespace(namespace *corev1.Namespace) {
 }
 
 func shapeNode(node *corev1.Node) {
-	node.Labels[uncountedLabel] = "true"
+	node.Labels[mark.UncountedLabel] = "true"
 	node.Labels[corev1.LabelNodeExcludeBalancers] = "true"
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, "cluster-autoscaler.kubernetes.io/scale-down-disabled", "true")
 	// No taint stops a pod that tolerates them all, but lack of room does. The

@@ -107,3 +107,21 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evictcheck-api-faults}
 subjects:
   - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
+---
+# Optional. Without it, scenarios with a disruptionBudget are skipped.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evictcheck-budgets
+rules:
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: evictcheck-budgets
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evictcheck-budgets}
+subjects:
+  - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 // The defaults at which node lifecycle takes a zone for unhealthy.
@@ -24,7 +26,7 @@ type nodeState struct {
 }
 
 func stateOf(node *corev1.Node) nodeState {
-	_, uncounted := node.Labels[uncountedLabel]
+	_, uncounted := node.Labels[mark.UncountedLabel]
 	zoneLabels := []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaZone, corev1.LabelFailureDomainBetaRegion}
 	return nodeState{
 		zoneless: !slices.ContainsFunc(zoneLabels, func(key string) bool { return node.Labels[key] != "" }),

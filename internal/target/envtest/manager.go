@@ -32,7 +32,7 @@ func checkReplaceable(o Options, manager binary) error {
 // managerFlags run all that the subject does not stand in for, and taint eviction only if it evicts.
 func managerFlags(o Options, manager binary, kubeconfig string, evicts bool) []string {
 	// Every release accepts these short names.
-	controllers := []string{"deployment", "replicaset"}
+	controllers := []string{"deployment", "replicaset", "statefulset", "podgc"}
 	var flags []string
 	if !o.replaces(DaemonSet) {
 		controllers = append(controllers, "daemonset")
@@ -48,7 +48,7 @@ func managerFlags(o Options, manager binary, kubeconfig string, evicts bool) []s
 	}
 
 	if o.Stock {
-		controllers = append(controllers, "namespace", "serviceaccount", "garbagecollector", "podgc")
+		controllers = append(controllers, "namespace", "serviceaccount", "garbagecollector")
 	} else {
 		flags = append(flags,
 			"--node-monitor-period="+monitorPeriod.String(),

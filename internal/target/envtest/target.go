@@ -125,12 +125,21 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		if t.info.Components.ShutdownGuard == "" {
 			return target.NoGuard
 		}
+	case scenario.OnlyNodes:
+		if t.options.replaces(NodeLifecycle) || target.MinorOf(t.info.KubernetesVersion) == oldestMinor {
+			return "only the node lifecycle controller of Kubernetes 1.19 or later can be told not to count the harness's own nodes"
+		}
 	case scenario.SetNodeReady:
 	case scenario.WatchFault, scenario.WriteFault:
 		return t.noLink
-	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
+	case scenario.CreatePod, scenario.SetNode:
+		if t.options.Stock {
+			return target.UnsafeShape(action)
+		}
+		return ""
+	case scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
-		scenario.CreateDeployment, scenario.CreateDaemonSet:
+		scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
 		return ""
 	default:
 		return target.Unlisted(action)

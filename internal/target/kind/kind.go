@@ -187,7 +187,11 @@ func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
 
 // Unsupported implements [target.Target].
 func (t *Target) Unsupported(action scenario.Action) string {
-	switch action.(type) {
+	switch a := action.(type) {
+	case scenario.CreatePod:
+		return unplayableShape(a)
+	case scenario.SetNode:
+		return "a real kubelet keeps its Node's state, and the next scenario would inherit the rest"
 	case scenario.FinishPod:
 		return "a real kubelet restarts a container that ends"
 	case scenario.APIFault:
@@ -200,9 +204,9 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		if t.link == nil {
 			return "on kind, Kubernetes' evictor runs inside the cluster, where the harness cannot stand between it and the API server"
 		}
-	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.SetTolerations,
+	case scenario.BindPod, scenario.DeletePod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController,
-		scenario.SetNodeReady, scenario.CreateDeployment, scenario.CreateDaemonSet:
+		scenario.SetNodeReady, scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
 	default:
 		return target.Unlisted(action)
 	}

@@ -93,6 +93,7 @@ func (p *pool) clear(ctx context.Context) error {
 		if namespace.DeletionTimestamp == nil {
 			err = errors.Join(err, p.client.CoreV1().Namespaces().Delete(ctx, namespace.Name, metav1.DeleteOptions{}))
 		}
+		err = errors.Join(err, sandbox.RemovePods(ctx, p.client.CoreV1().Pods(namespace.Name), mark.RunLabel, false))
 	}
 	return errors.Join(err, p.reset(ctx, p.all, true))
 }

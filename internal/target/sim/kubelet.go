@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	realistic "github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 )
 
@@ -29,7 +30,7 @@ func (k *kubelet) podWritten(old, pod *corev1.Pod, node *corev1.Node) {
 		welcome := tolerates(pod, node)
 		time.AfterFunc(kubeletDelay, func() { k.admit(pod, welcome) })
 	case old.DeletionTimestamp == nil && pod.DeletionTimestamp != nil && *pod.DeletionGracePeriodSeconds > 0:
-		time.AfterFunc(kubeletDelay, func() { k.finishDeletion(pod) })
+		time.AfterFunc(kubeletDelay+realistic.StopTime(pod), func() { k.finishDeletion(pod) })
 	}
 }
 
@@ -42,6 +43,7 @@ func (k *kubelet) admit(arrived *corev1.Pod, welcome bool) {
 		case node == nil || pod.UID != arrived.UID || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodPending:
 		case welcome || tolerates(pod, node):
 			start(pod)
+			realistic.ApplyOwnStatus(pod)
 		default:
 			pod.Status.Phase, pod.Status.Reason = corev1.PodFailed, "TaintToleration"
 		}

@@ -6,8 +6,11 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	realistic "github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
@@ -20,6 +23,8 @@ type sandbox struct {
 	server    *apiserver.Server
 	namespace string
 	nodes     []string
+	// outsiders are its pods in kube-system.
+	outsiders []string
 }
 
 // Open makes a namespace and its nodes.
@@ -49,11 +54,26 @@ func (s *sandbox) Namespace() string { return s.namespace }
 func (s *sandbox) Nodes() []string   { return s.nodes }
 func (s *sandbox) Doubts() []string  { return nil }
 
-func (s *sandbox) Shape(_ *metav1.ObjectMeta, spec *corev1.PodSpec) {
-	if spec != nil {
+func (s *sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
+	if spec == nil {
+		return
+	}
+	if len(spec.Containers) == 0 {
 		spec.Containers = []corev1.Container{{Name: "pause", Image: "pause"}}
 	}
+	if realistic.MarkIfSlowToStop(meta, spec); meta.Namespace == metav1.NamespaceSystem {
+		s.outsiders = append(s.outsiders, meta.Name)
+	}
 }
+
+func (s *sandbox) AddBudget(_ context.Context, budget *policyv1.PodDisruptionBudget) error {
+	budget.Namespace = s.namespace
+	s.server.AddBudget(budget)
+	return nil
+}
+
+// AddPriorityClass has nothing to do, since this server takes a pod's priority as it comes.
+func (s *sandbox) AddPriorityClass(context.Context, *schedulingv1.PriorityClass) error { return nil }
 
 func (s *sandbox) SetHealth(context.Context, string, scenario.Health) error { return errNoLifecycle }
 func (s *sandbox) Shutdown(context.Context, string) error                   { return errNoLifecycle }
@@ -75,6 +95,9 @@ func (s *sandbox) RefuseDeletes(_ context.Context, refuse bool) error {
 
 func (s *sandbox) Close(context.Context) error {
 	s.server.RemoveNamespace(s.namespace)
+	for _, pod := range s.outsiders {
+		s.server.RemovePod(metav1.NamespaceSystem, pod)
+	}
 	for _, node := range s.nodes {
 		s.server.RemoveNode(node)
 	}

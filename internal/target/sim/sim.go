@@ -72,11 +72,11 @@ func (t *Target) Unsupported(action scenario.Action) string {
 	switch action.(type) {
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
-		scenario.WatchFault, scenario.WriteFault:
+		scenario.WatchFault, scenario.WriteFault, scenario.SetNode:
 		return ""
-	case scenario.CreateDeployment, scenario.CreateDaemonSet:
+	case scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
 		return fmt.Sprintf("%s needs a scheduler and workload controllers, which sim does not run", action.Kind())
-	case scenario.SetNodeReady, scenario.ShutdownNode, scenario.BootNode:
+	case scenario.SetNodeReady, scenario.OnlyNodes, scenario.ShutdownNode, scenario.BootNode:
 		return fmt.Sprintf("%s needs the node lifecycle controller, which sim does not run", action.Kind())
 	default:
 		return target.Unlisted(action)

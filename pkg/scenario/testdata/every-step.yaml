@@ -6,6 +6,8 @@ links:
 requirements: [untolerated, retry]
 steps:
   - at: 0s
+    onlyNodes: {nodes: [worker, other]}
+  - at: 0s
     createPod:
       name: db
       node: other
@@ -47,6 +49,31 @@ steps:
     createDaemonSet:
       name: agent
       nodes: [worker, other]
+  - at: 8s
+    createPod:
+      name: shaped
+      disruptionBudget: true
+      metadata:
+        labels: {app: "no", tier: "1.10"}
+        finalizers:
+          - example.com/hold
+      spec:
+        volumes:
+          - {name: scratch, emptyDir: {}}
+        containers:
+          - {name: app, resources: {limits: {cpu: 500m}}, readinessProbe: {tcpSocket: {port: 80}}}
+        terminationGracePeriodSeconds: 0
+      status:
+        phase: Pending
+  - at: 8s
+    setNode:
+      node: other
+      spec:
+        unschedulable: true
+  - at: 8s
+    createStatefulSet:
+      name: store
+      replicas: 3
   - at: 9s
     setNodeReady: {node: other, ready: silent}
   - at: 10s

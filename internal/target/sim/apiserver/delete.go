@@ -98,7 +98,7 @@ func (s *Server) checkRefusal(at address) error {
 	return apierrors.NewForbidden(pods.groupResource(), at.name, errors.New("the scenario is refusing deletes"))
 }
 
-// evict is the eviction subresource in a cluster with no disruption budgets.
+// evict is the eviction subresource.
 func (s *Server) evict(at address, options *metav1.DeleteOptions) error {
 	old, err := s.lookUp(pods, at.namespace, at.name)
 	if err != nil {
@@ -108,6 +108,9 @@ func (s *Server) evict(at address, options *metav1.DeleteOptions) error {
 		return err
 	}
 	pod := shallowCopy(old.obj).(*corev1.Pod)
+	if err := s.checkBudgets(pod); err != nil {
+		return err
+	}
 	setCondition(pod, corev1.PodCondition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
 		Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",

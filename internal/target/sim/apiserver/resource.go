@@ -59,7 +59,7 @@ var (
 		{kind: corev1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true, createdByUpdate: true},
 		{kind: eventsv1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true, createdByUpdate: true},
 		{kind: coordinationv1.SchemeGroupVersion.WithKind("Lease"), plural: "leases", namespaced: true, needsVersion: true, createdByUpdate: true},
-		// A controller may look for owners and budgets. No scenario on this server has any.
+		// A controller may look for owners, which no scenario on this server makes, and for budgets.
 		{kind: appsv1.SchemeGroupVersion.WithKind("DaemonSet"), plural: "daemonsets", namespaced: true, readOnly: true},
 		{kind: appsv1.SchemeGroupVersion.WithKind("Deployment"), plural: "deployments", namespaced: true, readOnly: true},
 		{kind: appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), plural: "replicasets", namespaced: true, readOnly: true},

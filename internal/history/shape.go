@@ -1,0 +1,50 @@
+package history
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// PodReleased is a request of the scenario's that removed a pod which was already going.
+type PodReleased types.UID
+
+func (PodReleased) fact() {}
+
+// ownName is the scenario's name for a pod.
+func (s PodSeen) ownName() string {
+	if home := s.Labels[mark.HomeLabel]; home != "" {
+		return strings.TrimPrefix(s.Name, home+".")
+	}
+	return s.Name
+}
+
+// protections are read from a pod's first version. Where others may write, their finalizers are theirs to remove.
+func (b *builder) protections(created PodSeen) oracle.Protections {
+	return oracle.Protections{
+		GracePeriod: created.Spec.TerminationGracePeriodSeconds,
+		SlowToStop:  metav1.HasAnnotation(created.ObjectMeta, mark.SlowToStopAnnotation),
+		Budget:      metav1.HasLabel(created.ObjectMeta, mark.BudgetLabel),
+		Finalizers:  slices.DeleteFunc(slices.Clone(created.Finalizers), func(name string) bool { return b.Info.Shared && !mark.Inert(name) }),
+	}
+}
+
+// followRemoval adds to a later version of a pod what has become of its protections, and whose doing that may be.
+func (b *builder) followRemoval(pod *oracle.Pod, version *oracle.PodVersion, e Event, seen PodSeen) {
+	version.DeletionGrace = seen.DeletionGracePeriodSeconds
+	for _, name := range pod.Finalizers {
+		// The write that takes off the last finalizer is never stored: the watch shows the pod gone, and still with it.
+		if seen.Gone || !slices.Contains(seen.Finalizers, name) {
+			version.LostFinalizers = append(version.LostFinalizers, name)
+		}
+	}
+	last := pod.Versions[len(pod.Versions)-1]
+	if request, ok := b.requests[PodReleased(seen.UID)]; ok && last.Deleting && !e.At.To.Before(request.At.From) {
+		version.Actor = request.By
+	}
+}
