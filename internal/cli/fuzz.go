@@ -74,7 +74,7 @@ func (f *fuzzFlags) add(command *cobra.Command) {
 	f.envtest.add(command)
 	flags.Float64Var(&f.qps, "subject-qps", 0,
 		fmt.Sprintf("the subject may send `N` requests a second (default %d; for --controller-cmd 20, its likely limit)", fuzzRate))
-	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: from 100 to %d, by --subject-qps)", realtime.MaxWaveSize))
+	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: up to %d, by the subject's rate)", realtime.MaxWaveSize))
 	f.timing.add(command)
 	addOutputFlag(command, &f.output)
 

@@ -42,11 +42,20 @@ type Session struct {
 	done, total int
 	// reasons are those that have been given for a second try.
 	reasons []string
+	// gauged is the pods of the largest drain so far, and gauging is true during one.
+	gauged  int
+	gauging bool
+	// While holding, the trials that a rate limit may explain are held back until the wave is over.
+	holding bool
+	held    []*Trial
 }
 
 // Start starts watching the target. The session lives until Close, or until ctx ends.
 func Start(ctx context.Context, t target.Target, options Options) (*Session, error) {
 	s := &Session{options: options}
+	if !limitUnknown(t.Info()) {
+		s.gauged = deepGauge
+	}
 	var err error
 	s.runner, err = runner.New(ctx, t, runner.Options{Slack: options.Slack, StartupTimeout: options.StartupTimeout, Progress: s.hear})
 	return s, err
@@ -63,7 +72,23 @@ func (s *Session) Play(ctx context.Context, trials []*Trial) error {
 	for i, t := range trials {
 		played[i], t.Result, t.Attempts = &t.Played, oracle.Result{}, t.Attempts+1
 	}
-	err := s.runner.Play(ctx, played)
+	var err error
+	if s.held, s.holding = nil, s.gauged < deepGauge && crowded(trials); s.holding {
+		_, err = s.Rate(ctx)
+	}
+	if err == nil {
+		err = s.runner.Play(ctx, played)
+	} else {
+		for _, p := range played {
+			p.History = oracle.History{Doubts: []string{"the run stopped before the scenario began"}}
+		}
+	}
+	if err == nil {
+		err = s.reconsider(ctx, s.held)
+	}
+	for _, t := range s.held {
+		s.announce(t)
+	}
 	for _, t := range trials {
 		if t.Result.Verdict == "" {
 			s.judge(t)
@@ -95,12 +120,23 @@ func (s *Session) judge(t *Trial) {
 
 // hear judges each scenario as it ends.
 func (s *Session) hear(event runner.Event) {
+	if s.gauging {
+		return
+	}
 	if event.Played == nil {
 		s.tell(Event{Note: event.Note})
 		return
 	}
 	t := s.playing[slices.IndexFunc(s.playing, func(t *Trial) bool { return &t.Played == event.Played })]
-	switch s.judge(t); {
+	if s.judge(t); s.holding && s.mayBeQueued(t) {
+		s.held = append(s.held, t)
+	} else {
+		s.announce(t)
+	}
+}
+
+func (s *Session) announce(t *Trial) {
+	switch {
 	case t.Settled():
 		s.done++
 		s.tell(Event{Scenario: t.Scenario.Name, Verdict: t.Result.Verdict})

@@ -26,8 +26,6 @@ type Setting struct {
 	Start, End time.Time
 	// Held is how long the steps were held back for slow nodes.
 	Held time.Duration
-	// Backlog is how long a subject at its rate limit may have needed for the wave's worst burst.
-	Backlog time.Duration
 	// Slack, if set, is used instead of the one that the probes call for.
 	Slack time.Duration
 }
@@ -61,13 +59,13 @@ func Build(s Setting, events []Event) oracle.History {
 
 	measured := Measure(events, s.Slack)
 	b.h.Conditions = oracle.Conditions{
-		Slack: measured.Slack, ClockError: s.Info.ClockError,
+		Slack: measured.Slack, RequestRate: s.Info.Rate(), ClockError: s.Info.ClockError,
 		NotReadyAllowance: s.Info.NotReadyAllowance, SilentAllowance: s.Info.SilentAllowance,
 		RecoveryWait:        oracle.RecoveryWaitFor(s.Info.NodeGracePeriod),
 		DisruptionCondition: s.Info.DisruptionCondition, Shared: s.Info.Shared,
 	}
-	if stretched := max(measured.Slack, measured.needed) + s.Backlog; stretched > measured.Slack {
-		b.h.Conditions.StretchedSlack = stretched
+	if measured.needed > measured.Slack {
+		b.h.Conditions.StretchedSlack = measured.needed
 	}
 	b.doubt(measured.Doubt)
 	b.doubt(clockDoubt(s.End.Round(0).Sub(s.Start.Round(0)), b.h.End))

@@ -62,7 +62,7 @@ func TestRequestsAreDatedFromTheStart(t *testing.T) {
 		{What: Doubt("the watch expired")}, {What: Doubt("a heartbeat was late")}, {What: Doubt("the watch expired")},
 	}), oracle.History{
 		Until: 11 * time.Second, End: 10 * time.Second, About: []oracle.Requirement{"retry"},
-		Conditions: oracle.Conditions{Slack: oracle.MinSlack, ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, RecoveryWait: oracle.RecoveryWaitFor(0), DisruptionCondition: true, Shared: true},
+		Conditions: oracle.Conditions{Slack: oracle.MinSlack, ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, RequestRate: target.UsualRate, RecoveryWait: oracle.RecoveryWaitFor(0), DisruptionCondition: true, Shared: true},
 		Steps:      []oracle.StepRecord{{Kind: "deletePod", Planned: time.Second, At: at(1000, 1010), Idle: "it had gone"}},
 		Nodes: []oracle.Node{{Name: "worker", NullTimeAdded: true,
 			Health: []oracle.HealthChange{{At: at(2000, 2020), Health: scenario.NotReady, Shutdown: true}}}},
@@ -98,7 +98,7 @@ func TestOnlyOutagesThatBearOnTheScenarioAreKept(t *testing.T) {
 func TestProbesSetTheSlack(t *testing.T) {
 	for name, c := range map[string]struct {
 		probes           []Probe
-		fixed, backlog   time.Duration
+		fixed            time.Duration
 		slack, stretched time.Duration
 		doubts           []string
 	}{
@@ -106,7 +106,6 @@ func TestProbesSetTheSlack(t *testing.T) {
 		"quick":                    {probes: []Probe{{Delay: 20 * ms}}, slack: oracle.MinSlack},
 		"the worst counts":         {probes: []Probe{{Delay: 410 * ms}, {Delay: ms}}, slack: 2100 * ms},
 		"past the bound":           {probes: []Probe{{Delay: time.Second}}, slack: oracle.MaxSlack, stretched: 4500 * ms},
-		"a burst":                  {backlog: time.Second, slack: oracle.MinSlack, stretched: 2500 * ms},
 		"a stall": {probes: []Probe{{Delay: 4 * time.Second}}, slack: oracle.MaxSlack, stretched: 16500 * ms,
 			doubts: []string{"the machine was too slow: a write took 4s to reach the watch"}},
 		"a stall within a fixed slack": {probes: []Probe{{Delay: 4 * time.Second}}, fixed: 20 * time.Second, slack: 20 * time.Second},
@@ -115,13 +114,13 @@ func TestProbesSetTheSlack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := setting()
-			s.Slack, s.Backlog = c.fixed, c.backlog
+			s.Slack = c.fixed
 			var events []Event
 			for _, probe := range c.probes {
 				events = append(events, Event{What: probe})
 			}
 			h := Build(s, events)
-			check(t, h.Conditions, oracle.Conditions{Slack: c.slack, StretchedSlack: c.stretched, RecoveryWait: oracle.RecoveryWaitFor(0)})
+			check(t, h.Conditions, oracle.Conditions{Slack: c.slack, StretchedSlack: c.stretched, RequestRate: target.UsualRate, RecoveryWait: oracle.RecoveryWaitFor(0)})
 			check(t, h.Doubts, c.doubts)
 		})
 	}

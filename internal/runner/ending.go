@@ -62,6 +62,25 @@ func (p *player) watchToTheEnd(ctx context.Context) {
 			p.record.await(ctx, p.Start.Add(last+p.lag+overrun+endMargin), allDueHaveLeft)
 		}
 	}
+	if p.lively || !p.record.await(ctx, time.Now(), allDueHaveLeft) {
+		p.outlastQueue(ctx)
+	}
+}
+
+// outlastQueue waits for as long as a pod that was due may be waiting for the subject's rate limit.
+func (p *player) outlastQueue(ctx context.Context) {
+	for ctx.Err() == nil {
+		soFar := p.Setting
+		soFar.End = time.Now()
+		events := append(p.probes(), p.restarter.settled()...)
+		p.record.update(func() { events = append(events, p.record.events...) })
+		end, waiting := oracle.QueueEnd(history.Build(soFar, events))
+		left := end + endMargin - time.Since(p.Start)
+		// The end comes nearer as pods go, so it is worked out again well before.
+		if !waiting || p.record.await(ctx, time.Now().Add(max(left/10, min(left, time.Second))), p.nothingLeftToSee) {
+			return
+		}
+	}
 }
 
 // nothingLeftToSee runs with the record locked.

@@ -124,23 +124,12 @@ func pack(group []entrant, info target.Info) [][]entrant {
 	return waves
 }
 
-// paced gives a wave its timetable. A burst that pacing cannot spread would
-// excuse lateness in the whole wave, so such a wave is split.
-func paced(members []entrant, info target.Info) []lineup {
-	table := pace(members, info)
-	if table.backlog == 0 || len(members) == 1 {
-		return []lineup{{members, table}}
+// paced gives scenarios their timetables, in as few waves as the subject's rate allows.
+func paced(members []entrant, info target.Info) (waves []lineup) {
+	for len(members) > 0 {
+		var wave lineup
+		wave, members = pace(members, info)
+		waves = append(waves, wave)
 	}
-	var calm, bursting []entrant
-	for i, member := range members {
-		if pace(members[i:i+1], info).backlog > 0 {
-			bursting = append(bursting, member)
-		} else {
-			calm = append(calm, member)
-		}
-	}
-	if len(calm) == 0 || len(bursting) == 0 {
-		calm, bursting = members[:len(members)/2], members[len(members)/2:]
-	}
-	return append(paced(calm, info), paced(bursting, info)...)
+	return waves
 }

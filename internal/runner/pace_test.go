@@ -25,22 +25,31 @@ func drained(pods int) entrant {
 }
 
 func TestPacingKeepsASubjectWithinItsRate(t *testing.T) {
-	table := pace(slices.Repeat([]entrant{drained(1)}, 100), target.Info{})
-	slices.Sort(table.starts)
-	for i := range len(table.starts) - 10 {
-		if took, least := table.starts[i+10]-table.starts[i], 10*evictionCost*time.Second/target.UsualRate; took < least {
-			t.Fatalf("ten evictions in %s, which takes a subject %s", took, least)
+	for _, rate := range []float64{5, 10, 20, 50} {
+		wave, left := pace(slices.Repeat([]entrant{drained(1)}, 100), target.Info{RequestRate: rate})
+		slices.Sort(wave.starts)
+		// Each scenario takes an eviction and a stamp, from a bucket that holds a second and a half of the rate.
+		const cost = oracle.EvictionCost + 1
+		var owed float64
+		for i, start := range wave.starts {
+			owed = max(owed-rate*(start-wave.starts[max(i-1, 0)]).Seconds(), 0) + cost
+			if owed > 1.5*rate {
+				t.Fatalf("at %g a second, %g requests are owed at %s", rate, owed, start)
+			}
 		}
-	}
-	if table.backlog != 0 {
-		t.Errorf("backlog %s", table.backlog)
+		if took := wave.starts[len(wave.starts)-1].Seconds(); len(left) > 0 || took > 2*100*cost/rate {
+			t.Errorf("at %g a second, it takes %gs and leaves %d over", rate, took, len(left))
+		}
 	}
 }
 
-func TestABurstInOneScenarioIsReportedAsBacklog(t *testing.T) {
-	// 50 evictions and a stamp are 201 requests: 30 at once, and the rest at 20 a second.
-	if got, want := pace([]entrant{drained(50)}, target.Info{}).backlog, 8550*time.Millisecond; got.Round(time.Millisecond) != want {
-		t.Errorf("backlog %s, want %s", got, want)
+func TestScenariosShareARestartAsFarAsTheRateAllows(t *testing.T) {
+	restarting := drained(1).Scenario
+	restarting.Steps = slices.Insert(restarting.Steps, 1, scenario.Step{At: time.Second, Action: scenario.RestartController{Down: time.Second}})
+	for rate, want := range map[float64]int{5: 4, 10: 2, 20: 1} {
+		if waves := intoWaves(slices.Repeat([]entrant{enter(&Played{Scenario: restarting}, oracle.MinSlack)}, 4), target.Info{RequestRate: rate}); len(waves) != want {
+			t.Errorf("at %g a second: %d waves, want %d", rate, len(waves), want)
+		}
 	}
 }
 
@@ -55,8 +64,8 @@ func TestWavesStayWithinTheTargetsNodes(t *testing.T) {
 }
 
 func TestABurstGetsAWaveOfItsOwn(t *testing.T) {
-	waves := intoWaves([]entrant{drained(1), drained(50), drained(1)}, target.Info{})
-	if len(waves) != 2 || len(waves[0].members) != 2 || waves[0].backlog != 0 {
-		t.Errorf("got %+v", waves)
+	waves := intoWaves([]entrant{drained(1), drained(500), drained(1)}, target.Info{})
+	if len(waves) != 2 || len(waves[0].members) != 2 {
+		t.Errorf("got %d waves, with %d in the first", len(waves), len(waves[0].members))
 	}
 }

@@ -54,7 +54,7 @@ func (u unsupported) Error() string { return string(u) }
 
 func newPlayer(w *wave, played entrant, sandbox target.Sandbox) *player {
 	p := &player{
-		Setting: history.Setting{Scenario: played.Scenario, Info: w.info, APINodes: sandbox.Nodes(), Backlog: w.backlog, Slack: w.options.Slack},
+		Setting: history.Setting{Scenario: played.Scenario, Info: w.info, APINodes: sandbox.Nodes(), Slack: w.options.Slack},
 		wave:    w, played: played, sandbox: sandbox, record: w.recorder.open(sandbox),
 		nodes: map[string]*playedNode{}, pods: map[string]types.UID{},
 	}
@@ -108,6 +108,7 @@ func (p *player) performSteps(ctx context.Context) bool {
 		nothing, wasIdle := errors.AsType[idle](err)
 		p.did(history.Step{Kind: step.Action.Kind(), Planned: planned, Idle: string(nothing)}, began)
 		p.lag = max(p.lag, time.Since(p.Start)-step.At)
+		p.holdForCrowd(i)
 		if reason, ok := errors.AsType[unsupported](err); ok {
 			p.played.Skipped = string(reason)
 			return false

@@ -85,11 +85,11 @@ func (l *lineup) overlay(group lineup, info target.Info) bool {
 	for _, member := range slices.Concat(l.members, group.members) {
 		need = need.plus(loadOf(member.Scenario))
 	}
-	if !need.fits(info) || len(l.members)+len(group.members) > maxWave || l.backlog+group.backlog > 0 {
+	if !need.fits(info) || len(l.members)+len(group.members) > maxWave {
 		return false
 	}
 	for offset := time.Duration(0); offset+group.length <= longestOverlay; offset += slot {
-		if l.hides(group, offset) || group.hides(*l, -offset) {
+		if l.hides(group, offset) || group.hides(*l, -offset) || !l.hasRateFor(group, offset, info) {
 			continue
 		}
 		for _, start := range group.starts {

@@ -18,13 +18,11 @@ type wave struct {
 	restarter *restarter
 	witness   *witness
 	faults    linkFaults
-	// backlog is how long a subject at its rate limit may need for the wave's worst burst.
-	backlog time.Duration
 }
 
 func (r *Runner) playWave(ctx context.Context, next lineup) {
 	members, timetable := next.members, next.timetable
-	w := &wave{Runner: r, restarter: newRestarter(r), backlog: timetable.backlog}
+	w := &wave{Runner: r, restarter: newRestarter(r)}
 	players := w.prepare(ctx, members)
 	w.witness = newWitness(r, players)
 	w.witness.rough = slices.ContainsFunc(members, entrant.rough)

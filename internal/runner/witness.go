@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -54,13 +53,13 @@ func (w *witness) queueOf(forecast oracle.Forecast) time.Duration {
 	requests := 0
 	for _, pod := range forecast.Pods {
 		if pod.Required {
-			requests += evictionCost
+			requests += oracle.EvictionCost
 		}
 	}
-	if requests <= target.UsualBurst {
+	if float64(requests) <= w.info.Rate()*target.UsualBurst/target.UsualRate {
 		return 0
 	}
-	return time.Duration(float64(requests) / cmp.Or(w.info.RequestRate, target.UsualRate) * float64(time.Second))
+	return time.Duration(float64(requests) / w.info.Rate() * float64(time.Second))
 }
 
 // steady reports whether the subject is watched throughout, and not just at each scenario's end. Virtual time has no pauses.

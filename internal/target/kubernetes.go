@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"math"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -16,6 +17,9 @@ const (
 	// DisruptionConditionMinor is the first release that gives evicted pods DisruptionTarget.
 	DisruptionConditionMinor = 26
 )
+
+// Rate is how many requests a second the subject is taken to be able to send.
+func (i Info) Rate() float64 { return cmp.Or(i.RequestRate, UsualRate) }
 
 // MinorOf returns 34 for "v1.34.3". A developer's build, with no version stamped on it, counts as the newest.
 func MinorOf(gitVersion string) uint {

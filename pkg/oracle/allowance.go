@@ -92,7 +92,7 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 		a.may = p.spareRecovered(a.may)
 	}
 	a.overdue = merged(staying).endFrom(longAgo)
-	a.may = p.withDelayed(merged(a.may)).within(Interval{longAgo, a.overdue})
+	a.may = p.withDelayed(p.withQueued(merged(a.may))).within(Interval{longAgo, a.overdue})
 	return a
 }
 

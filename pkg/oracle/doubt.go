@@ -22,7 +22,7 @@ func (j *judgement) doubt() string {
 	return ""
 }
 
-// despiteStall returns the findings that a stall or a burst cannot explain. If
+// despiteStall returns the findings that a stall cannot explain. If
 // those would give another verdict, it says why there can be none.
 func (j *judgement) despiteStall(w Waivers) (findings []Finding, doubt string) {
 	stretched := j.history
@@ -33,7 +33,7 @@ func (j *judgement) despiteStall(w Waivers) (findings []Finding, doubt string) {
 	if left := examine(stretched, w).findings; len(left) > 0 && anyFailure(left) == anyFailure(j.findings) {
 		return left, ""
 	}
-	return nil, fmt.Sprintf("a stall or a burst called for a slack of %s, which would explain what was seen", clock(stretched.Conditions.Slack))
+	return nil, fmt.Sprintf("a stall called for a slack of %s, which would explain what was seen", clock(stretched.Conditions.Slack))
 }
 
 // unproven says why a history in which nothing failed does not show that the subject is right.

@@ -44,6 +44,7 @@ var excuses = []excuse{
 	{"the link kept the subject waiting, for events or for a reply", mayBeLate, nil, func(p *life, _ spans) spans { return p.timing.link.waiting }},
 	{"its node was Ready", mayBeLate | mayStay, (*life).facesFailureTaint, (*life).whileNodeReady},
 	{"its node had time to report", mayBeLate, (*life).facesFailureTaint, (*life).whileNodeAwaited},
+	{"more pods were due than the subject's request rate could evict", mayBeLate, nil, func(p *life, _ spans) spans { return p.queue }},
 	{"it had finished", mayStay, func(p *life) bool { return p.retired }, whileSeen((*view).retired)},
 	{"its node was deleted", mayStay | mayBeRemoved | mayGoUnmarked, nil, whileSeen(func(v *view) bool { return v.node.deleted })},
 	{"its DaemonSet may replace it", mayBeRemoved | mayGoUnmarked, (*life).ofDaemonSet, whileSeen((*view).finished)},

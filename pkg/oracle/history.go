@@ -39,9 +39,11 @@ type History struct {
 type Conditions struct {
 	// Slack is how late the subject may be.
 	Slack time.Duration `json:"slack"`
-	// StretchedSlack, if greater, is the slack that a stall or a burst would have called
+	// StretchedSlack, if greater, is the slack that a stall would have called
 	// for. Only the findings that it would not excuse can decide a verdict.
 	StretchedSlack time.Duration `json:"stretchedSlack,omitempty"`
+	// RequestRate is how many requests a second the subject may send. Without it, no pod is excused for waiting its turn.
+	RequestRate float64 `json:"requestRate,omitempty"`
 	// ClockError bounds how far the cluster's clock may be from what the harness took it for.
 	ClockError time.Duration `json:"clockError,omitempty"`
 	// NotReadyAllowance and SilentAllowance are how long node lifecycle may take to taint a failed node.

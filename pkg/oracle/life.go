@@ -16,6 +16,8 @@ type life struct {
 	daemonSet, statefulSet bool
 	// retired means that it has finished, and not by the subject's doing.
 	retired bool
+	// queue is when the subject's rate limit may have held it back.
+	queue spans
 	// namesake is the pod whose name this one took within the slack, if any.
 	namesake *life
 	// stale is the pod as a subject sees it that trusts its caches, if the link kept them behind.
@@ -57,6 +59,7 @@ func livesOf(h History, t timing) []*life {
 		}
 		lives = append(lives, p)
 	}
+	shareQueue(lives, h.Conditions.RequestRate, t)
 	return lives
 }
 

@@ -69,9 +69,6 @@ type hunt struct {
 func Run(ctx context.Context, t Target, options Options) (Result, error) {
 	started := time.Now()
 	h := &hunt{Options: options, target: t}
-	if h.WaveSize == 0 {
-		h.WaveSize = waveSizeFor(t.Info())
-	}
 	h.source = newSource(t, h.Options)
 	h.result = Result{APIVersion: scenario.APIVersion, KubernetesVersion: t.Info().KubernetesVersion, Seed: h.Seed, Counterexamples: []Counterexample{}}
 
@@ -80,6 +77,10 @@ func Run(ctx context.Context, t Target, options Options) (Result, error) {
 		return h.result, err
 	}
 	defer h.session.Close()
+	rate, err := h.session.Rate(ctx)
+	if h.WaveSize == 0 {
+		h.WaveSize = waveSizeFor(rate)
+	}
 
 	for err == nil {
 		exploring := !h.crashed && (h.result.Waves == 0 || time.Since(started) < h.Duration)

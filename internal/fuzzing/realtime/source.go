@@ -1,7 +1,6 @@
 package realtime
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,8 +16,8 @@ const MaxWaveSize = 600
 const restartEvery, firstRestart = 4, 2
 
 // waveSizeFor gives a subject about forty seconds of work at its request rate.
-func waveSizeFor(info target.Info) int {
-	return min(max(int(4*cmp.Or(info.RequestRate, 20)), 100), MaxWaveSize)
+func waveSizeFor(rate float64) int {
+	return min(int(max(4*rate, min(5*rate, 100))), MaxWaveSize)
 }
 
 // source deals out a seed's scenarios. Those that restart the subject come
