@@ -6,6 +6,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -22,6 +23,9 @@ const (
 	mostStepsASlot   = 40
 	// virtualStagger is the slots between starts where waiting costs nothing, and searching for room does.
 	virtualStagger = 8
+	// loopRate is the requests a second that a rescheduling loop brings even if the subject
+	// falls behind: a kubelet turns each pod away, and the next is made at once.
+	loopRate = 40
 	// longBurst is how long a scenario may keep the subject busy and still share a wave.
 	longBurst = 10 * time.Second
 )
@@ -98,9 +102,8 @@ func (b *budget) demandsOf(member entrant) []demand {
 		if need.requests > 0 {
 			demands = append(demands, demand{first: int(step.At / slot), requests: need.requests})
 		}
-		// A loop uses up the subject's burst, so beside it a slow subject has no room for an eviction.
 		for at := step.At; need.loops && at < s.Until; at += slot {
-			standing = append(standing, demand{first: int(at / slot), requests: max(b.perSlot/4, 1)})
+			standing = append(standing, demand{first: int(at / slot), requests: b.perSlot / 4})
 		}
 	}
 	for _, pod := range member.forecast.Pods {
@@ -136,6 +139,18 @@ func bursts(demands []demand) bool {
 	return slices.ContainsFunc(demands, func(d demand) bool { return d.last-d.first > int(longBurst/slot) })
 }
 
+func (e entrant) loops() bool {
+	return slices.ContainsFunc(e.Scenario.Steps, func(step scenario.Step) bool { return needsOf(step.Action).loops })
+}
+
+// flood is how long the subject may need for what the scenario's loop brings, if it cannot keep up with that.
+func (e entrant) flood(info target.Info) time.Duration {
+	if info.Rate() >= loopRate || !e.loops() {
+		return 0
+	}
+	return time.Duration(float64(e.Scenario.Until) * loopRate / info.Rate())
+}
+
 // pace staggers scenarios so that a subject at its rate limit is not blamed for the harness's crowding.
 // Those that restart the subject are lined up on their first restart instead, so that they share it.
 // It leaves over those for which the wave has no room, but never the first.
@@ -153,10 +168,10 @@ func pace(members []entrant, info target.Info) (wave lineup, left []entrant) {
 		demands := requests.demandsOf(member)
 		first, _ := restartsOf(member.Scenario)
 		start := faultAt - first
-		switch {
-		case bursts(demands) && i == 0:
+		switch alone := bursts(demands) || member.flood(info) > 0; {
+		case alone && i == 0:
 			return lineup{members[:1], timetable{[]time.Duration{0}, member.Scenario.Until}}, members[1:]
-		case bursts(demands), pattern != "" && !requests.book(demands, int(start/slot)):
+		case alone, pattern != "" && !requests.book(demands, int(start/slot)):
 			left = append(left, member)
 			continue
 		case pattern == "":

@@ -69,3 +69,13 @@ func TestABurstGetsAWaveOfItsOwn(t *testing.T) {
 		t.Errorf("got %d waves, with %d in the first", len(waves), len(waves[0].members))
 	}
 }
+
+func TestALoopIsPlayedAloneIfTheSubjectCannotKeepUp(t *testing.T) {
+	loop := drained(0).Scenario
+	loop.Steps = slices.Insert(loop.Steps, 0, scenario.Step{Action: scenario.CreateDeployment{Name: "web", Replicas: 1, Nodes: []string{"worker"}, SetNodeName: true}})
+	for rate, want := range map[float64]int{5: 2, 20: 2, 50: 1} {
+		if waves := intoWaves([]entrant{drained(1), enter(&Played{Scenario: loop}, oracle.MinSlack), drained(1)}, target.Info{RequestRate: rate}); len(waves) != want {
+			t.Errorf("at %g a second: %d waves, want %d", rate, len(waves), want)
+		}
+	}
+}

@@ -82,18 +82,25 @@ func (p *player) play(ctx context.Context, start time.Time) {
 		p.record.doubt("the watch fell behind and did not catch up")
 	}
 	p.recorder.close(p.sandbox)
+	tidy := sync.OnceFunc(func() {
+		for _, doubt := range p.sandbox.Doubts() {
+			p.record.doubt(doubt)
+		}
+		closeSandbox(context.WithoutCancel(ctx), p.sandbox)
+	})
+	defer tidy()
+	if p.played.loops() {
+		tidy() // or its loop would keep a slow subject from any other work
+	}
 	probes := p.probes()
 	lacking := p.witness.vouch(ctx, p)
 	if len(lacking) > 0 {
 		probes = p.probes() // the harness's own trouble may be the cause
 	}
 	if ctx.Err() == nil && p.played.Skipped == "" {
-		for _, doubt := range p.sandbox.Doubts() {
-			p.record.doubt(doubt)
-		}
+		tidy()
 		p.played.History = history.Build(p.Setting, slices.Concat(p.record.events, p.canary.ignored, outages, p.linkEvents(), lacking, probes))
 	}
-	closeSandbox(context.WithoutCancel(ctx), p.sandbox)
 }
 
 func (p *player) performSteps(ctx context.Context) bool {

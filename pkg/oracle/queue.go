@@ -19,7 +19,14 @@ const (
 // QueueEnd reports whether, at the end of a history so far, a pod that was due may
 // still be waiting for the subject's rate limit, and until when. That time comes nearer as pods go.
 func QueueEnd(h History) (end time.Duration, waiting bool) {
+	made := map[string]int{}
 	for _, p := range livesOf(h, timingOf(h)) {
+		// To wait for a workload's replacements would only let its loop lengthen the queue.
+		if workload, ok := h.workload(p.Workload); ok {
+			if made[p.Workload]++; made[p.Workload] > max(workload.Replicas, len(workload.Nodes)) {
+				continue
+			}
+		}
 		if _, removed := p.removal(); !removed && p.dueBy(h.Until) && p.queue.overlaps(instant(h.End)) {
 			return p.queue.endFrom(h.End), true
 		}
@@ -41,7 +48,9 @@ func shareQueue(lives []*life, rate float64, t timing) {
 	}
 	if queue := queueOf(changes, rate, t.slack); len(queue) > 0 {
 		for _, p := range lives {
-			p.queue, p.cache = queue, nil
+			if p.queue, p.cache = queue, nil; p.stale != nil {
+				p.stale.queue, p.stale.cache = queue, nil
+			}
 		}
 	}
 }
