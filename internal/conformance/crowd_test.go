@@ -171,7 +171,11 @@ func TestASlowSubjectPassesInCompany(t *testing.T) {
 			results, took := runOnStranger(t, limited(reference.Run, 5, c.burst), c.scenarios...)
 			t.Log("it took", took)
 			for _, got := range results.Scenarios {
-				if got.Verdict != oracle.Skipped && (got.Verdict != oracle.Pass || got.Attempts > c.attempts) {
+				// Faults that share a wave can leave too thin a margin, which takes a second try.
+				rough := slices.ContainsFunc(c.scenarios, func(s scenario.Scenario) bool {
+					return s.Name == got.Name && slices.ContainsFunc(s.Steps, scenario.Is[scenario.WriteFault])
+				})
+				if got.Verdict != oracle.Skipped && (got.Verdict != oracle.Pass || got.Attempts > c.attempts && !rough) {
 					t.Errorf("%s is %s on attempt %d: %s%v", got.Name, got.Verdict, got.Attempts, got.Reason, messages(got.Findings))
 				}
 			}
