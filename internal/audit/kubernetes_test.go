@@ -239,25 +239,25 @@ func incidentCases() map[string]func(stage) {
 		"incident/eviction loop": func(s stage) {
 			s.run("Deployment", limited("drain", 2))
 			s.taint(drain)
-			s.follow(evictionLoop)
+			s.kubectl(s.advice(evictionLoop))
 			s.replacementWaits()
 		},
 		"incident/out of service": func(s stage) {
 			s.createPod("p", forEver(notReadyKey))
 			e := s.fail(scenario.NotReady)
-			s.follow(staysOnDeadNode)
+			s.kubectl(s.advice(staysOnDeadNode))
 			s.goes("p", e, 0)
 		},
 		"incident/delete by force": func(s stage) {
 			s.createPod("p", anyNoExecute)
 			s.fail(scenario.Silent)
-			s.follow(staysOnDeadNode)
+			s.kubectl(s.advice(staysOnDeadNode))
 			s.vanishes("p")
 		},
 		"incident/a finalizer": func(s stage) {
 			s.createPod("p", "", "example.com/hold")
 			s.goes("p", s.taint(drain), 0)
-			s.follow(stuckTerminating)
+			s.kubectl(s.advice(stuckTerminating))
 			s.vanishes("p")
 		},
 		"incident/a refused eviction": func(s stage) {
@@ -265,7 +265,9 @@ func incidentCases() map[string]func(stage) {
 			must(s.t, s.RefuseDeletes(s.ctx(), true))
 			s.taint(drain)
 			s.await("it is marked", hasCondition(reasonEvicted))
-			s.follow(evictionRefused)
+			command := s.advice(evictionRefused)
+			must(s.t, s.RefuseDeletes(s.ctx(), false))
+			s.kubectl(command)
 			s.vanishes("p")
 		},
 		"incident/rejected": func(s stage) {
@@ -273,7 +275,7 @@ func incidentCases() map[string]func(stage) {
 			s.eventually("the node is tainted", func() bool { _, taints := s.taints(); return slices.Contains(taints, notReadyKey+":NoSchedule") })
 			s.createPod("p", "")
 			s.await("it is refused", func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodFailed })
-			s.follow(rejected)
+			s.kubectl(s.advice(rejected))
 			s.vanishes("p")
 		},
 		"incident/unschedulable": func(s stage) {

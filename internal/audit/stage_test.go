@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
@@ -222,19 +223,22 @@ func (s stage) kubectl(command string) {
 		if slices.Contains(words, "--force") {
 			options.GracePeriodSeconds = new(int64(0))
 		}
-		must(s.t, pods(words[5]).Delete(s.ctx(), words[3], options))
+		// The evictor's last try may have come first.
+		if err := pods(words[5]).Delete(s.ctx(), words[3], options); !apierrors.IsNotFound(err) {
+			must(s.t, err)
+		}
 	default:
 		s.t.Fatalf("unknown command %s", command)
 	}
 }
 
-// follow runs the command of a warning, as an audit gives it a while from now.
-func (s stage) follow(c check) {
+// advice is the command of a warning, as an audit gives it a while from now.
+func (s stage) advice(c check) string {
 	s.t.Helper()
 	r := s.audit(Options{Now: time.Now().Add(3 * patience)})
 	i := slices.IndexFunc(r.Warnings, func(f Finding) bool { return f.Check == c.id })
 	if i < 0 {
 		s.t.Fatalf("no %s in\n%s", c.id, textOf(s.t, r))
 	}
-	s.kubectl(r.Warnings[i].Commands[0])
+	return r.Warnings[i].Commands[0]
 }
