@@ -20,7 +20,7 @@ func TestCompletion(t *testing.T) {
 		"run --profile ":            "core strict :4",
 		"matrix --output ":          "text markdown html :4",
 		"run --replaces daemonset,": "daemonset,taint-eviction daemonset,node-lifecycle :4",
-		"judge --waive ":            "toleration-update taint-change time-added toleration-order overflow retry pod-identity stale-view shutdown-loop recovered-node :4",
+		"judge --waive ":            "toleration-update taint-change time-added toleration-order overflow retry pod-identity stale-view disruption-budget shutdown-loop recovered-node :4",
 		"audit --context ":          "prod :4",
 	} {
 		_, out, _ := call(t, "", strings.Split("__complete "+line, " ")...)
@@ -28,7 +28,7 @@ func TestCompletion(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
 	}
-	if _, out, _ := call(t, "", "__complete", "list", "--focus", ""); !strings.Contains(out, "\nno-collateral\nnode-back-after-start\n") {
+	if _, out, _ := call(t, "", "__complete", "list", "--focus", ""); !strings.Contains(out, "\nno-collateral\nnode-asks-not-to-be-disrupted\n") {
 		t.Errorf("--focus should offer requirements and scenarios:\n%s", out)
 	}
 }
