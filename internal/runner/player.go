@@ -37,7 +37,7 @@ type player struct {
 	lag time.Duration
 	// pods are those that the scenario made, by their labels, such as "db#2".
 	pods map[string]types.UID
-	// The cluster may act by itself: lively means that there is a workload, and ailing that a node's health has changed.
+	// The cluster may act by itself: lively means that there is a workload or a pod that lingers, and ailing that a node's health has changed.
 	lively, ailing     bool
 	refusing, faulting sync.WaitGroup
 }

@@ -30,7 +30,7 @@ func modelled(action scenario.Action) bool {
 		return !slices.Contains(FailureKeys, a.Taint.Key)
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.SetNodeReady, scenario.ShutdownNode, scenario.BootNode,
-		scenario.CreateDeployment, scenario.CreateDaemonSet, scenario.RestartController, scenario.APIFault:
+		scenario.CreateDeployment, scenario.CreateDaemonSet, scenario.RestartController, scenario.APIFault, scenario.SetNode:
 		return true
 	default:
 		return false

@@ -29,7 +29,9 @@ var removalMutants = []Mutant{
 		Name: "uses-the-eviction-api", Blame: blame{oracle.DisruptionBudget},
 		fault: func(s *seams) {
 			s.remove = func(ctx context.Context, c *controller, p *corev1.Pod, options metav1.DeleteOptions) error {
-				return c.client.Pods(p.Namespace).EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: p.Name, Namespace: p.Namespace}, DeleteOptions: &options})
+				eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: p.Name, Namespace: p.Namespace}, DeleteOptions: &options}
+				return c.client.RESTClient().Post().Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource("eviction").
+					Body(eviction).MaxRetries(c.resends).Do(ctx).Error()
 			}
 		},
 	},
