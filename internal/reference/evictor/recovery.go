@@ -33,11 +33,11 @@ func isReady(n *corev1.Node) bool {
 	})
 }
 
-// awaitFailedNodes is for the start. A node that is Ready then needs no wait:
+// awaitFailedNodes is for the start. A node that is Ready and untainted then needs no wait:
 // node lifecycle gives it the same time before it calls it unreachable.
 func (c *Controller) awaitFailedNodes() {
 	for _, n := range c.nodes {
-		if n.exists && !n.ready {
+		if n.exists && !n.ready || n.hasFailureTaint() {
 			c.await(n)
 		}
 	}

@@ -95,3 +95,14 @@ func TestRecoveryBehindAHeldWatchEvictsNothing(t *testing.T) {
 		c.expect(evictions{})
 	})
 }
+
+func TestNodeThatFaltersAfterTheStartIsStillAwaited(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.addPod("pod", tolerate(unreachable, 2))
+		c.setReady("True")
+		c.setTaints(c.stamped(unreachable, -100))
+		c.start()
+		c.at(5).setReady("False")
+		c.expect(evictions{"pod": 50})
+	})
+}
