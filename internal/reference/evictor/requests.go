@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	pageSize      = 500
+	// A decoded page of pods is the largest thing in memory; smaller ones would spend more of the request rate.
+	pageSize      = 250
 	watchLifetime = 10 * time.Minute
 
 	// These are Kubernetes' own words, which Jobs' failure policies and dashboards know.
