@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -123,12 +122,12 @@ func (c *Connection) failure(req *http.Request, err error) *http.Response {
 	} else if known, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		status = known.Status()
 	}
-	return respondStatus(status)
+	accept, _ := negotiate(req.Header.Get("Accept")) // It gives JSON if there is none that will do.
+	return respondStatus(status, accept)
 }
 
-func respondStatus(status metav1.Status) *http.Response {
-	status.TypeMeta = metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}
-	return respond(int(status.Code), formatJSON, must(json.Marshal(status)))
+func respondStatus(status metav1.Status, f format) *http.Response {
+	return respond(int(status.Code), f, encode(&status, metav1.Unversioned.WithKind("Status"), f))
 }
 
 func respond(code int, f format, body []byte) *http.Response {

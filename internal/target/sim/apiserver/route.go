@@ -172,7 +172,7 @@ func (c *Connection) serveEviction(r request) (*http.Response, error) {
 	if err := c.mayDelete(r.at, options); err != nil {
 		return nil, err
 	}
-	return acknowledge(c.server.evict(r.at, options))
+	return r.acknowledge(c.server.evict(r.at, options))
 }
 
 func (c *Connection) mayDelete(at address, options *metav1.DeleteOptions) error {
@@ -192,7 +192,7 @@ func (c *Connection) serveBinding(r request) (*http.Response, error) {
 	if err := r.decode("Binding", &binding); err != nil {
 		return nil, err
 	}
-	return acknowledge(c.server.bind(r.at, &binding))
+	return r.acknowledge(c.server.bind(r.at, &binding))
 }
 
 func (r request) decode(kind string, into message) error {
@@ -223,9 +223,9 @@ func created(response *http.Response, err error) (*http.Response, error) {
 	return response, err
 }
 
-func acknowledge(err error) (*http.Response, error) {
+func (r request) acknowledge(err error) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return respondStatus(metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}), nil
+	return respondStatus(metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}, r.accept), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -54,10 +55,9 @@ func (s *Server) watch(ctx context.Context, at address, options *metav1.ListOpti
 	case from < t.forgotten:
 		return nil, apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", from, t.forgotten))
 	default:
-		for _, c := range t.changes {
-			if c.revision > from {
-				w.observe(c)
-			}
+		next := sort.Search(len(t.changes), func(i int) bool { return t.changes[i].revision > from })
+		for _, c := range t.changes[next:] {
+			w.observe(c)
 		}
 	}
 
