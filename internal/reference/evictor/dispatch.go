@@ -13,6 +13,7 @@ const (
 	// At the default rate, requests time out before either bound is reached.
 	maxInFlight           = 2048
 	maxBackgroundInFlight = 1024
+	residentWorkers       = 4
 
 	// stampPatience is how long a stamp yields to evictions. Until it is written, a restart loses the start.
 	stampPatience = 2 * time.Second
@@ -45,6 +46,16 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 	c.retryNow() // what failed at the end of an earlier term
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
+	// Jobs go to a few goroutines that stay, if one is free: a new one must first grow its stack.
+	resident := make(chan func(context.Context))
+	defer close(resident)
+	for range residentWorkers {
+		jobs.Go(func() {
+			for work := range resident {
+				c.perform(ctx, work)
+			}
+		})
+	}
 	// A job's requests are paid for before it is chosen. So it acts on the state of
 	// that moment, and nothing waits between marking a pod and deleting it.
 	paid := 0
@@ -68,17 +79,23 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 			work := next.claim()
 			c.inFlight++
 			c.mu.Unlock()
-			jobs.Go(func() {
-				work(ctx)
-				c.mu.Lock()
-				defer c.mu.Unlock()
-				if c.inFlight >= maxBackgroundInFlight {
-					c.nudge() // other work may have been waiting for room
-				}
-				c.inFlight--
-			})
+			select {
+			case resident <- work:
+			default:
+				jobs.Go(func() { c.perform(ctx, work) })
+			}
 		}
 	}
+}
+
+func (c *Controller) perform(ctx context.Context, work func(context.Context)) {
+	work(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.inFlight >= maxBackgroundInFlight {
+		c.nudge() // other work may have been waiting for room
+	}
+	c.inFlight--
 }
 
 // nextJob picks the most urgent work.
