@@ -87,10 +87,13 @@ func (b *builder) podVersion(e Event, seen PodSeen) oracle.PodVersion {
 	if slices.Contains(b.APINodes, version.Node) {
 		version.Node = b.node(version.Node).Name
 	}
-	for _, toleration := range seen.Spec.Tolerations {
-		if !slices.Contains(b.Info.ReservedTaints, toleration.Key) {
-			version.Tolerations = append(version.Tolerations, toleration)
-		}
+	// What a watch brings is never changed, so versions share its list where they can.
+	reserved := func(t corev1.Toleration) bool { return slices.Contains(b.Info.ReservedTaints, t.Key) }
+	if version.Tolerations = slices.Clip(seen.Spec.Tolerations); slices.ContainsFunc(version.Tolerations, reserved) {
+		version.Tolerations = slices.DeleteFunc(slices.Clone(version.Tolerations), reserved)
+	}
+	if len(version.Tolerations) == 0 {
+		version.Tolerations = nil
 	}
 	return version
 }

@@ -33,7 +33,7 @@ func (p *player) watchToTheEnd(ctx context.Context) {
 			return
 		}
 		if measured := p.measure().Slack; measured != slack {
-			slack, forecast = measured, oracle.Plan(s, measured)
+			slack, forecast = measured, oracle.Schedule(s, measured)
 		}
 		due := p.Start.Add(max(s.Until+p.Held, forecast.Settled+p.lag+endMargin))
 		overrun = 0

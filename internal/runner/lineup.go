@@ -23,10 +23,11 @@ type entrant struct {
 	*Played
 	slack    time.Duration
 	forecast oracle.Forecast
+	load     load
 }
 
 func enter(played *Played, slack time.Duration) entrant {
-	return entrant{played, slack, oracle.Plan(played.Scenario, slack)}
+	return entrant{played, slack, oracle.Schedule(played.Scenario, slack), loadOf(played.Scenario)}
 }
 
 // lineup is the scenarios of one wave, and when each starts.
@@ -107,12 +108,12 @@ func intoWaves(all []entrant, info target.Info) []lineup {
 // pack puts the slow scenarios together, since a wave lasts as long as its slowest.
 func pack(group []entrant, info target.Info) [][]entrant {
 	slices.SortStableFunc(group, func(a, b entrant) int {
-		return cmp.Or(min(loadOf(b.Scenario).failed, 1)-min(loadOf(a.Scenario).failed, 1), cmp.Compare(b.Scenario.Until, a.Scenario.Until))
+		return cmp.Or(min(b.load.failed, 1)-min(a.load.failed, 1), cmp.Compare(b.Scenario.Until, a.Scenario.Until))
 	})
 	var waves [][]entrant
 	var loads []load
 	for _, p := range group {
-		need, i := loadOf(p.Scenario), 0
+		need, i := p.load, 0
 		for i < len(waves) && (len(waves[i]) == maxWave || !loads[i].plus(need).fits(info)) {
 			i++
 		}

@@ -1,6 +1,9 @@
 package oracle
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // allowance is when a pod may be evicted, under some waivers.
 type allowance struct {
@@ -57,7 +60,7 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 	inherited, pauses := p.inherited(l), p.excused(mayBeLate, trying)
 
 	// staying is when the pod may rightly still be there.
-	staying := append(p.excused(mayStay, nil), pauses...)
+	staying := append(slices.Grow(p.excused(mayStay, nil), len(pauses)+len(p.views)), pauses...)
 	a.may = p.excused(mayBeRemoved, nil)
 	counted := false
 	for i := range p.views {

@@ -9,7 +9,12 @@ import (
 // Plan applies the rule to a valid scenario without running it. It takes each
 // step to happen on time, a failed node to be tainted at once, and follows only
 // the first pod of a workload.
-func Plan(s scenario.Scenario, slack time.Duration) Forecast {
+func Plan(s scenario.Scenario, slack time.Duration) Forecast { return plan(s, slack, true) }
+
+// Schedule is [Plan] without Exercised, which takes a third of its time.
+func Schedule(s scenario.Scenario, slack time.Duration) Forecast { return plan(s, slack, false) }
+
+func plan(s scenario.Scenario, slack time.Duration, withExercised bool) Forecast {
 	h := idealHistory(s)
 	var forecast Forecast
 
@@ -49,6 +54,9 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 		if failure, ok := step.Action.(scenario.SetNodeReady); ok && failure.Health != scenario.Ready {
 			fixed |= setOf(NodeFailure)
 		}
+	}
+	if !withExercised {
+		return forecast
 	}
 	for _, p := range lives {
 		p.timing.end = max(s.Until, forecast.Settled+1)

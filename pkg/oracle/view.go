@@ -36,7 +36,7 @@ var noNode = []nodeState{{at: instant(longAgo)}}
 
 // viewsOf returns a pod's views, each after all that can lead to it.
 func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
-	var views []view
+	views := make([]view, 0, len(states)+len(nodes[states[len(states)-1].node]))
 	for p := range states {
 		podEnd := instant(Never)
 		if p+1 < len(states) {
