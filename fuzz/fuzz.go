@@ -50,7 +50,7 @@ import (
 // begun to watch loses its writes at once, and its reads and ctx a second later.
 type Controller = func(ctx context.Context, cfg *rest.Config) error
 
-var generated = generate.Options{Shapes: true, Restarts: true}
+var generated = generate.Options{Shapes: true, Restarts: true, Rough: true}
 
 // Check fails t if the controller breaks a requirement, panics, hangs, leaks
 // goroutines, or sends a request that the simulated API server does not

@@ -93,19 +93,21 @@ func onTaint(effect corev1.TaintEffect, act func(context.Context, kubernetes.Int
 	return func(ctx context.Context, cfg *rest.Config) error {
 		go func() { _ = reference.Run(ctx, cfg) }()
 		client := kubernetes.NewForConfigOrDie(cfg)
-		nodes, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		defer nodes.Stop()
-		for event := range nodes.ResultChan() {
-			if node, ok := event.Object.(*corev1.Node); ok {
-				for _, taint := range node.Spec.Taints {
-					if taint.Effect == effect {
-						act(ctx, client, node)
+		for ctx.Err() == nil {
+			nodes, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{})
+			if err != nil {
+				return err
+			}
+			for event := range nodes.ResultChan() {
+				if node, ok := event.Object.(*corev1.Node); ok {
+					for _, taint := range node.Spec.Taints {
+						if taint.Effect == effect {
+							act(ctx, client, node)
+						}
 					}
 				}
 			}
+			nodes.Stop()
 		}
 		return nil
 	}

@@ -28,4 +28,4 @@ if [ -n "${K8S_SRC:-}" ]; then
 fi
 
 cd "$module"
-go test -v -count 1 -timeout 0 -run '^(TestKubernetes|TestFindsTheDeviations)$' "$@"
+go test -v -count 1 -timeout 0 -run '^(TestKubernetes|TestFindsTheDeviations|TestFindsTheWrongDeletions)$' "$@"

@@ -153,6 +153,9 @@ func (p *player) outlastLinkFaults(ctx context.Context) {
 		if pending < h.End {
 			return
 		}
+		if slices.ContainsFunc(h.WatchFaults, func(f oracle.WatchFault) bool { return f.Resumed == nil }) {
+			pending = min(pending, max(h.End, h.WatchFaults[len(h.WatchFaults)-1].At.To)+time.Second) // It comes sooner once the subject watches again.
+		}
 		p.record.await(ctx, p.Start.Add(pending+endMargin), func() bool { return len(p.record.left) > left })
 	}
 }

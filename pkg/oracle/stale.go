@@ -142,6 +142,9 @@ func (p *life) linkCause(r Requirement, v *view) string {
 			return fmt.Sprintf("%s; writes to it %s from %s, and the subject went on without a new look", p.cancellationStory(v), mishapWords[f.Kind], clock(hit.At.From))
 		}
 	}
+	if r == PodIdentity && p.namesake != nil && p.bornUnseen() {
+		return fmt.Sprintf("it was taken for %s, whose name it got at %s while the link kept the subject waiting; %s", p.namesake.Label, clock(p.Versions[0].At.To), v.why())
+	}
 	if r != StaleView {
 		return ""
 	}

@@ -71,7 +71,9 @@ func (a *author) write() scenario.Scenario {
 		if a.roughen(40, a.linkFault) && !a.advance() {
 			break
 		}
-		a.move()
+		if !a.reprieve() {
+			a.move()
+		}
 	}
 	s := scenario.Scenario{Name: "generated", Steps: a.steps}
 	if a.RealTime {

@@ -1,7 +1,10 @@
 package generate
 
 import (
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -63,4 +66,23 @@ func (w *world) noteLinkFault(fault scenario.LinkFault) {
 	if _, refuses := fault.Action.(scenario.WriteFault); refuses {
 		w.retried = max(w.retried, fault.To+max(leastRetryTime, fault.To-fault.From))
 	}
+}
+
+// reprieve may, while a fault holds, make a change that spares a pod or its name:
+// what a subject that is behind gets wrong. It reports whether it did.
+func (a *author) reprieve() bool {
+	faults := a.world.LinkFaults
+	if len(faults) == 0 || faults[len(faults)-1].To <= a.now || !a.chance(60) {
+		return false
+	}
+	action := onPod(func(a *author, p *pod) scenario.Action {
+		switch a.below(3) {
+		case 0:
+			return scenario.SetTaints{Node: p.Node}
+		case 1:
+			return scenario.SetTolerations{Pod: p.Name, Tolerations: slices.Concat([]corev1.Toleration{{Operator: corev1.TolerationOpExists}}, p.Tolerations)}
+		}
+		return a.reuseName(p)
+	}, func(a *author, p *pod) bool { return p.due != never && a.running(p) })(a)
+	return action != nil && a.add(action)
 }

@@ -46,8 +46,8 @@ func (c *controller) try(ctx context.Context, p *pod) {
 	p.settled = true
 	for _, victim := range c.victims(c, p) {
 		switch err := c.evict(ctx, victim); {
-		case err == nil, apierrors.IsNotFound(err), c.ignoresServerErrors && apierrors.IsInternalError(err):
-		case errors.Is(err, errOutdated), apierrors.IsConflict(err):
+		case err == nil, apierrors.IsNotFound(err):
+		case errors.Is(err, errOutdated), apierrors.IsConflict(err), c.ignoresServerErrors && apierrors.IsInternalError(err):
 			p.settled, p.outdated = false, true
 		default:
 			p.settled = false

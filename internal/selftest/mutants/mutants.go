@@ -32,7 +32,7 @@ type Mutant struct {
 
 // All returns every mutant.
 func All() []Mutant {
-	return slices.Concat(matchingMutants, deadlineMutants, trackingMutants, evictionMutants, removalMutants, sparingMutants)
+	return slices.Concat(matchingMutants, deadlineMutants, trackingMutants, evictionMutants, removalMutants, sparingMutants, linkMutants)
 }
 
 // Run runs the mutant until ctx ends.

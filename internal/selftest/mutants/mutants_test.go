@@ -25,6 +25,21 @@ const (
 
 var generated = generate.Options{Shapes: true, Restarts: true}
 
+// roughBatch returns those of n scenarios that have a fault on the link: about one in six.
+func roughBatch(seed uint64, first, n int) []scenario.Scenario {
+	return slices.DeleteFunc(generate.Batch(generate.Options{Restarts: true, Rough: true}, seed, first, n), func(s scenario.Scenario) bool {
+		return !slices.ContainsFunc(s.Steps, generate.IsLinkFault)
+	})
+}
+
+// batchFor spends no time on scenarios in which a fault of the link's could not show.
+func batchFor(m Mutant, seed uint64, played int) []scenario.Scenario {
+	if slices.ContainsFunc(linkMutants, func(other Mutant) bool { return other.Name == m.Name }) {
+		return roughBatch(seed, 6*played, 6*batchSize)
+	}
+	return generate.Batch(generated, seed, played, batchSize)
+}
+
 // waiversFor follows the design: a core fault must show with every waiver in
 // force, and an extended one must be told from the other six with none.
 func waiversFor(t *testing.T, m Mutant) oracle.Waivers {
@@ -138,7 +153,7 @@ func (v *verdicts) missing() []oracle.Requirement {
 }
 
 func TestTheControllerWithNoFaultPasses(t *testing.T) {
-	scenarios := slices.Concat(builtin(t), generate.Batch(generated, 1, 0, 16*batchSize**seeds))
+	scenarios := slices.Concat(builtin(t), generate.Batch(generated, 1, 0, 16*batchSize**seeds), roughBatch(1, 0, 32*batchSize**seeds))
 	for batch := range slices.Chunk(scenarios, batchSize) {
 		for _, tr := range play(t, Correct, batch, oracle.Waivers{}) {
 			if tr.Verdict != oracle.Pass {
@@ -159,7 +174,7 @@ func TestTheFuzzerAloneKillsEveryMutant(t *testing.T) {
 					if played == budget {
 						t.Fatalf("seed %d: in %d scenarios it was never blamed for %s", seed, budget, v.missing())
 					}
-					v.add(t, play(t, m.Run, generate.Batch(generated, seed, played, batchSize), waiversFor(t, m)))
+					v.add(t, play(t, m.Run, batchFor(m, seed, played), waiversFor(t, m)))
 				}
 				slowest = max(slowest, played)
 			}
