@@ -144,6 +144,7 @@ func (n *nodeTracker) relistsUpTo(t time.Duration) {
 		if g.Then != scenario.WatchExpires || len(next.taints) == 0 {
 			continue
 		}
+		next.unchangedSince = cmp.Or(next.unchangedSince, new(next.at.To))
 		next.at, next.taints = latest(next.at, instant(g.At.To)), slices.Clone(next.taints)
 		for i := range next.taints {
 			taint := &next.taints[i]

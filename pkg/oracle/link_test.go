@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -69,5 +70,15 @@ func TestAFaultThatMetNothingProvesNothing(t *testing.T) {
 	h.evict("web", instant(seconds(1)))
 	if result := Judge(h, Waivers{}); result.Verdict != Inconclusive || !strings.Contains(result.Reason, "a fault did not take effect") {
 		t.Errorf("got %s: %s", result.Verdict, result.Reason)
+	}
+}
+
+func TestAnotherScenariosExpiryAfterTheEndVoidsNoTest(t *testing.T) {
+	h := onPaper(t, web(), "0 writeFault: {kind: delay, for: 9s}", taint("1", "a"), "18 watchFault: {hold: 7s, then: expire}")
+	h.Until = seconds(22)
+	h.evict("web", instant(seconds(9)))
+	h.End = h.Until
+	if result := Judge(h, Waivers{}); !slices.Contains(result.Exercised, Untolerated) {
+		t.Errorf("got %s, exercising %v", result.Verdict, result.Exercised)
 	}
 }

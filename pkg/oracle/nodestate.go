@@ -26,6 +26,8 @@ type nodeState struct {
 	at      Interval
 	taints  []activeTaint
 	deleted bool
+	// unchangedSince is set if only a new list tells this state from the last.
+	unchangedSince *time.Duration
 	// changes counts the changes to those taints so far, and story tells the last.
 	changes int
 	story   string

@@ -100,7 +100,12 @@ func (v *view) untolerated() bool { return v.rule.To == longAgo }
 func (v *view) hasDeadline() bool { return v.rule.To != Never }
 
 // due is the latest deadline, or the view's beginning if that has passed.
-func (v *view) due() time.Duration { return max(v.rule.To, v.began.To) }
+func (v *view) due() time.Duration {
+	if since := v.node.unchangedSince; since != nil {
+		return max(v.rule.To, v.pod.at.To, *since)
+	}
+	return max(v.rule.To, v.began.To)
+}
 
 func (v *view) finished() bool { return finished(v.pod.phase) }
 
