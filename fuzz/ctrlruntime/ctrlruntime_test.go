@@ -40,6 +40,22 @@ func TestEviction(t *testing.T) {
 	})
 }
 
+func TestManagersSideBySide(t *testing.T) {
+	t.Setenv("EVICTCHECK_SCENARIOS", "40")
+	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
+		mgr, err := ctrl.NewManager(cfg, ctrlruntime.ManagerOptions(ctx, ctrl.Options{
+			LeaderElection: true, LeaderElectionID: "evictor", LeaderElectionNamespace: "evictor-system",
+		}))
+		if err != nil {
+			return err
+		}
+		if err := setUp(ctx, mgr); err != nil {
+			return err
+		}
+		return mgr.Start(ctx)
+	}, fuzz.Alone(), fuzz.Parallel())
+}
+
 // A manager that is cancelled before its caches have synced spins until they have.
 func TestKilledWhileStarting(t *testing.T) {
 	t.Setenv("EVICTCHECK_REPLAY", "testdata/restart-while-starting.yaml")
