@@ -14,6 +14,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/fixtures"
 	"github.com/evictcheck/evictcheck/internal/text/spelling"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -145,6 +146,13 @@ func (l *loader) readFile(name string, open func() (fs.File, error)) {
 func (l *loader) read(name string, r io.Reader) {
 	scenarios, err := scenario.Read(name, r)
 	l.problems = append(l.problems, err)
+	work := 0
+	for _, s := range scenarios {
+		if work += oracle.PlannedWork(s); work > oracle.MaxWork {
+			l.problems = append(l.problems, fmt.Errorf("%s: %w", s.Position, oracle.TooMuchWork(work, oracle.MaxWork)))
+			return
+		}
+	}
 	for _, s := range scenarios {
 		l.problems = append(l.problems, checkAgainstRule(s)...)
 	}

@@ -13,7 +13,7 @@ import (
 // checkAgainstRule finds what only the oracle can: unknown or untested requirements, and wrong expectations.
 func checkAgainstRule(s scenario.Scenario) []error {
 	var problems []error
-	forecast := oracle.Plan(s, oracle.MinSlack)
+	forecast := oracle.Explain(s)
 	for i, id := range s.Requirements {
 		requirement, err := oracle.ParseRequirement(id)
 		if err == nil && !slices.Contains(forecast.Exercised, requirement) {
@@ -36,7 +36,7 @@ func checkAgainstRule(s scenario.Scenario) []error {
 		switch {
 		case !created:
 			problems = append(problems, fmt.Errorf("%s: expect: %s gets no pod, since it tolerates none of its nodes", expected.Position, expected.Pod))
-		case !agrees(expected, pod):
+		case !agrees(expected, pod) && (!expected.Kept || !pod.Waited):
 			problems = append(problems, fmt.Errorf("%s: expect says %s for %s, but the rule gives %s: %s",
 				expected.Position, written, expected.Pod, Fate(pod, s.Until), pod.Why))
 		}
@@ -56,7 +56,7 @@ func Fate(pod oracle.Outcome, until time.Duration) string {
 	var fates []string
 	for _, window := range pod.Windows {
 		switch {
-		case window.From > until && len(fates) == 0:
+		case window.From > until && len(fates) == 0 && pod.KilledAt == nil:
 			return "kept (due at " + window.From.String() + ", after the end)"
 		case window.From > until:
 		case window.To == oracle.Never:
@@ -67,16 +67,33 @@ func Fate(pod oracle.Outcome, until time.Duration) string {
 			fates = append(fates, window.From.String()+" to "+window.To.String())
 		}
 	}
-	if !pod.Required {
+	if !pod.Required && pod.KilledAt != nil {
+		fates = append(fates, "killed at "+pod.KilledAt.String())
+	} else if !pod.Required {
 		fates = append(fates, "kept")
 	}
-	return strings.Join(fates, ", or ")
+	return strings.Join(fates, ", or ") + again(pod.Again)
+}
+
+func again(times []time.Duration) string {
+	if len(times) == 0 {
+		return ""
+	}
+	told := make([]string, len(times))
+	for i, at := range times {
+		told[i] = at.String()
+	}
+	text := "; replacements at " + strings.Join(slices.Compact(told), ", ")
+	if len(times) == oracle.MaxAgain {
+		text += " and so on"
+	}
+	return text
 }
 
 // Requirements returns what a scenario says it is about, or else what its steps test.
 func Requirements(s scenario.Scenario) []oracle.Requirement {
 	if len(s.Requirements) == 0 {
-		return oracle.Plan(s, oracle.MinSlack).Exercised
+		return oracle.Explain(s).Exercised
 	}
 	about := make([]oracle.Requirement, len(s.Requirements))
 	for i, id := range s.Requirements {

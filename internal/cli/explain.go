@@ -24,6 +24,9 @@ type explainedPod struct {
 	Windows  []report.Window `json:"windows"`
 	Required bool            `json:"required"`
 	Why      string          `json:"why"`
+	// KilledAt is when a shutdown ends it, and Again when the first of its replacements are evicted.
+	KilledAt *oracle.Seconds  `json:"killedAt,omitempty"`
+	Again    []oracle.Seconds `json:"again,omitempty"`
 	// Kubernetes is absent if the scenario has a step that its model does not know.
 	Kubernetes *stockEviction `json:"kubernetes,omitempty"`
 }
@@ -49,7 +52,7 @@ NAME is a scenario of the built-in catalog, and - is standard input.`,
 			explained, texts := make([]explainedScenario, len(scenarios)), make([]string, len(scenarios))
 			for i, s := range scenarios {
 				s = defaults.applyTo(s)
-				forecast := oracle.Plan(s, oracle.MinSlack)
+				forecast := oracle.Explain(s)
 				actual := stockEvictions(s, forecast)
 				explained[i] = explanationOf(s, forecast, actual)
 				texts[i] = explanationText(s, forecast, actual, report.TextOptions{Color: useColor(streams.Out)})
@@ -69,7 +72,14 @@ NAME is a scenario of the built-in catalog, and - is standard input.`,
 func explanationOf(s scenario.Scenario, forecast oracle.Forecast, actual stockColumn) explainedScenario {
 	explained := explainedScenario{Name: s.Name, Tests: append([]oracle.Requirement{}, forecast.Exercised...), Pods: []explainedPod{}}
 	for _, pod := range forecast.Pods {
-		explained.Pods = append(explained.Pods, explainedPod{pod.Pod, report.WindowsOf(pod), pod.Required, pod.Why, actual[pod.Pod]})
+		told := explainedPod{Name: pod.Pod, Windows: report.WindowsOf(pod), Required: pod.Required, Why: pod.Why, Kubernetes: actual[pod.Pod]}
+		if pod.KilledAt != nil {
+			told.KilledAt = new(oracle.InSeconds(*pod.KilledAt))
+		}
+		for _, at := range pod.Again {
+			told.Again = append(told.Again, oracle.InSeconds(at))
+		}
+		explained.Pods = append(explained.Pods, told)
 	}
 	return explained
 }

@@ -27,7 +27,7 @@ type stockColumn map[string]*stockEviction
 func stockEvictions(s scenario.Scenario, forecast oracle.Forecast) stockColumn {
 	evictions, column := stock.Play(s), stockColumn{}
 	for _, pod := range forecast.Pods {
-		if due, modelled := evictions[pod.Pod]; modelled {
+		if due, modelled := evictions[pod.Pod]; modelled && !pod.Waited { // the model has no scheduler
 			column[pod.Pod] = stockEvictionOf(due, pod)
 		}
 	}

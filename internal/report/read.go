@@ -17,6 +17,9 @@ import (
 // maxSize bounds a report that is read, in bytes.
 const maxSize = 128 << 20
 
+// maxWork leaves room for what a run adds to a scenario on paper.
+const maxWork = 2 * oracle.MaxWork
+
 // ReadFile reads a saved report: a JSON file, or a directory that [Report.WriteDir] wrote.
 func ReadFile(path string) (*Report, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -85,8 +88,15 @@ func (r *Report) validate() error {
 	if _, err := oracle.NewWaivers(r.Profile, r.Waived, nil); err != nil {
 		return err
 	}
+	work := 0
 	for i, s := range r.Scenarios {
-		if err := s.validate(); err != nil {
+		err := s.validate()
+		if err == nil && s.History != nil {
+			if work += oracle.Work(*s.History); work > maxWork {
+				err = oracle.TooMuchWork(work, maxWork)
+			}
+		}
+		if err != nil {
 			return fmt.Errorf("scenario %d (%q): %w", i+1, s.Name, err)
 		}
 	}

@@ -16,6 +16,8 @@ type rehearsal struct {
 	// nodes and pods index Nodes and Pods.
 	nodes map[string]int
 	pods  map[*scenario.PodState]int
+	// waiting are the workloads' pods that fit no node yet.
+	waiting []*scenario.PodState
 }
 
 func idealHistory(s scenario.Scenario) History {
@@ -32,6 +34,7 @@ func idealHistory(s scenario.Scenario) History {
 		if change.Node != nil {
 			r.recordNode(change.Node, change.Reported)
 			r.recordOtherNodes(change)
+			r.scheduleWaiting(change.Node.Name)
 		}
 		for _, pod := range change.Pods {
 			r.recordPod(pod)
@@ -61,24 +64,55 @@ func (r *rehearsal) recordPod(pod *scenario.PodState) {
 
 // admit does to a new pod what admission and the scheduler would. A DaemonSet makes no pod that fits nowhere.
 func (r *rehearsal) admit(pod *scenario.PodState) bool {
-	record, asked, w := Pod{Name: pod.Name, Label: scenario.PodLabel(pod.Name, pod.Generation)}, pod.Tolerations, pod.Workload
-	record.Budget = pod.Budget
+	asked, w := pod.Tolerations, pod.Workload
 	if pod.Tolerations = admitted(asked, w != nil && w.DaemonSet); w != nil {
-		record.Workload = pod.Name
 		r.Workloads = append(r.Workloads, Workload{
 			Name: pod.Name, DaemonSet: w.DaemonSet, Replicas: w.Replicas, Nodes: w.Nodes, SetNodeName: w.SetNodeName, Tolerations: asked, Created: instant(r.state.Now),
 		})
-		fits := func(node string) bool {
-			return w.SetNodeName || schedulable(taintsOn(r.state.Node(node)), pod.Tolerations)
-		}
-		if i := slices.IndexFunc(w.Nodes, fits); i >= 0 {
-			r.state.Bind(pod, r.state.Node(w.Nodes[i]))
-		} else if w.DaemonSet {
-			return false
+		if !r.schedule(pod, w.Nodes) {
+			r.waiting = append(r.waiting, pod)
+			if w.DaemonSet {
+				return false
+			}
 		}
 	}
-	r.pods[pod], r.Pods = len(r.Pods), append(r.Pods, record)
+	r.add(pod)
 	return true
+}
+
+func (r *rehearsal) add(pod *scenario.PodState) {
+	record := Pod{Name: pod.Name, Label: scenario.PodLabel(pod.Name, pod.Generation)}
+	record.Budget = pod.Budget
+	if pod.Workload != nil {
+		record.Workload = pod.Name
+	}
+	r.pods[pod], r.Pods = len(r.Pods), append(r.Pods, record)
+}
+
+// schedule binds a workload's pod to the first of the nodes that it fits, if it does any.
+func (r *rehearsal) schedule(pod *scenario.PodState, nodes []string) bool {
+	i := slices.IndexFunc(nodes, func(name string) bool {
+		node := r.state.Node(name)
+		return pod.Workload.SetNodeName || (!node.Deleted() && schedulable(taintsOn(node), pod.Tolerations))
+	})
+	if i >= 0 {
+		r.state.Bind(pod, r.state.Node(nodes[i]))
+	}
+	return i >= 0
+}
+
+// scheduleWaiting gives a node that has changed the workloads that fitted none before.
+func (r *rehearsal) scheduleWaiting(node string) {
+	r.waiting = slices.DeleteFunc(r.waiting, func(pod *scenario.PodState) bool {
+		if !slices.Contains(pod.Workload.Nodes, node) || !r.schedule(pod, []string{node}) {
+			return false
+		}
+		if pod.Workload.DaemonSet {
+			r.add(pod)
+		}
+		r.recordPod(pod)
+		return true
+	})
 }
 
 // recordNode records a write, and then restores the failure taints as node lifecycle would.

@@ -67,22 +67,28 @@ func merged(s spans) spans {
 
 // endFrom returns the end of the span that holds t, or t if none does.
 func (s spans) endFrom(t time.Duration) time.Duration {
-	i, _ := slices.BinarySearchFunc(s, t, func(i Interval, t time.Duration) int { return cmp.Compare(i.To, t) })
-	if i < len(s) && s[i].contains(t) {
-		return s[i].To
+	if s = s.from(t); len(s) > 0 && s[0].contains(t) {
+		return s[0].To
 	}
 	return t
 }
 
-func (s spans) overlaps(i Interval) bool { return slices.ContainsFunc(s, i.overlaps) }
+// from drops the spans that are over before t.
+func (s spans) from(t time.Duration) spans {
+	i, _ := slices.BinarySearchFunc(s, t, func(i Interval, t time.Duration) int { return cmp.Compare(i.To, t) })
+	return s[i:]
+}
+
+func (s spans) overlaps(i Interval) bool {
+	s = s.from(i.From)
+	return len(s) > 0 && s[0].overlaps(i)
+}
 
 // within returns the part of s inside i.
 func (s spans) within(i Interval) spans {
 	var part spans
-	for _, span := range s {
-		if cut := span.intersect(i); !cut.empty() {
-			part = append(part, cut)
-		}
+	for s = s.from(i.From); len(s) > 0 && s[0].overlaps(i); s = s[1:] {
+		part = append(part, s[0].intersect(i))
 	}
 	return part
 }

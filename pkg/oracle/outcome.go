@@ -26,5 +26,12 @@ func (p *life) outcome() Outcome {
 	if v.hasDeadline() && p.retired && v.retired() {
 		outcome.Why += "; having finished, it may also be kept"
 	}
+	if outcome.KilledAt = p.killedAt(); outcome.KilledAt != nil {
+		killed := "its node's shutdown ended it at " + clock(*outcome.KilledAt)
+		if len(outcome.Windows) > 0 && outcome.Windows[0].From <= p.timing.until {
+			killed += "; " + outcome.Why
+		}
+		outcome.Why = killed
+	}
 	return outcome
 }

@@ -95,6 +95,12 @@ type Outcome struct {
 	Why string
 	// EvictedAt is when the eviction was seen, or nil.
 	EvictedAt *time.Duration
+	// KilledAt is when a shutdown of its node ended it, or nil.
+	KilledAt *time.Duration
+	// Waited, from [Explain] alone, means that it is a workload's, which fitted no node at first.
+	Waited bool
+	// Again, from [Explain] alone, is when the pods that replace a workload's first are evicted.
+	Again []time.Duration
 }
 
 // Loop is a workload that burned through pods.

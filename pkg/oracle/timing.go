@@ -1,6 +1,9 @@
 package oracle
 
-import "time"
+import (
+	"sort"
+	"time"
+)
 
 // timestampGrain is the fraction that the API drops from a timestamp, so a deadline may open that much early.
 const timestampGrain = time.Second
@@ -56,5 +59,14 @@ func (t timing) downtime(allowance time.Duration) spans {
 
 // mayGoUnseen reports whether a subject could miss a state that held from one change to another.
 func (t timing) mayGoUnseen(began, ended Interval) bool {
-	return ended.From-t.link.hidden.endFrom(began.To) <= t.slack || t.downtime(t.slack).endFrom(began.To+t.slack) >= ended.From
+	return ended.From-t.link.hidden.endFrom(began.To) <= t.slack || t.downUntil(began.To+t.slack) >= ended.From
+}
+
+// downUntil is the end of the outages, each with the slack, that run on from at; or at.
+func (t timing) downUntil(at time.Duration) time.Duration {
+	i := sort.Search(len(t.outages), func(i int) bool { return t.outages[i].Ready+t.slack >= at })
+	for ; i < len(t.outages) && t.outages[i].Killed <= at; i++ {
+		at = max(at, t.outages[i].Ready+t.slack)
+	}
+	return at
 }

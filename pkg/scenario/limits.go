@@ -16,6 +16,8 @@ const (
 	maxSteps = 5000
 	maxPods  = 2000
 	maxNodes = 500
+	// maxTaints bounds the taints that a node has at once.
+	maxTaints = 1000
 	// maxListed bounds the tolerations of a pod and the taints of a step.
 	maxListed   = 100
 	maxDuration = 365 * 24 * time.Hour

@@ -104,7 +104,7 @@ func (a ShutdownNode) form(f *form) Action {
 func (a ShutdownNode) apply(s *State) {
 	s.report(a.Node, NotReady).shutDownBy = s.step
 	for _, pod := range s.Pods {
-		if pod.Node == a.Node && !pod.Deleted() {
+		if pod.Node == a.Node && !pod.Deleted() && pod.Phase != corev1.PodFailed {
 			pod.Phase, s.change.Pods = corev1.PodFailed, append(s.change.Pods, pod)
 		}
 	}

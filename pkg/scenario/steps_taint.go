@@ -61,7 +61,10 @@ func (AddTaint) fromKubectl(d *decoder, n *yaml.Node) Action {
 }
 
 func (a AddTaint) apply(s *State) {
-	s.writeNode(a.Node).add(a.Taint)
+	node := s.writeNode(a.Node)
+	if node.add(a.Taint); len(node.Taints) == maxTaints+1 {
+		s.fail("", "node %s has more taints at once than the limit of %d", quote(a.Node), maxTaints)
+	}
 	s.taint(item{}, a.Taint)
 }
 
