@@ -19,7 +19,7 @@ import (
 	"github.com/evictcheck/evictcheck/reference"
 )
 
-// heavyNode is about 43 KB of JSON, as a node with many images is.
+// heavyNode is about 46 KB of JSON, as a node with many images is.
 func heavyNode(t testing.TB, ready corev1.ConditionStatus, message string) []byte {
 	n := node("worker", ready, message)
 	for i := range 250 {
