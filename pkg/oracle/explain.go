@@ -16,7 +16,7 @@ const MaxAgain = 5
 // node lifecycle and the workload controllers would do of their own accord.
 func Explain(s scenario.Scenario) Forecast {
 	forecast := Plan(s, MinSlack)
-	if lifted, key := withLifecycle(s); key != "" {
+	if lifted, key := withoutHandTaints(s); key != "" {
 		s = lifted
 		forecast = Plan(s, MinSlack).orWithoutLifecycle(forecast, key)
 	}
@@ -24,8 +24,8 @@ func Explain(s scenario.Scenario) Forecast {
 	return forecast
 }
 
-// withLifecycle leaves out the failure taints that steps put on a node that has never failed, and names one if there were any.
-func withLifecycle(s scenario.Scenario) (lifted scenario.Scenario, key string) {
+// withoutHandTaints leaves out the failure taints that steps put on a node that has never failed, and names one if there were any.
+func withoutHandTaints(s scenario.Scenario) (lifted scenario.Scenario, key string) {
 	var state scenario.State
 	lifted, lifted.Steps = s, nil
 	for _, step := range s.Steps {
