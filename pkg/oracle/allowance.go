@@ -62,6 +62,10 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 	// staying is when the pod may rightly still be there.
 	staying := append(slices.Grow(p.excused(mayStay, nil), len(pauses)+len(p.views)), pauses...)
 	a.may = p.excused(mayBeRemoved, nil)
+	var down, refused spans
+	if l.has(waiveRetry) {
+		down, refused = p.excused(mayBeLate, nil), merged(slices.Clone(p.timing.refusals))
+	}
 	counted := false
 	for i := range p.views {
 		v, held := &p.views[i], &a.held[i]
@@ -79,7 +83,7 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 			held.last = Never
 		}
 		if l.has(waiveRetry) {
-			p.abandonIfRefused(held, v)
+			p.abandonIfRefused(held, v, down, refused)
 		}
 		if p.Budget && l.has(waiveBudget) {
 			held.heldBack()

@@ -27,7 +27,8 @@ func (s stray) finding() Finding {
 func straysOf(h History, t timing, lives []*life) []stray {
 	var strays []stray
 	for _, node := range h.Nodes {
-		var shown, dated []Taint
+		var shown []Taint
+		var dated taintSet
 		for _, version := range node.Versions {
 			if version.ByStep {
 				dated = datedByScenario(shown, dated, version.Taints)
@@ -64,37 +65,35 @@ func (p *life) strayChange(before, now PodVersion) string {
 }
 
 // datedByScenario picks the taints whose timeAdded a step gave, rather than passed on from the subject.
-func datedByScenario(shown, dated, written []Taint) []Taint {
-	var picked []Taint
+func datedByScenario(shown []Taint, dated taintSet, written []Taint) taintSet {
+	picked, before := taintSet{}, taintSetOf(shown)
 	for _, taint := range written {
-		before, _ := findTaint(shown, taint)
-		_, wasDated := findTaint(dated, taint)
-		if taint.TimeAdded != nil && (wasDated || !sameTime(before.TimeAdded, taint.TimeAdded)) {
-			picked = append(picked, taint)
+		if taint.TimeAdded != nil && (dated.has(taint) || !sameTime(before[taint.slot()].TimeAdded, taint.TimeAdded)) {
+			picked[taint.slot()] = taint
 		}
 	}
 	return picked
 }
 
-func (t timing) strayChange(shown, dated []Taint, version NodeVersion) string {
+func (t timing) strayChange(shown []Taint, dated taintSet, version NodeVersion) string {
 	if version.Deleted {
 		return "it was deleted"
 	}
+	known, written := taintSetOf(shown), taintSetOf(version.Taints)
 	for _, before := range shown {
-		now, present := findTaint(version.Taints, before)
-		_, wasDated := findTaint(dated, before)
+		now, present := written[before.slot()]
 		switch {
 		case t.managedByKubernetes(before):
 		case !present:
 			return "taint " + before.Key + " was removed"
 		case now.Value != before.Value:
 			return "the value of taint " + before.Key + " was changed"
-		case wasDated && !sameTime(now.TimeAdded, before.TimeAdded):
+		case dated.has(before) && !sameTime(now.TimeAdded, before.TimeAdded):
 			return "the timeAdded of taint " + before.Key + " was changed"
 		}
 	}
 	for _, now := range version.Taints {
-		if _, known := findTaint(shown, now); !known && !t.managedByKubernetes(now) {
+		if !known.has(now) && !t.managedByKubernetes(now) {
 			return "taint " + now.Key + " was added"
 		}
 	}

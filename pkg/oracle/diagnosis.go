@@ -35,14 +35,15 @@ func (p *life) mistakenFor() string {
 		return ""
 	}
 	just := Interval{at.From - p.timing.slack, at.To}
-	var shown, arrived []Taint
+	var arrived []Taint
+	var shown taintSet
 	for _, version := range p.host.Versions {
 		for _, taint := range version.Taints {
-			if _, known := findTaint(shown, taint); !known && version.At.overlaps(just) {
+			if !shown.has(taint) && version.At.overlaps(just) {
 				arrived = append(arrived, taint)
 			}
 		}
-		shown = version.Taints
+		shown = taintSetOf(version.Taints)
 	}
 	if slices.ContainsFunc(arrived, func(t Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }) {
 		return ""

@@ -56,7 +56,7 @@ func (p *life) exercisedCore(firstTaint time.Duration) requirementSet {
 			if protected(v.held) {
 				exercised |= setOf(TolerationSeconds)
 			}
-			if due := v.due(); due > v.held.To && protected(Interval{due, after(due, noticeable)}) && !viewAt(p.views, due).hasDeadline() {
+			if due := v.due(); due > v.held.To && !exercised.has(setOf(Cancellation)) && protected(Interval{due, after(due, noticeable)}) && !viewAt(p.views, due).hasDeadline() {
 				exercised |= setOf(Cancellation)
 			}
 		case len(v.node.taints) > 0:

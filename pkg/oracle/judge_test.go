@@ -163,22 +163,29 @@ func TestMatching(t *testing.T) {
 	}
 }
 
-// Ten times the steps should cost about ten times the time.
+// Ten times the steps should cost about ten times the time, or a hundred where the taints add up.
 func BenchmarkPlan(b *testing.B) {
-	for _, size := range []int{400, 4000} {
-		steps := []string{web("drain=100000"), taint("0", "drain")}
-		for i := range size {
-			steps = append(steps, edit("1", fmt.Sprint("drain=", 100000+10*i)))
-		}
-		s := readSteps(b, steps...)
-		for i := range s.Steps {
-			s.Steps[i].At = time.Duration(i) * time.Second
-		}
-		s.Until = time.Duration(len(s.Steps)) * time.Second
-		b.Run(fmt.Sprint(size, "steps"), func(b *testing.B) {
-			for b.Loop() {
-				Plan(s, MinSlack)
+	for name, step := range map[string]func(i int) string{
+		"edits":    func(i int) string { return edit("1", fmt.Sprint("drain=", 100000+10*i)) },
+		"flips":    func(i int) string { return []string{untaint("1", "drain"), taint("1", "drain")}[i%2] },
+		"taints":   func(i int) string { return taint("1", fmt.Sprint("key", i)) },
+		"restarts": func(int) string { return "1 restartController: {}" },
+	} {
+		for _, size := range []int{90, 900} {
+			steps := []string{web("drain=100000"), taint("0", "drain")}
+			for i := range size {
+				steps = append(steps, fmt.Sprint("0.", 1000+i)+step(i)[1:])
 			}
-		})
+			s := readSteps(b, steps...)
+			for i := range s.Steps {
+				s.Steps[i].At = time.Duration(i) * 5 * time.Second
+			}
+			s.Until = time.Duration(len(s.Steps)) * 5 * time.Second
+			b.Run(fmt.Sprint(size, "-", name), func(b *testing.B) {
+				for b.Loop() {
+					Plan(s, MinSlack)
+				}
+			})
+		}
 	}
 }

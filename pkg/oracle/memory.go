@@ -93,12 +93,11 @@ func (p *life) inherit(held *heldDeadlines, v *view, inherited, pauses spans) {
 	}
 }
 
-func (p *life) abandonIfRefused(held *heldDeadlines, v *view) {
+func (p *life) abandonIfRefused(held *heldDeadlines, v *view, down, refused spans) {
 	from := Never
-	down := p.excused(mayBeLate, nil)
 	for _, window := range held.windows {
 		trying := p.actingTime(window, v, down)
-		if held.abandoned || slices.ContainsFunc(p.timing.refusals, trying.overlaps) {
+		if held.abandoned || refused.overlaps(trying) {
 			from = min(from, trying.From)
 		}
 	}

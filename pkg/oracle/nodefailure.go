@@ -66,7 +66,7 @@ func nodeFailureFault(node Node, h History, t timing) (fault string, tested bool
 			meddling = append(meddling, version.At)
 		}
 		for _, taint := range now {
-			if _, known := findTaint(shown, taint); !known && !version.ByStep {
+			if !taintSetOf(shown).has(taint) && !version.ByStep {
 				if taint.TimeAdded == nil {
 					return fmt.Sprintf("taint %s came at %s without timeAdded", taint.Key, clock(version.At.To)), true
 				}

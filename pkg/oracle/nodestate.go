@@ -42,7 +42,7 @@ type removedTaint struct {
 type nodeTracker struct {
 	timing  timing
 	states  []nodeState
-	shown   []Taint
+	shown   taintSet
 	removed map[string]removedTaint
 	// nextOutage is the first outage that has not yet entered the states.
 	nextOutage int
@@ -90,8 +90,10 @@ func (n *nodeTracker) apply(version NodeVersion) {
 	previous := n.current()
 	next := nodeState{at: latest(previous.at, version.At), deleted: version.Deleted, changes: previous.changes + 1}
 	var story []string
+	written, known := taintSetOf(version.Taints), taintSet{}
 	for _, old := range previous.taints {
-		now, present := findTaint(version.Taints, old.Taint)
+		now, present := written[old.slot()]
+		known[old.slot()] = old.Taint
 		switch {
 		case !n.counts(version, old.Taint):
 			next.taints = append(next.taints, old)
@@ -106,13 +108,12 @@ func (n *nodeTracker) apply(version NodeVersion) {
 		}
 	}
 	for _, taint := range version.Taints {
-		known := slices.ContainsFunc(previous.taints, func(a activeTaint) bool { return a.Key == taint.Key })
-		if taint.Effect == corev1.TaintEffectNoExecute && !known && n.counts(version, taint) {
+		if taint.Effect == corev1.TaintEffectNoExecute && !known.has(taint) && n.counts(version, taint) {
 			next.taints = append(next.taints, n.add(taint, version.At))
 			story = append(story, taint.Key+" was added")
 		}
 	}
-	n.shown = version.Taints
+	n.shown = written
 	if len(story) > 0 || version.Deleted {
 		next.story = fmt.Sprintf("taint %s at %s", strings.Join(story, " and "), clock(version.At.To))
 		n.states = append(n.states, next)
@@ -125,7 +126,7 @@ func (n *nodeTracker) counts(version NodeVersion, taint Taint) bool {
 }
 
 func (n *nodeTracker) rewritten(old activeTaint, now Taint, version NodeVersion) bool {
-	before, _ := findTaint(n.shown, now)
+	before := n.shown[now.slot()]
 	if before.Value == now.Value && sameTime(before.TimeAdded, now.TimeAdded) {
 		return false
 	}
@@ -178,13 +179,27 @@ func (n *nodeTracker) rewrite(old activeTaint, now Taint, at Interval) activeTai
 	return active
 }
 
-func findTaint(taints []Taint, like Taint) (Taint, bool) {
+// slot is what a node can hold only one taint of.
+type slot struct {
+	key    string
+	effect corev1.TaintEffect
+}
+
+func (t Taint) slot() slot { return slot{t.Key, t.Effect} }
+
+type taintSet map[slot]Taint
+
+func taintSetOf(taints []Taint) taintSet {
+	set := make(taintSet, len(taints))
 	for _, taint := range taints {
-		if taint.Key == like.Key && taint.Effect == like.Effect {
-			return taint, true
-		}
+		set[taint.slot()] = taint
 	}
-	return Taint{}, false
+	return set
+}
+
+func (s taintSet) has(like Taint) bool {
+	_, found := s[like.slot()]
+	return found
 }
 
 func sameTime(a, b *time.Duration) bool {

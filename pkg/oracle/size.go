@@ -10,8 +10,11 @@ import (
 // MaxWork bounds the [Work] of one file. It takes a few seconds and a few hundred MiB.
 const MaxWork = 250_000
 
-// taintsAPair is how many taints cost as much as one more pair of states does.
-const taintsAPair = 16
+const (
+	// taintsAPair is how many taints cost as much as one more pair of states does.
+	taintsAPair  = 16
+	heaviestPair = 8
+)
 
 // Work is about how many pairs of a pod's state and its node's a judgement has to weigh. It is quick to count.
 func Work(h History) int {
@@ -35,14 +38,18 @@ func Work(h History) int {
 		}
 	}
 	for _, pod := range h.Pods {
+		weight := 1
 		for i, version := range pod.Versions {
+			if i > 0 && !sameTolerations(version.Tolerations, pod.Versions[i-1].Tolerations) {
+				weight = min(weight+1, heaviestPair) // each edit leaves a deadline that a waiver carries along
+			}
 			node, ends := hosts[version.Node], Never
 			if i+1 < len(pod.Versions) {
 				ends = after(pod.Versions[i+1].At.To, reach)
 			}
 			first := sort.Search(len(node.Versions), func(n int) bool { return after(node.Versions[n].At.To, reach) >= version.At.From })
 			last := sort.Search(len(node.Versions), func(n int) bool { return node.Versions[n].At.From > ends })
-			pairs := 1 + max(last-first, 0)
+			pairs := 1 + weight*max(last-first, 0)
 			if i == len(pod.Versions)-1 {
 				pairs += faults
 			}
