@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -34,8 +35,10 @@ func Main(args []string, streams Streams) int {
 func execute(ctx context.Context, args []string, streams Streams) int {
 	streams.commandLine, streams.tidying = append([]string{"evictcheck"}, args...), &atomic.Bool{}
 	streams.Err = redacting{streams.Err, redact.New(streams.commandLine...)}
+	// The command may notice the interrupt at the same moment as we do.
+	sayInterrupted := sync.OnceFunc(func() { fmt.Fprintln(streams.Err, "evictcheck: interrupted") })
 	status := make(chan int, 1)
-	go func() { status <- dispatch(ctx, args, streams) }()
+	go func() { status <- dispatch(ctx, args, streams, sayInterrupted) }()
 	select {
 	case ended := <-status:
 		return ended
@@ -44,11 +47,11 @@ func execute(ctx context.Context, args []string, streams Streams) int {
 	if streams.tidying.Load() {
 		return <-status
 	}
-	fmt.Fprintln(streams.Err, "evictcheck: interrupted")
+	sayInterrupted()
 	return exitUnjudged
 }
 
-func dispatch(ctx context.Context, args []string, streams Streams) int {
+func dispatch(ctx context.Context, args []string, streams Streams, sayInterrupted func()) int {
 	root := newRootCommand(streams)
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args if these are nil
 	running := false
@@ -81,7 +84,7 @@ func dispatch(ctx context.Context, args []string, streams Streams) int {
 		alone := !strings.Contains(err.Error(), "\n") // joined errors have a line each, and all are shown
 		switch {
 		case ctx.Err() != nil && errors.Is(err, context.Canceled) && alone:
-			fmt.Fprintln(streams.Err, "evictcheck: interrupted")
+			sayInterrupted()
 		case errors.Is(err, syscall.EPIPE) && alone: // as after `| head`
 		default:
 			fmt.Fprintf(streams.Err, "evictcheck: %s\n", plain.Lines(err.Error()))
