@@ -141,7 +141,9 @@ func TestAFailingWriteIsRetriedAndDoubted(t *testing.T) {
 		w.client.PrependReactor("update", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
 			return time.Now().Before(until), nil, apierrors.NewTooManyRequests("busy", 0)
 		})
-		w.createPod("web", func(p *corev1.Pod) { p.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet"}} })
+		w.createPod("web", func(p *corev1.Pod) {
+			p.GenerateName, p.OwnerReferences = "web-", []metav1.OwnerReference{{Kind: "ReplicaSet"}}
+		})
 		w.pass(7 * time.Second)
 		w.wantPod("web", "Running")
 		w.wantDoubt("could not write to pod web: busy")
