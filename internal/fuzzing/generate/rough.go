@@ -24,7 +24,8 @@ func (a *author) roughen(percent int, fault func() scenario.Action) bool {
 }
 
 func (a *author) linkFault() scenario.Action {
-	if a.chance(25) {
+	// The wait for a retry is as long again as a write fault, so in real time only an opening has room for one.
+	if !a.RealTime && a.chance(25) {
 		return a.writeFault()
 	}
 	fault := scenario.WatchFault{
