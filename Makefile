@@ -12,7 +12,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-upstream test-race test-kind test-cluster \
-	test-pauses test-deployed test-failover fuzz fuzz-upstream bench bench-flat bench-scale
+	test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -63,6 +63,9 @@ test-deployed: build ## Judge the controller as a process, with only its shipped
 
 test-failover: build ## Kill the controller's leader again and again under 1,000 countdowns
 	go run ./hack/scale failover -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)
+
+test-soak: build ## Run two replicas of the controller for ten minutes on a rough link
+	go run ./hack/scale soak -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)
 
 fuzz: ## Fuzz the reference in virtual time; SEED and SCENARIOS adjust it
 	EVICTCHECK_SEED=$${SEED:-$$(date +%s)} EVICTCHECK_SCENARIOS=$${SCENARIOS:-20000} \

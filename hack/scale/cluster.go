@@ -20,7 +20,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
 
-// setup is what bench and failover both take.
+// setup is what every command but deployed takes.
 type setup struct {
 	evictcheck, version string
 	qps                 int

@@ -5,17 +5,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
-	"net/http"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
@@ -54,14 +47,8 @@ func failover(ctx context.Context, args []string) error {
 	if err := c.populate(ctx, failoverNodes, failoverPodsPerNode, evenly); err != nil {
 		return err
 	}
-	pair := &replicas{supervisor: c.supervisor, command: process.Command{
-		Name: "reference", Path: s.evictcheck,
-		Args: append(s.controllerArgs(c), "--leader-elect", "--leader-elect-lease-duration="+leaseDuration.String()),
-	}}
-	if err := errors.Join(pair.start(0), pair.start(1)); err != nil {
-		return err
-	}
-	if _, err := pair.awaitLeader(ctx); err != nil {
+	pair, err := c.startReplicas(ctx, s)
+	if err != nil {
 		return err
 	}
 
@@ -108,8 +95,7 @@ func (c *cluster) disturb(ctx context.Context, pair *replicas, kills int) (outag
 			err = c.RestartAPIServer(ctx)
 		} else {
 			progress("killing replica %d", leader)
-			pair.children[leader].Kill()
-			err = pair.start(leader)
+			err = pair.restart(leader)
 		}
 		if err != nil {
 			return nil, 0, err
@@ -146,50 +132,4 @@ func slipGoals(evictions []eviction, outages []span) []goal {
 		goalf(worstBeyond <= failoverSlack, "the latest was %.2f s late; none came more than %.2f s after its deadline or outage, at most %s",
 			worst.Seconds(), worstBeyond.Seconds(), failoverSlack),
 	}
-}
-
-type replicas struct {
-	supervisor *process.Supervisor
-	command    process.Command
-	children   [2]*process.Child
-}
-
-func (r *replicas) start(i int) (err error) {
-	r.children[i], err = r.supervisor.Start(r.command)
-	return err
-}
-
-// awaitLeader returns the replica whose metrics say that it leads.
-func (r *replicas) awaitLeader(ctx context.Context) (leader int, err error) {
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		leader = slices.IndexFunc(r.children[:], func(child *process.Child) bool {
-			return strings.Contains(statusPage(ctx, child.Log().String(), "/metrics"), "\nevictcheck_leader 1\n")
-		})
-		return leader >= 0, nil
-	})
-	if err != nil {
-		err = r.children[0].Log().Explain(fmt.Errorf("waiting for a leader: %w", err))
-	}
-	return leader, err
-}
-
-var statusAddress = regexp.MustCompile(`"server":"status server","address":"(127\.0\.0\.1:\d+)"`)
-
-// statusPage fetches a page from the controller that wrote the log. It returns "" until that works.
-func statusPage(ctx context.Context, log, path string) string {
-	address := statusAddress.FindStringSubmatch(log)
-	if address == nil {
-		return ""
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address[1]+path, nil)
-	if err != nil {
-		return ""
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return ""
-	}
-	defer reply.Body.Close()
-	page, _ := io.ReadAll(reply.Body)
-	return string(page)
 }

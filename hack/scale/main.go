@@ -2,6 +2,7 @@
 //
 //	scale bench    -evictcheck PATH   beside kube-controller-manager
 //	scale failover -evictcheck PATH   two replicas, killed again and again
+//	scale soak     -evictcheck PATH   two replicas on a rough link
 //	scale deployed PROGRAM [ARG ...]  runs PROGRAM with only the shipped RBAC
 //
 // It exits 1 if a goal is missed. bench reads /proc, so it needs Linux.
@@ -34,11 +35,13 @@ func run(ctx context.Context, args []string) error {
 			return bench(ctx, args[1:])
 		case "failover":
 			return failover(ctx, args[1:])
+		case "soak":
+			return soak(ctx, args[1:])
 		case "deployed":
 			return deployed(ctx, args[1:])
 		}
 	}
-	return errors.New("usage: scale bench|failover -evictcheck PATH, or scale deployed PROGRAM [ARG ...]")
+	return errors.New("usage: scale bench|failover|soak -evictcheck PATH, or scale deployed PROGRAM [ARG ...]")
 }
 
 func progress(format string, args ...any) {
