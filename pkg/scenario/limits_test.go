@@ -39,8 +39,17 @@ func manySteps(n int) string {
 		if i%5 == 0 {
 			fmt.Fprintf(&text, "- {at: %d, createPod: {name: p%d, tolerations: [{key: a, operator: Exists}]}}\n", i, i)
 		} else {
-			fmt.Fprintf(&text, "- {at: %d, taint: {key: k%d, effect: NoExecute}}\n", i, i)
+			fmt.Fprintf(&text, "- {at: %d, taint: {key: k%d, effect: NoExecute}}\n", i, i%maxTaints)
 		}
+	}
+	return text.String()
+}
+
+func manyTaints(n int) string {
+	var text strings.Builder
+	text.WriteString(manySteps(1))
+	for i := range n {
+		fmt.Fprintf(&text, "- {at: 1, taint: {key: k%d, effect: NoExecute}}\n", i)
 	}
 	return text.String()
 }
@@ -55,6 +64,7 @@ func TestLimits(t *testing.T) {
 		"deep nesting":   {strings.Repeat("[", 100_000), "nested deeper"},
 		"nested aliases": {"a: &a " + strings.Repeat("[", 30) + strings.Repeat("]", 30) + "\nb: [[[[*a]]]]", "nested deeper"},
 		"steps":          {manySteps(maxSteps + 1), "5001 steps are more than the limit"},
+		"taints":         {manyTaints(maxTaints + 1), "more taints at once"},
 		"duration":       {edited("100s", "9000h"), "limit of 8760h"},
 		"tolerations":    {edited("      tolerations:\n", "      tolerations:\n"+strings.Repeat("        - {key: a}\n", 200)), "more tolerations than the limit"},
 	} {
@@ -64,6 +74,7 @@ func TestLimits(t *testing.T) {
 		})
 	}
 	mustRead(t, manySteps(maxSteps))
+	mustRead(t, manyTaints(maxTaints))
 }
 
 func TestErrorsAreCapped(t *testing.T) {

@@ -45,7 +45,7 @@ func (a *author) linkFault() scenario.Action {
 
 func (a *author) writeFault() scenario.Action {
 	fault := scenario.WriteFault{
-		Fault: oneOf(a.dice, scenario.Delay, scenario.Delay, scenario.Throttle, scenario.ServerError, scenario.LoseReply, scenario.Kill),
+		Fault: oneOf(a.dice, scenario.Delay, scenario.Delay, scenario.Throttle, scenario.Throttle, scenario.ServerError, scenario.LoseReply, scenario.Kill),
 		For:   3 * Margin, DeletesOnly: a.chance(50),
 	}
 	if fault.Fault == scenario.Kill && !a.Restarts {
@@ -53,6 +53,10 @@ func (a *author) writeFault() scenario.Action {
 	}
 	if !a.RealTime {
 		fault.For = a.faultLength()
+	}
+	// client-go sends a throttled write again for 10 s, so only a short throttle shows that it takes no new look.
+	if fault.Fault == scenario.Throttle && !a.RealTime && a.chance(50) {
+		fault.For, fault.DeletesOnly = min(fault.For, 3*Margin-SetupGap), true
 	}
 	return fault
 }

@@ -61,11 +61,11 @@ func TestOneEvictorRuns(t *testing.T) {
 		manager binary
 		want    []string
 	}{
-		{Options{}, manager137, []string{"=deployment,replicaset,daemonset,nodelifecycle,taint-eviction-controller "}},
-		{Options{}, manager128, []string{"=deployment,replicaset,daemonset,nodelifecycle "}},
-		{command, manager137, []string{"=deployment,replicaset,daemonset,nodelifecycle "}},
-		{command, manager124, []string{"=deployment,replicaset,daemonset,nodelifecycle ", "--enable-taint-manager=false"}},
-		{everything, manager128, []string{"=deployment,replicaset "}},
+		{Options{}, manager137, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle,taint-eviction-controller "}},
+		{Options{}, manager128, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle "}},
+		{command, manager137, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle "}},
+		{command, manager124, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle ", "--enable-taint-manager=false"}},
+		{everything, manager128, []string{"=deployment,replicaset,statefulset,podgc "}},
 	} {
 		check(t, checkReplaceable(c.options, c.manager))
 		got := strings.Join(managerFlags(c.options, c.manager, "file", !c.options.replaces(TaintEviction)), " ")
