@@ -77,6 +77,9 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 	if a.Shape != nil && history.Finished(a.Shape.Status.Phase) {
 		return p.finishPod(ctx, scenario.FinishPod{Pod: a.Name, Phase: a.Shape.Status.Phase})
 	}
+	if a.Shape != nil && a.Shape.Status.NominatedNodeName != "" {
+		return p.nominate(ctx, a.Name, a.Shape.Status.NominatedNodeName)
+	}
 	return nil
 }
 

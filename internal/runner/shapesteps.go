@@ -105,12 +105,21 @@ func moveStatus(pod *corev1.Pod) error {
 	if pod.Status = (corev1.PodStatus{}); history.Finished(status.Phase) {
 		status.Phase = "" // the step ends its containers
 	}
-	if reflect.ValueOf(status).IsZero() {
+	if status.NominatedNodeName = ""; reflect.ValueOf(status).IsZero() {
 		return nil
 	}
 	text, err := json.Marshal(status)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, mark.StatusAnnotation, string(text))
 	return err
+}
+
+// nominate says where a pod is to go once there is room, as a scheduler does when it preempts.
+func (p *player) nominate(ctx context.Context, name, node string) error {
+	return p.withLivePod(ctx, name, func(pod *corev1.Pod) error {
+		pod.Status.NominatedNodeName = p.nodes[node].apiName
+		_, err := p.podClient().UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+		return err
+	})
 }
 
 // refusedShape turns a policy's refusal, or an API that the cluster lacks, into a skip.

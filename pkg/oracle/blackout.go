@@ -40,8 +40,15 @@ func (h History) taintedInBlackout(node Node, t timing) (time.Duration, bool) {
 		}
 		return failed
 	})
+	clean := node.when(func(v NodeVersion) bool { return v.Deleted || len(failureTaints(v.Taints)) == 0 })
 	for _, blackout := range noticed {
-		clean := node.when(func(v NodeVersion) bool { return v.Deleted || len(failureTaints(v.Taints)) == 0 })
+		// Kubernetes lifts the taints that it saw as its pass began, so one that the same pass asked for may stay.
+		if slices.ContainsFunc(h.possibleBlackouts(), func(possible Interval) bool {
+			onset := Interval{possible.From - t.slack, possible.From}
+			return !possible.intersect(blackout).empty() && clean.overlaps(onset) && !clean.overlaps(instant(blackout.From))
+		}) {
+			continue
+		}
 		if tainted := merged(append(clean, t.downtime(h.Conditions.SilentAllowance+t.slack)...)).gaps(blackout); len(tainted) > 0 {
 			return tainted[0].From, true
 		}

@@ -58,6 +58,9 @@ func (j *judgement) unproven() string {
 	if len(j.findings) > 0 {
 		return ""
 	}
+	if len(h.About) > 0 && h.crowdedOut() {
+		return "a fault did not take effect: no write of the subject's met it, while another scenario's fault held the subject up"
+	}
 	if j.exercised == 0 {
 		return "it tested no requirement"
 	}

@@ -20,13 +20,16 @@ func TestInABlackoutTheTaintsAreLifted(t *testing.T) {
 	only := []StepRecord{{Kind: "onlyNodes"}}
 	lifted := withLifecycle(onPaper(t, slices.Insert(slices.Clone(failures), 0, "0 onlyNodes: {nodes: [worker, b]}")...))
 	kept := withLifecycle(onPaper(t, failures...))
+	raced := lifted
+	raced.Nodes = []Node{lifted.Nodes[0], kept.Nodes[1]}
 	for name, c := range map[string]struct {
 		h     History
 		steps []StepRecord
 		want  string
 	}{
 		"lifted in a blackout":   {lifted, only, ""},
-		"kept in a blackout":     {kept, only, "node-failure node-failure"},
+		"kept in a blackout":     {kept, only, "node-failure"},
+		"kept by the last node":  {raced, only, ""},
 		"kept among other nodes": {kept, nil, ""},
 		"lifted among others":    {lifted, nil, "node-failure node-failure"},
 	} {

@@ -171,6 +171,15 @@ func (h History) faultInVain() string {
 	return ""
 }
 
+// crowdedOut reports whether a fault of the scenario's met no write while another's may have kept the subject's only worker.
+func (h History) crowdedOut() bool {
+	return slices.ContainsFunc(h.WriteFaults, func(own WriteFault) bool {
+		return !own.Foreign && len(own.Hits) == 0 && slices.ContainsFunc(h.WriteFaults, func(other WriteFault) bool {
+			return other.Foreign && other.Kind.Blocks() && len(other.Hits) > 0 && !other.At.intersect(own.At).empty()
+		})
+	})
+}
+
 // recordLinkFaults takes each fault to meet all that it could, and the subject to watch again at once.
 func (r *rehearsal) recordLinkFaults() {
 	for _, fault := range r.state.LinkFaults {

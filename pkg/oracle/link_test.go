@@ -73,6 +73,21 @@ func TestAFaultThatMetNothingProvesNothing(t *testing.T) {
 	}
 }
 
+func TestAFaultThatAnotherKeptTheSubjectFromProvesNothing(t *testing.T) {
+	h := onPaper(t, web(), "0 writeFault: {kind: delay, for: 9s}", taint("1", "a"), "5 createPod: {name: web, node: b}")
+	h.About = []Requirement{PodIdentity}
+	if result := Judge(h, Waivers{}); result.Verdict != Pass {
+		t.Errorf("with a write that met it: got %s: %s", result.Verdict, result.Reason)
+	}
+	other := h.WriteFaults[0]
+	other.Foreign, other.Hits = true, []Hit{{At: instant(seconds(1)), Writes: 1}}
+	h.WriteFaults[0].Hits = nil
+	h.WriteFaults = append(h.WriteFaults, other)
+	if result := Judge(h, Waivers{}); result.Verdict != Inconclusive || !strings.Contains(result.Reason, "a fault did not take effect") {
+		t.Errorf("got %s: %s", result.Verdict, result.Reason)
+	}
+}
+
 func TestAnotherScenariosExpiryAfterTheEndVoidsNoTest(t *testing.T) {
 	h := onPaper(t, web(), "0 writeFault: {kind: delay, for: 9s}", taint("1", "a"), "18 watchFault: {hold: 7s, then: expire}")
 	h.Until = seconds(22)

@@ -25,7 +25,7 @@ var SystemPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000
 var (
 	podTraits = map[string][]string{
 		"metadata": {"namespace", "labels", "annotations", "ownerReferences", "finalizers"},
-		"status":   {"phase", "conditions", "message", "reason", "initContainerStatuses", "containerStatuses"},
+		"status":   {"phase", "conditions", "message", "reason", "initContainerStatuses", "containerStatuses", "nominatedNodeName"},
 	}
 	nodeTraits = map[string][]string{
 		"metadata": {"labels", "annotations"},
@@ -135,6 +135,11 @@ func (s *State) podStatus(status corev1.PodStatus, node string) {
 	s.oneOf("status.phase", cmp.Or(string(status.Phase), "Running"), "Pending", "Running", "Succeeded", "Failed", "Unknown")
 	if node == "" && (status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed) {
 		s.fail("status.phase", "an unbound pod has not run; bind it, and then use finishPod")
+	}
+	if name := status.NominatedNodeName; name != "" && node != "" {
+		s.fail("status.nominatedNodeName", `only a pod that waits for a node is nominated to one; add "unbound: true"`)
+	} else if name != "" && s.nodes[name] == nil {
+		s.fail("status.nominatedNodeName", "no earlier step names the node %s", quote(name))
 	}
 	for i, c := range status.Conditions {
 		path := "status.conditions." + strconv.Itoa(i)

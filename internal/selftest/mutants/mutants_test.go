@@ -192,7 +192,16 @@ func TestTheCatalogAloneKillsEveryMutant(t *testing.T) {
 				m.Also = nil
 			}
 			v := verdicts{m, map[oracle.Requirement]bool{}}
-			v.add(t, play(t, m.Run, scenarios, waiversFor(t, m)))
+			trials := play(t, m.Run, scenarios, waiversFor(t, m))
+			v.add(t, trials)
+			// As in a run, what was inconclusive gets a second try.
+			var again []scenario.Scenario
+			for _, tr := range trials {
+				if tr.Verdict == oracle.Inconclusive {
+					again = append(again, tr.scenario)
+				}
+			}
+			v.add(t, play(t, m.Run, again, waiversFor(t, m)))
 			if len(v.missing()) == len(m.Blame) {
 				t.Errorf("it was blamed for %s, and never for %s", slices.Sorted(maps.Keys(v.blamed)), m.Blame)
 			}

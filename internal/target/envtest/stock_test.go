@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/target"
 )
 
@@ -76,7 +77,7 @@ func testRefusal(t *testing.T, on *Target) {
 	refused("eviction", other.RESTClient().Post().Namespace(b.Namespace()).Resource("pods").Name("web").SubResource("eviction").
 		SetHeader("Content-Type", "application/json").Body(eviction).Do(t.Context()).Error())
 	check(t, other.Pods(neighbour.Namespace()).Delete(t.Context(), "web", metav1.DeleteOptions{}))
-	check(t, on.Client().CoreV1().Pods(b.Namespace()).Delete(t.Context(), "own", metav1.DeleteOptions{}))
+	check(t, on.Client().CoreV1().Pods(b.Namespace()).Delete(t.Context(), "own", refusal.OwnDelete()))
 	b.createPod("new")
 
 	check(t, b.RefuseDeletes(t.Context(), false))
