@@ -11,10 +11,10 @@ import (
 
 // WatchFault lasts while it holds the subject's watches back. Resumed is zero if the subject did not get them all back.
 type WatchFault struct {
-	Of             scenario.Watched
-	Then           scenario.WatchEnd
-	Resumed        time.Time
-	Watches, Pages int
+	Of                          scenario.Watched
+	Then                        scenario.WatchEnd
+	Resumed                     time.Time
+	Watches, Pages, FailedReads int
 }
 
 // WriteFault lasts while it disturbs the subject's writes. It is Foreign if those were to another scenario's pods.
@@ -36,7 +36,7 @@ func (WriteFault) fact() {}
 
 // addWatchFault keeps those from before the start too, since each lengthens the subject's back-off.
 func (b *builder) addWatchFault(fact WatchFault, at oracle.Interval) {
-	f := oracle.WatchFault{Of: fact.Of, Then: fact.Then, At: at, Watches: fact.Watches, Pages: fact.Pages}
+	f := oracle.WatchFault{Of: fact.Of, Then: fact.Then, At: at, Watches: fact.Watches, Pages: fact.Pages, FailedReads: fact.FailedReads}
 	if !fact.Resumed.IsZero() {
 		f.Resumed = new(fact.Resumed.Sub(b.Start))
 	}

@@ -25,6 +25,7 @@ type linkFaults struct {
 	mu      sync.Mutex
 	watches []watchFault
 	writes  []writeFault
+	reads   []readFault
 	// ending counts those that have yet to end.
 	ending sync.WaitGroup
 }
@@ -34,6 +35,13 @@ type watchFault struct {
 	step    scenario.WatchFault
 	of      scenario.Watched
 	planned time.Time
+}
+
+// readFault goes with the fault on the watch of nodes that was planned for the same time.
+type readFault struct {
+	*link.ReadFault
+	planned time.Time
+	owner   *player
 }
 
 type writeFault struct {
@@ -52,10 +60,21 @@ func (p *player) disturbWatches(ctx context.Context, at time.Duration, a scenari
 	if p.restarter.busy() {
 		return stillStarting
 	}
-	// The scenario must not end first: the canary that follows it would be held too.
-	p.faulting.Go(func() { _ = sleep.Until(ctx, planned.Add(a.Hold)) })
 	faults.mu.Lock()
 	defer faults.mu.Unlock()
+	var nodes []string
+	if a.ReadsFail {
+		for _, node := range p.nodes {
+			nodes = append(nodes, node.apiName)
+		}
+	}
+	reads := readFault{layer.FailReads(nodes), planned, p}
+	faults.reads, a.ReadsFail = append(faults.reads, reads), false
+	// The scenario must not end first: the canary that follows it would be held too.
+	p.faulting.Go(func() {
+		defer reads.End()
+		_ = sleep.Until(ctx, planned.Add(a.Hold))
+	})
 	if slices.ContainsFunc(faults.watches, func(f watchFault) bool { return f.step == a && f.planned.Sub(planned).Abs() <= sameRestart }) {
 		return nil
 	}
@@ -117,9 +136,13 @@ func (p *player) linkEvents() (events []history.Event) {
 	}
 	for _, f := range p.faults.watches {
 		r := f.Report()
-		events = append(events, history.Event{
-			What: history.WatchFault{Of: f.of, Then: f.step.Then, Resumed: r.Resumed, Watches: r.Watches, Pages: r.Pages}, At: span(r.Began, r.Ended, f.step.Hold),
-		})
+		fact := history.WatchFault{Of: f.of, Then: f.step.Then, Resumed: r.Resumed, Watches: r.Watches, Pages: r.Pages}
+		for _, reads := range p.faults.reads {
+			if reads.owner == p && f.of == scenario.WatchedNodes && reads.planned.Sub(f.planned).Abs() <= sameRestart {
+				fact.FailedReads += reads.Failed()
+			}
+		}
+		events = append(events, history.Event{What: fact, At: span(r.Began, r.Ended, f.step.Hold)})
 	}
 	for _, f := range p.faults.writes {
 		if f.owner != p && !f.step.Fault.Blocks() {

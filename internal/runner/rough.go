@@ -73,7 +73,11 @@ func faultPattern(step scenario.Step) string {
 	if write, ok := step.Action.(scenario.WriteFault); ok && roughens(step) {
 		return fmt.Sprint(write.Fault, write.For)
 	}
-	if roughens(step) || kills(step) {
+	if watch, ok := step.Action.(scenario.WatchFault); ok {
+		watch.ReadsFail = false // That stays within its scenario.
+		return fmt.Sprint(watch)
+	}
+	if kills(step) {
 		return fmt.Sprint(step.Action)
 	}
 	return ""

@@ -22,6 +22,8 @@ type WatchFault struct {
 	// Watches counts those that it held or ended, and Pages the pages of lists that it cut short.
 	Watches int `json:"watches"`
 	Pages   int `json:"pages,omitempty"`
+	// FailedReads counts the reads of the scenario's nodes that got 500 meanwhile.
+	FailedReads int `json:"failedReads,omitempty"`
 }
 
 // WriteFault is a fault on the subject's writes to pods.
@@ -109,12 +111,20 @@ func linkTimingOf(h History, slack time.Duration) linkTiming {
 // learned widens the time of a change to when the subject may first have heard of it.
 func (s spans) learned(at Interval) Interval { return Interval{at.From, s.endFrom(at.To)} }
 
-// forPod adds to the refusals those that the link gave to a pod of that name.
+// forPod adds to the refusals those that the link gave to a pod of that name, or to the look at its node.
 func (t timing) forPod(name string) timing {
+	refuse := func(during Interval) {
+		t.refusals = append(slices.Clip(t.refusals), during)
+		slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
+	}
+	for _, g := range t.link.gaps {
+		if g.FailedReads > 0 {
+			refuse(g.At)
+		}
+	}
 	for _, f := range t.link.writes {
 		if hit, ok := f.hit(name); ok && f.Kind != scenario.Kill {
-			t.refusals = append(slices.Clip(t.refusals), Interval{hit.At.From, f.At.To})
-			slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
+			refuse(Interval{hit.At.From, f.At.To})
 		}
 	}
 	return t

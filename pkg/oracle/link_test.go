@@ -23,13 +23,17 @@ func TestWhatAFaultOnTheLinkExplains(t *testing.T) {
 		want    string
 		edit    func(*History)
 	}{
-		"late for as long as the watch is held":    {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 26},
-		"and no longer":                            {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 28, want: "untolerated"},
-		"a hold lets no pod go early":              {steps: []string{web("a=20"), taint("1", "a"), holdNodes}, evicted: 10, want: "toleration-seconds"},
-		"a removal that was held back":             {steps: []string{web("a=15"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 16, want: "stale-view"},
-		"a removal that was delivered by then":     {steps: []string{web("a=35"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 36, want: "cancellation"},
-		"a removal that came by the other watch":   {steps: []string{web("a=15"), taint("1", "a"), holdPods, untaint("6", "a")}, evicted: 16, want: "cancellation"},
-		"a removal that only the new list shows":   {steps: []string{web("a=35"), taint("1", "a"), expire, untaint("6", "a")}, evicted: 36, want: "resync"},
+		"late for as long as the watch is held":  {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 26},
+		"and no longer":                          {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 28, want: "untolerated"},
+		"a hold lets no pod go early":            {steps: []string{web("a=20"), taint("1", "a"), holdNodes}, evicted: 10, want: "toleration-seconds"},
+		"a removal that was held back":           {steps: []string{web("a=15"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 16, want: "stale-view"},
+		"a removal that was delivered by then":   {steps: []string{web("a=35"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 36, want: "cancellation"},
+		"a removal that came by the other watch": {steps: []string{web("a=15"), taint("1", "a"), holdPods, untaint("6", "a")}, evicted: 16, want: "cancellation"},
+		"a removal that only the new list shows": {steps: []string{web("a=35"), taint("1", "a"), expire, untaint("6", "a")}, evicted: 36, want: "resync"},
+		"and a pod that comes after it":          {steps: []string{taint("1", "a"), expire, untaint("6", "a"), "40 createPod: {name: web}"}, evicted: 40.1, want: "resync"},
+		"a read that failed earns a retry": {
+			steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 35, edit: func(h *History) { h.WatchFaults[0].FailedReads = 1 },
+		},
 		"a taint that only the new list shows":     {steps: []string{web(), expire, taint("6", "a")}, evicted: kept, want: "resync"},
 		"ten seconds to watch again":               {steps: []string{web(), expire, taint("6", "a")}, evicted: 36, edit: neverResumed},
 		"and no more":                              {steps: []string{web(), expire, taint("6", "a")}, evicted: 38, want: "resync", edit: neverResumed},

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -79,11 +81,31 @@ func (p *life) missedResync() (gap, bool) {
 			}
 		case g.At.From <= at.To && slices.ContainsFunc(p.views, func(v view) bool {
 			return v.rule.From <= at.To && v.held.To < at.From && v.visible.To >= g.At.From && (g.Resumed == nil || p.changedIn(g))
-		}):
+		}), g.At.From <= at.To && p.metTaintLiftedIn(g, at):
 			return g, true
 		}
 	}
 	return gap{}, false
+}
+
+// metTaintLiftedIn reports whether a taint that left the node in the gap would have evicted the pod, had it stayed. The pod may have come since.
+func (p *life) metTaintLiftedIn(g gap, evicted Interval) bool {
+	if g.Of != scenario.WatchedNodes || p.host == nil {
+		return false
+	}
+	tolerations, versions := viewAt(p.views, evicted.To).pod.tolerations, p.host.Versions
+	for i := 1; i < len(versions) && versions[i].At.From <= evicted.To; i++ {
+		if !versions[i].At.overlaps(Interval{g.At.From - p.timing.slack/2, g.caughtUp}) {
+			continue
+		}
+		left := taintSetOf(versions[i].Taints)
+		if slices.ContainsFunc(versions[i-1].Taints, func(t Taint) bool {
+			return t.Effect == corev1.TaintEffectNoExecute && !left.has(t) && !graceFor(t, tolerations).forever
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // changedIn reports whether the subject had something about the pod to catch up on.

@@ -35,6 +35,8 @@ type WatchFault struct {
 	Then WatchEnd
 	// Paged serves the lists that follow an expiry in short pages.
 	Paged bool
+	// ReadsFail answers 500 to reads of the scenario's nodes during the hold.
+	ReadsFail bool
 }
 
 func (WatchFault) Kind() string { return "watchFault" }
@@ -52,6 +54,7 @@ func (a WatchFault) form(f *form) Action {
 	f.span("hold", &a.Hold, object.optional)
 	text(f, "then", &a.Then, func(o object, name string) string { return cmp.Or(o.optionalText(name), string(WatchResumes)) })
 	f.flag("paged", &a.Paged)
+	f.flag("readsFail", &a.ReadsFail)
 	return a
 }
 
@@ -66,6 +69,9 @@ func (a WatchFault) apply(s *State) {
 	}
 	if a.Paged && a.Then != WatchExpires {
 		s.fail("paged", "only an expired watch makes the subject list again; add then: %s", WatchExpires)
+	}
+	if a.ReadsFail && (a.Hold == 0 || a.Of != "" && a.Of != WatchedNodes) {
+		s.fail("readsFail", "reads of nodes fail while their watch is held; give a hold, and of: %s", WatchedNodes)
 	}
 	s.beginLinkFault(a, a.Hold)
 }

@@ -40,6 +40,7 @@ func (a *author) linkFault() scenario.Action {
 		fault.Hold = 0
 	}
 	fault.Paged = fault.Then == scenario.WatchExpires && (a.RealTime || a.chance(50))
+	fault.ReadsFail = !a.RealTime && fault.Hold > 0 && fault.Of != scenario.WatchedPods && a.chance(30)
 	return fault
 }
 
@@ -68,7 +69,7 @@ func (a *author) faultLength() time.Duration {
 // noteLinkFault takes a fault for an outage, which may put every deadline off.
 func (w *world) noteLinkFault(fault scenario.LinkFault) {
 	w.recoveries, w.openEnded = append(w.recoveries, fault.To), true
-	if _, refuses := fault.Action.(scenario.WriteFault); refuses {
+	if watch, isWatch := fault.Action.(scenario.WatchFault); !isWatch || watch.ReadsFail {
 		w.retried = max(w.retried, fault.To+max(leastRetryTime, fault.To-fault.From))
 	}
 }

@@ -49,9 +49,10 @@ func plainerActions(action scenario.Action, state *scenario.State) []scenario.Ac
 	plainer := []scenario.Action{plainest(action)}
 	if a, ok := action.(scenario.WatchFault); ok {
 		for _, of := range a.Resources() {
-			plainer = append(plainer, scenario.WatchFault{Of: of, Hold: a.Hold, Then: a.Then, Paged: a.Paged})
+			plainer = append(plainer, scenario.WatchFault{Of: of, Hold: a.Hold, Then: a.Then, Paged: a.Paged, ReadsFail: a.ReadsFail})
 		}
-		plainer = append(plainer, scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: scenario.WatchResumes})
+		plainer = append(plainer, scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: scenario.WatchResumes, ReadsFail: a.ReadsFail},
+			scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: a.Then, Paged: a.Paged})
 	}
 	if a, ok := action.(scenario.SetTaints); ok {
 		for i, t := range a.Taints {

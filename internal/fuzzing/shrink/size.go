@@ -73,7 +73,7 @@ func measure(d draft) *candidate {
 			s.oddities += count(!reflect.DeepEqual(plain, step.Action))
 		}
 		if fault, ok := step.Action.(scenario.WatchFault); ok {
-			s.oddities += count(fault.Of == "", fault.Then != scenario.WatchResumes)
+			s.oddities += count(fault.Of == "", fault.Then != scenario.WatchResumes, fault.ReadsFail)
 		}
 		s.parts += len(plainerShapes(step.Action))
 		parts := scenario.PartsOf(step.Action)

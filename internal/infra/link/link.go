@@ -19,6 +19,7 @@ type Link struct {
 	feeds map[scenario.Watched]*feed
 	// writes has the fault in force in each namespace.
 	writes map[string]*WriteFault
+	reads  []*ReadFault
 }
 
 // New returns a link with no fault.
@@ -49,7 +50,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return t.write(request, at)
 	}
 	if at.name != "" && !at.watch {
-		return t.next.RoundTrip(request)
+		return t.read(request, at)
 	}
 	query := request.URL.Query()
 	if at.watch || isTrue(query, "watch") {

@@ -195,16 +195,19 @@ func unanswered(err error) bool {
 	return err != nil && !answered
 }
 
-func TestAWriteThatWasGivenUpIsNotApplied(t *testing.T) {
+func TestADelayedWriteArrivesThoughItWasGivenUp(t *testing.T) {
 	inEachFormat(t, func(b bench) {
 		b.create("web")
 		fault := b.Disturb("default", scenario.WriteFault{Fault: scenario.Delay})
 		ctx, cancel := context.WithTimeout(b.Context(), time.Second)
 		defer cancel()
 		err := b.subject.Delete(ctx, "web", metav1.DeleteOptions{})
-		fault.End()
 		if synctest.Wait(); err == nil || !b.exists("web") {
 			b.Errorf("got %v; the pod exists: %t", err, b.exists("web"))
+		}
+		fault.End()
+		if synctest.Wait(); b.exists("web") {
+			b.Error("the delete never arrived")
 		}
 	})
 }

@@ -1,6 +1,8 @@
 package link
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -104,11 +106,7 @@ func (t transport) write(request *http.Request, at address) (*http.Response, err
 	case scenario.ServerError:
 		return refuse(dropped(request), apierrors.NewInternalError(errors.New("evictcheck fails this write for now"))), nil
 	case scenario.Delay:
-		if err := f.await(request); err != nil {
-			dropped(request)
-			return nil, err
-		}
-		return t.next.RoundTrip(request)
+		return t.delay(request, f)
 	case scenario.LoseReply:
 		t.applyUnheard(request)
 	case scenario.Kill:
@@ -121,6 +119,28 @@ func (t transport) write(request *http.Request, at address) (*http.Response, err
 		_ = f.await(request) // The reply is lost either way.
 	}
 	return nil, errReplyLost
+}
+
+// delay delivers a write when the fault ends, even if the subject has given it up: it is on its way.
+func (t transport) delay(request *http.Request, f *WriteFault) (*http.Response, error) {
+	var body []byte
+	if request.Body != nil {
+		var err error
+		body, err = io.ReadAll(request.Body)
+		if dropped(request); err != nil {
+			return nil, err
+		}
+	}
+	sent := request.Clone(context.WithoutCancel(request.Context()))
+	sent.Body = io.NopCloser(bytes.NewReader(body))
+	if err := f.await(request); err != nil {
+		go func() {
+			<-f.over
+			t.applyUnheard(sent)
+		}()
+		return nil, err
+	}
+	return t.next.RoundTrip(sent)
 }
 
 // await returns when the fault ends, or with an error once the subject has given up.

@@ -71,10 +71,11 @@ var errOutdated = errors.New("the node has changed")
 func (c *controller) evict(ctx context.Context, p *pod) error {
 	if name := p.Spec.NodeName; name != "" && !c.trustsNodes {
 		node, err := c.client.Nodes().Get(ctx, name, metav1.GetOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
+		failed := err != nil && !apierrors.IsNotFound(err)
+		if failed && !c.ignoresFailedReads {
 			return err
 		}
-		if node.ResourceVersion != c.versions[name] {
+		if !failed && node.ResourceVersion != c.versions[name] {
 			return errOutdated
 		}
 	}

@@ -37,6 +37,10 @@ var linkMutants = []Mutant{
 		fault: func(s *seams) { s.trustsNodes = true },
 	},
 	{
+		Name: "trusts-its-cache-when-a-read-fails", Blame: blame{oracle.StaleView},
+		fault: func(s *seams) { s.ignoresFailedReads = true },
+	},
+	{
 		Name: "trusts-its-cache-of-pods", Blame: blame{oracle.StaleView},
 		fault: func(s *seams) { s.trustsPods = true },
 	},
