@@ -7,6 +7,10 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
@@ -60,15 +64,13 @@ func (p *player) disturbWatches(ctx context.Context, at time.Duration, a scenari
 	if p.restarter.busy() {
 		return stillStarting
 	}
+	nodes, err := p.heldNodes(ctx, a)
+	if err != nil {
+		return err
+	}
 	faults.mu.Lock()
 	defer faults.mu.Unlock()
-	var nodes []string
-	if a.ReadsFail {
-		for _, node := range p.nodes {
-			nodes = append(nodes, node.apiName)
-		}
-	}
-	reads := readFault{layer.FailReads(nodes), planned, p}
+	reads := readFault{layer.FreezeReads(nodes, a.ReadsFail), planned, p}
 	faults.reads, a.ReadsFail = append(faults.reads, reads), false
 	// The scenario must not end first: the canary that follows it would be held too.
 	p.faulting.Go(func() {
@@ -89,6 +91,22 @@ func (p *player) disturbWatches(ctx context.Context, at time.Duration, a scenari
 		}
 	}
 	return nil
+}
+
+// heldNodes reads those of the scenario's nodes whose news a fault will hold back.
+func (p *player) heldNodes(ctx context.Context, a scenario.WatchFault) (nodes []*corev1.Node, err error) {
+	if a.Hold == 0 || !slices.Contains(a.Resources(), scenario.WatchedNodes) {
+		return nil, nil
+	}
+	for _, played := range p.nodes {
+		node, err := p.target.Client().CoreV1().Nodes().Get(ctx, played.apiName, metav1.GetOptions{})
+		if err == nil {
+			nodes = append(nodes, node)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	return nodes, nil
 }
 
 func (p *player) disturbWrites(ctx context.Context, a scenario.WriteFault) error {

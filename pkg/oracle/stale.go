@@ -178,5 +178,5 @@ func (p *life) linkCause(r Requirement, v *view) string {
 }
 
 var mishapWords = map[scenario.Mishap]string{
-	scenario.Throttle: "got 429", scenario.ServerError: "got 500", scenario.Delay: "were delayed", scenario.LoseReply: "lost their replies",
+	scenario.Throttle: "got 429", scenario.ServerError: "got 500", scenario.Delay: "were delayed", scenario.Drop: "were dropped", scenario.LoseReply: "lost their replies",
 }

@@ -86,6 +86,8 @@ const (
 	ServerError Mishap = "error"
 	// Delay keeps a write from the API server until the fault ends.
 	Delay Mishap = "delay"
+	// Drop drops the connection before a write has arrived.
+	Drop Mishap = "drop"
 	// LoseReply applies a write, and drops the connection.
 	LoseReply Mishap = "loseReply"
 	// Kill applies the first write, kills the subject before the reply, and starts it again.
@@ -116,7 +118,7 @@ func (a WriteFault) form(f *form) Action {
 }
 
 func (a WriteFault) apply(s *State) {
-	oneOf(s, "kind", a.Fault, Throttle, ServerError, Delay, LoseReply, Kill)
+	oneOf(s, "kind", a.Fault, Throttle, ServerError, Delay, Drop, LoseReply, Kill)
 	s.span("for", a.For, 1)
 	s.beginLinkFault(a, a.For)
 }

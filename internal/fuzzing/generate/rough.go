@@ -46,8 +46,9 @@ func (a *author) linkFault() scenario.Action {
 
 func (a *author) writeFault() scenario.Action {
 	fault := scenario.WriteFault{
-		Fault: oneOf(a.dice, scenario.Delay, scenario.Delay, scenario.Throttle, scenario.Throttle, scenario.ServerError, scenario.LoseReply, scenario.Kill),
-		For:   3 * Margin, DeletesOnly: a.chance(50),
+		Fault: oneOf(a.dice, scenario.Delay, scenario.Delay, scenario.Throttle, scenario.Throttle, scenario.ServerError,
+			oneOf(a.dice, scenario.Drop, scenario.LoseReply), scenario.Kill),
+		For: 3 * Margin, DeletesOnly: a.chance(50),
 	}
 	if fault.Fault == scenario.Kill && !a.Restarts {
 		fault.Fault = scenario.LoseReply

@@ -1,7 +1,7 @@
 // Package link is the fault layer between the subject and the API server.
 //
 // A [Link] is a transport. It serves as it is on sim, where it lets a bubble's
-// clock run, and behind a [Proxy] for a real API server. It decodes no object.
+// clock run, and behind a [Proxy] for a real API server. It decodes no object that passes.
 package link
 
 import (

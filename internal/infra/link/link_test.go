@@ -140,6 +140,10 @@ func TestAnExpiredWatchNeedsANewList(t *testing.T) {
 		if whole := must(b.subject.List(b.Context(), metav1.ListOptions{})); len(whole.Items) != 6 {
 			b.Errorf("a list with no limit has %d pods of 6", len(whole.Items))
 		}
+		first := must(b.subject.List(b.Context(), metav1.ListOptions{Limit: 500}))
+		if _, err := b.subject.List(b.Context(), metav1.ListOptions{Limit: 500, Continue: first.Continue}); !apierrors.IsResourceExpired(err) {
+			b.Errorf("the first list in pages did not break off: %v", err)
+		}
 		var sizes []int
 		for options := (metav1.ListOptions{Limit: 500}); len(sizes) == 0 || options.Continue != ""; {
 			page := must(b.subject.List(b.Context(), options))
@@ -156,6 +160,32 @@ func TestAnExpiredWatchNeedsANewList(t *testing.T) {
 	})
 }
 
+func TestReadsOfAFrozenNode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, layer := apiserver.New(apiserver.Hooks{}), link.New()
+		config := server.Connect().Config()
+		config.Transport, config.ContentType = layer.Wrap(config.Transport), runtime.ContentTypeProtobuf
+		nodes := kubernetes.NewForConfigOrDie(config).CoreV1().Nodes()
+		old := must(nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker"}}, metav1.CreateOptions{}))
+		cordoned := old.DeepCopy()
+		cordoned.Spec.Unschedulable = true
+		must(nodes.Update(t.Context(), cordoned, metav1.UpdateOptions{}))
+		for _, fails := range []bool{false, true} {
+			fault := layer.FreezeReads([]*corev1.Node{old}, fails)
+			if must(nodes.Get(t.Context(), "worker", metav1.GetOptions{ResourceVersion: "0"})).Spec.Unschedulable {
+				t.Error("a read from the cache was fresh")
+			}
+			if node, err := nodes.Get(t.Context(), "worker", metav1.GetOptions{}); apierrors.IsInternalError(err) != fails || node.Spec.Unschedulable == fails {
+				t.Errorf("fails %t: got %+v, %v", fails, node.Spec, err)
+			}
+			fault.End()
+		}
+		if !must(nodes.Get(t.Context(), "worker", metav1.GetOptions{ResourceVersion: "0"})).Spec.Unschedulable {
+			t.Error("reads stay frozen")
+		}
+	})
+}
+
 func TestWriteFaults(t *testing.T) {
 	for mishap, want := range map[scenario.Mishap]struct {
 		// applied is whether the pod is gone during the fault, and after it; failed tests the subject's error.
@@ -166,6 +196,7 @@ func TestWriteFaults(t *testing.T) {
 		scenario.ServerError: {false, false, apierrors.IsInternalError},
 		scenario.Delay:       {false, true, func(err error) bool { return err == nil }},
 		scenario.LoseReply:   {true, true, unanswered},
+		scenario.Drop:        {false, false, unanswered},
 		scenario.Kill:        {true, true, unanswered},
 	} {
 		t.Run(string(mishap), func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -29,10 +30,10 @@ func newFeed() *feed { return &feed{open: map[*stream]bool{}, owed: map[string]i
 
 // WatchFault is a fault on the watches of one resource.
 type WatchFault struct {
-	link     *Link
-	feed     *feed
-	released chan struct{}
-	paged    bool
+	link            *Link
+	feed            *feed
+	released        chan struct{}
+	paged, lostPage bool
 	// pageSize is that of the last page served.
 	pageSize int
 	report   WatchReport
@@ -159,12 +160,26 @@ func (l *Link) admit(s *stream, resumes bool) bool {
 }
 
 func (t transport) list(request *http.Request, query url.Values, feed *feed) (*http.Response, error) {
+	if query.Get("continue") != "" && t.link.losesPage(feed) {
+		return refuse(request, apierrors.NewResourceExpired("the continue token is too old")), nil
+	}
 	if size := t.link.pageSize(feed, query); size > 0 {
 		request = request.Clone(request.Context())
 		query.Set("limit", strconv.Itoa(size))
 		request.URL.RawQuery = query.Encode()
 	}
 	return t.next.RoundTrip(request)
+}
+
+// losesPage reports true once for each fault that pages, so that a list breaks off after its first page.
+func (l *Link) losesPage(feed *feed) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.IndexFunc(feed.broken, func(f *WatchFault) bool { return f.paged && !f.lostPage })
+	if i >= 0 {
+		feed.broken[i].lostPage = true
+	}
+	return i >= 0
 }
 
 // pageSize notes a list, and returns a limit that is lower than its own, or 0.

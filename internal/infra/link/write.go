@@ -107,6 +107,8 @@ func (t transport) write(request *http.Request, at address) (*http.Response, err
 		return refuse(dropped(request), apierrors.NewInternalError(errors.New("evictcheck fails this write for now"))), nil
 	case scenario.Delay:
 		return t.delay(request, f)
+	case scenario.Drop:
+		dropped(request)
 	case scenario.LoseReply:
 		t.applyUnheard(request)
 	case scenario.Kill:
