@@ -113,19 +113,20 @@ func (s spans) learned(at Interval) Interval { return Interval{at.From, s.endFro
 
 // forPod adds to the refusals those that the link gave to a pod of that name, or to the look at its node.
 func (t timing) forPod(name string) timing {
-	refuse := func(during Interval) {
-		t.refusals = append(slices.Clip(t.refusals), during)
-		slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
-	}
+	var more []Interval
 	for _, g := range t.link.gaps {
 		if g.FailedReads > 0 {
-			refuse(g.At)
+			more = append(more, g.At)
 		}
 	}
 	for _, f := range t.link.writes {
 		if hit, ok := f.hit(name); ok && f.Kind != scenario.Kill {
-			refuse(Interval{hit.At.From, f.At.To})
+			more = append(more, Interval{hit.At.From, f.At.To})
 		}
+	}
+	if len(more) > 0 {
+		t.refusals = append(more, t.refusals...)
+		slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
 	}
 	return t
 }

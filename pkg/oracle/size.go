@@ -14,6 +14,8 @@ const (
 	// taintsAPair is how many taints cost as much as one more pair of states does.
 	taintsAPair  = 16
 	heaviestPair = 8
+	// Each gap in a watch is held against every state; gapsAPair of those looks cost as much as a pair.
+	gapsAPair = 256
 )
 
 // Work is about how many pairs of a pod's state and its node's a judgement has to weigh. It is quick to count.
@@ -51,7 +53,7 @@ func Work(h History) int {
 			last := sort.Search(len(node.Versions), func(n int) bool { return node.Versions[n].At.From > ends })
 			pairs := 1 + weight*max(last-first, 0)
 			if i == len(pod.Versions)-1 {
-				pairs += faults
+				pairs += faults + len(h.WatchFaults)*(len(h.WatchFaults)+last-first)/gapsAPair
 			}
 			sixteenths += pairs * (taintsAPair + node.taints*(1+len(version.Tolerations)/taintsAPair))
 		}

@@ -79,8 +79,8 @@ func (p *life) missedResync() (gap, bool) {
 			if g.At.From <= p.allowance(strict).overdue && (g.Resumed == nil || (!evicted && p.changedIn(g))) {
 				return g, true
 			}
-		case g.At.From <= at.To && slices.ContainsFunc(p.views, func(v view) bool {
-			return v.rule.From <= at.To && v.held.To < at.From && v.visible.To >= g.At.From && (g.Resumed == nil || p.changedIn(g))
+		case g.At.From <= at.To && (g.Resumed == nil || p.changedIn(g)) && slices.ContainsFunc(p.views, func(v view) bool {
+			return v.rule.From <= at.To && v.held.To < at.From && v.visible.To >= g.At.From
 		}), g.At.From <= at.To && p.metTaintLiftedIn(g, at):
 			return g, true
 		}
