@@ -46,7 +46,7 @@ func watchPhases(f oracle.WatchFault) []phase {
 	}
 	switch f.Then {
 	case scenario.WatchResumes:
-	case scenario.WatchCloses:
+	case scenario.WatchCloses, scenario.WatchRefused:
 		phases = append(phases, phase{to, "closed"})
 	case scenario.WatchExpires:
 		if phases = append(phases, phase{to, "expired"}); f.Pages > 0 {

@@ -116,7 +116,7 @@ func (l lineup) gaps() (gaps []touch) {
 	l.eachStep(func(at time.Duration, action scenario.Action) {
 		if a, ok := action.(scenario.WatchFault); ok {
 			room := afterGap
-			if a.Then == scenario.WatchExpires {
+			if a.Then.Relists() {
 				room = afterExpiry
 			}
 			for _, of := range a.Resources() {

@@ -152,7 +152,7 @@ func (p *life) withDelayed(may spans) spans {
 func (n *nodeTracker) relistsUpTo(t time.Duration) {
 	for gaps := n.timing.link.gaps; n.nextGap < len(gaps) && gaps[n.nextGap].At.To <= t; n.nextGap++ {
 		g, next := gaps[n.nextGap], n.current()
-		if g.Then != scenario.WatchExpires || len(next.taints) == 0 {
+		if !g.Then.Relists() || len(next.taints) == 0 {
 			continue
 		}
 		next.unchangedSince = cmp.Or(next.unchangedSince, new(next.at.To))

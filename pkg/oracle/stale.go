@@ -113,7 +113,7 @@ func (p *life) changedIn(g gap) bool {
 	during := Interval{g.At.From - p.timing.slack/2, g.caughtUp}
 	return slices.ContainsFunc(p.views, func(v view) bool {
 		// A new list may also lose a countdown that was running.
-		return (v.hasDeadline() && g.Then == scenario.WatchExpires && v.held.overlaps(during)) ||
+		return (v.hasDeadline() && g.Then.Relists() && v.held.overlaps(during)) ||
 			(g.Of == scenario.WatchedPods && v.pod.at.overlaps(during)) || (g.Of == scenario.WatchedNodes && v.node.at.overlaps(during))
 	})
 }

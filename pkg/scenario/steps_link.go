@@ -25,7 +25,12 @@ const (
 	WatchResumes WatchEnd = "resume"
 	WatchCloses  WatchEnd = "close"
 	WatchExpires WatchEnd = "expire"
+	// WatchRefused closes the watches, and answers 500 to the first try at a new one.
+	WatchRefused WatchEnd = "refuse"
 )
+
+// Relists reports whether a subject may have to list again, and so never learn what it missed.
+func (e WatchEnd) Relists() bool { return e == WatchExpires || e == WatchRefused }
 
 // WatchFault holds back the subject's watches for Hold, and then lets go of them.
 type WatchFault struct {
@@ -62,7 +67,7 @@ func (a WatchFault) apply(s *State) {
 	if a.Of != "" {
 		oneOf(s, "of", a.Of, WatchedPods, WatchedNodes)
 	}
-	oneOf(s, "then", a.Then, WatchResumes, WatchCloses, WatchExpires)
+	oneOf(s, "then", a.Then, WatchResumes, WatchCloses, WatchExpires, WatchRefused)
 	s.span("hold", a.Hold, 0)
 	if a.Hold == 0 && a.Then == WatchResumes {
 		s.fail("", "the fault does nothing; give it a hold, or then: %s or %s", WatchCloses, WatchExpires)

@@ -30,7 +30,7 @@ func (a *author) linkFault() scenario.Action {
 	}
 	fault := scenario.WatchFault{
 		Of:   oneOf(a.dice, scenario.WatchedNodes, scenario.WatchedPods, ""),
-		Then: oneOf(a.dice, scenario.WatchExpires, scenario.WatchExpires, scenario.WatchResumes, scenario.WatchCloses),
+		Then: oneOf(a.dice, scenario.WatchExpires, scenario.WatchExpires, scenario.WatchResumes, oneOf(a.dice, scenario.WatchCloses, scenario.WatchCloses, scenario.WatchRefused)),
 		Hold: 3 * Margin,
 	}
 	if !a.RealTime {

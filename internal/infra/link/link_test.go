@@ -125,6 +125,20 @@ func TestAClosedWatchCanResume(t *testing.T) {
 	})
 }
 
+func TestARefusedWatchOpensAtTheSecondTry(t *testing.T) {
+	inEachFormat(t, func(b bench) {
+		from := b.create("old").ResourceVersion
+		w, fault := b.watch(from), b.Hold(scenario.WatchedPods)
+		b.create("web")
+		fault.End(scenario.WatchRefused, false)
+		b.next(w, "closed")
+		if _, err := b.subject.Watch(b.Context(), metav1.ListOptions{ResourceVersion: from}); !apierrors.IsInternalError(err) {
+			b.Errorf("the first try got %v", err)
+		}
+		b.next(b.watch(from), "web")
+	})
+}
+
 func TestAnExpiredWatchNeedsANewList(t *testing.T) {
 	inEachFormat(t, func(b bench) {
 		from := b.create("old").ResourceVersion

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,6 +25,8 @@ type feed struct {
 	owed map[string]int
 	// expired refuses a watch that would resume, until the subject lists again.
 	expired bool
+	// refusing fails the next try at a watch.
+	refusing bool
 }
 
 func newFeed() *feed { return &feed{open: map[*stream]bool{}, owed: map[string]int{}} }
@@ -79,6 +82,7 @@ func (f *WatchFault) End(how scenario.WatchEnd, paged bool) {
 		}
 		clear(feed.open)
 		feed.expired = feed.expired || how == scenario.WatchExpires
+		feed.refusing = feed.refusing || how == scenario.WatchRefused
 	}
 	feed.holds, feed.broken = slices.DeleteFunc(feed.holds, func(other *WatchFault) bool { return other == f }), append(feed.broken, f)
 	feed.noteResumed()
@@ -97,7 +101,7 @@ func (l *Link) Forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, feed := range l.feeds {
-		feed.broken, feed.expired = nil, false
+		feed.broken, feed.expired, feed.refusing = nil, false, false
 		clear(feed.owed)
 	}
 }
@@ -112,6 +116,9 @@ func (f *feed) noteResumed() {
 }
 
 func (t transport) watch(request *http.Request, query url.Values, feed *feed) (*http.Response, error) {
+	if t.link.refuses(feed) {
+		return refuse(request, apierrors.NewInternalError(errors.New("evictcheck fails this watch for now"))), nil
+	}
 	// Any other watch begins with the present state, as a list does.
 	version := query.Get("resourceVersion")
 	resumes := version != "" && version != "0" && !isTrue(query, "sendInitialEvents")
@@ -138,6 +145,13 @@ func (t transport) watch(request *http.Request, query url.Values, feed *feed) (*
 	}
 	response.Body = s.reading(response)
 	return response, nil
+}
+
+func (l *Link) refuses(feed *feed) (refusing bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	refusing, feed.refusing = feed.refusing, false
+	return refusing
 }
 
 // admit opens a watch, unless it would resume from before an expiry.

@@ -15,8 +15,6 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-var errReplyLost = errors.New("the connection was lost before the reply came")
-
 // WriteFault is a fault on the subject's writes to the pods of one namespace.
 type WriteFault struct {
 	link      *Link
@@ -120,7 +118,7 @@ func (t transport) write(request *http.Request, at address) (*http.Response, err
 		}
 		_ = f.await(request) // The reply is lost either way.
 	}
-	return nil, errReplyLost
+	return nil, io.ErrUnexpectedEOF // as from a connection that drops
 }
 
 // delay delivers a write when the fault ends, even if the subject has given it up: it is on its way.
