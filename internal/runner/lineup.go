@@ -66,6 +66,11 @@ func (l load) fits(info target.Info) bool {
 // and a pattern that it shares with those that do alike from then on; "" if it never does.
 func restartsOf(s scenario.Scenario) (first time.Duration, pattern string) {
 	for _, step := range s.Steps {
+		// A scenario that rests on the subject alone can share a restart that stops the other controllers too.
+		if restart, ok := step.Action.(scenario.RestartController); ok && !restsOnManager(s) {
+			restart.NodeLifecycle = true
+			step.Action = restart
+		}
 		if fault := faultPattern(step); fault != "" {
 			if pattern == "" {
 				first = step.At
@@ -74,6 +79,13 @@ func restartsOf(s scenario.Scenario) (first time.Duration, pattern string) {
 		}
 	}
 	return first, pattern
+}
+
+func restsOnManager(s scenario.Scenario) bool {
+	return slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
+		return needsOf(step.Action).fails != "" || scenario.Is[scenario.CreateDeployment](step) ||
+			scenario.Is[scenario.CreateDaemonSet](step) || scenario.Is[scenario.CreateStatefulSet](step)
+	})
 }
 
 // intoWaves keeps scenarios that restart the subject apart from the rest, and each wave within the target's bounds.

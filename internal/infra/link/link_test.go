@@ -155,8 +155,10 @@ func TestAnExpiredWatchNeedsANewList(t *testing.T) {
 			b.Errorf("a list with no limit has %d pods of 6", len(whole.Items))
 		}
 		first := must(b.subject.List(b.Context(), metav1.ListOptions{Limit: 500}))
-		if _, err := b.subject.List(b.Context(), metav1.ListOptions{Limit: 500, Continue: first.Continue}); !apierrors.IsResourceExpired(err) {
-			b.Errorf("the first list in pages did not break off: %v", err)
+		for range 2 {
+			if _, err := b.subject.List(b.Context(), metav1.ListOptions{Limit: 500, Continue: first.Continue}); !apierrors.IsResourceExpired(err) {
+				b.Errorf("the first list in pages did not break off: %v", err)
+			}
 		}
 		var sizes []int
 		for options := (metav1.ListOptions{Limit: 500}); len(sizes) == 0 || options.Continue != ""; {

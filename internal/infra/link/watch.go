@@ -26,7 +26,8 @@ type feed struct {
 	// expired refuses a watch that would resume, until the subject lists again.
 	expired bool
 	// refusing fails the next try at a watch.
-	refusing bool
+	refusing     bool
+	expiredToken string
 }
 
 func newFeed() *feed { return &feed{open: map[*stream]bool{}, owed: map[string]int{}} }
@@ -174,7 +175,7 @@ func (l *Link) admit(s *stream, resumes bool) bool {
 }
 
 func (t transport) list(request *http.Request, query url.Values, feed *feed) (*http.Response, error) {
-	if query.Get("continue") != "" && t.link.losesPage(feed) {
+	if t.link.losesPage(feed, query.Get("continue")) {
 		return refuse(request, apierrors.NewResourceExpired("the continue token is too old")), nil
 	}
 	if size := t.link.pageSize(feed, query); size > 0 {
@@ -185,15 +186,18 @@ func (t transport) list(request *http.Request, query url.Values, feed *feed) (*h
 	return t.next.RoundTrip(request)
 }
 
-// losesPage reports true once for each fault that pages, so that a list breaks off after its first page.
-func (l *Link) losesPage(feed *feed) bool {
+// losesPage breaks off the first list after a fault that pages. Its token stays expired until a new list begins.
+func (l *Link) losesPage(feed *feed, token string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	i := slices.IndexFunc(feed.broken, func(f *WatchFault) bool { return f.paged && !f.lostPage })
-	if i >= 0 {
-		feed.broken[i].lostPage = true
+	if token == "" {
+		feed.expiredToken = "" // A new list of the same objects may be given the same one.
+		return false
 	}
-	return i >= 0
+	if i := slices.IndexFunc(feed.broken, func(f *WatchFault) bool { return f.paged && !f.lostPage }); i >= 0 {
+		feed.broken[i].lostPage, feed.expiredToken = true, token
+	}
+	return token == feed.expiredToken
 }
 
 // pageSize notes a list, and returns a limit that is lower than its own, or 0.
