@@ -3,12 +3,15 @@ package sandbox
 import (
 	"context"
 	"slices"
+	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
@@ -31,8 +34,17 @@ func (s *Sandbox) AddBudget(ctx context.Context, budget *policyv1.PodDisruptionB
 
 // AddPriorityClass implements target.Sandbox. Sandboxes share a class, which lasts as long as the control plane.
 func (s *Sandbox) AddPriorityClass(ctx context.Context, class *schedulingv1.PriorityClass) error {
-	_, err := s.factory.options.Client.SchedulingV1().PriorityClasses().Create(ctx, class, metav1.CreateOptions{})
-	return ignoreAlreadyExists(err)
+	client := s.factory.options.Client
+	if _, err := client.SchedulingV1().PriorityClasses().Create(ctx, class, metav1.CreateOptions{}); ignoreAlreadyExists(err) != nil {
+		return err
+	}
+	// Admission reads classes from a cache, and forbids a pod whose class has yet to get there.
+	probe := s.probePod()
+	probe.Spec.PriorityClassName = class.Name
+	return retry.OnError(wait.Backoff{Duration: 50 * time.Millisecond, Steps: 100}, apierrors.IsForbidden, func() error {
+		_, err := client.CoreV1().Pods(s.namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	})
 }
 
 func ignoreAlreadyExists(err error) error {

@@ -1,15 +1,38 @@
 package sandbox
 
 import (
+	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
+
+func TestAPriorityClassIsAwaitedUntilAdmissionKnowsIt(t *testing.T) {
+	withFactory(t, func(t *testing.T, client *fake.Clientset, factory *Factory) {
+		s, err := factory.Open(t.Context(), 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		known := time.Now().Add(time.Second)
+		client.PrependReactor("create", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return time.Now().Before(known), nil, apierrors.NewForbidden(corev1.Resource("pods"), "probe", errors.New("no PriorityClass was found"))
+		})
+		err = s.AddPriorityClass(t.Context(), &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "low"}})
+		if err != nil || time.Now().Before(known) {
+			t.Errorf("it returned %s early, with %v", time.Until(known), err)
+		}
+	})
+}
 
 // The fake ignores a delete of a collection, which is how an API server treats pods that finalizers hold.
 func TestCloseTakesOffItsOwnFinalizersAndNoOthers(t *testing.T) {
