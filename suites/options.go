@@ -25,6 +25,8 @@ type Options struct {
 	Config *rest.Config
 	// Labels go on every object made in that cluster, for its policies.
 	Labels map[string]string
+	// Accept lists the hazards to that cluster that do not stop the run, as --accept does.
+	Accept []string
 	// Kind runs the scenarios on a new kind cluster, which needs a container engine.
 	Kind bool
 	// KubernetesVersion is the release to start, such as "1.34.3".
@@ -56,9 +58,11 @@ func (o Options) start(ctx context.Context, scenarios []scenario.Scenario, progr
 	case o.Config != nil && (o.Kind || o.KubernetesVersion != "" || o.Reference || o.Controller != nil):
 		return nil, errors.New("a live cluster is judged as it is: with Config, leave out Kind, KubernetesVersion, Reference and Controller")
 	case o.Config != nil:
-		return cluster.Start(ctx, cluster.Options{Config: o.Config, Labels: o.Labels, Scenarios: scenarios, Progress: progress})
+		return cluster.Start(ctx, cluster.Options{Config: o.Config, Labels: o.Labels, Accept: o.Accept, Scenarios: scenarios, Progress: progress})
 	case len(o.Labels) > 0:
 		return nil, errors.New("the Labels are for a live cluster: set Config too")
+	case len(o.Accept) > 0:
+		return nil, errors.New("only a live cluster has hazards to Accept: set Config too")
 	case o.Reference && o.Controller != nil:
 		return nil, errors.New("both Reference and Controller name the subject: leave one out")
 	case o.Reference:

@@ -43,7 +43,7 @@ type clusterFlags struct {
 }
 
 var clusterFlagNames = []string{
-	"kubeconfig", "context", "dry-run", "label", "max-nodes", "max-rate", "node-grace-period", "allow-loops", "stop-cmd", "start-cmd",
+	"kubeconfig", "context", "dry-run", "label", "max-nodes", "max-rate", "node-grace-period", "allow-loops", "accept", "stop-cmd", "start-cmd",
 }
 
 func (f *clusterFlags) add(command *cobra.Command) {
@@ -55,6 +55,8 @@ func (f *clusterFlags) add(command *cobra.Command) {
 	flags.IntVar(&o.MaxRate, "max-rate", cluster.DefaultMaxRate, "cluster: send at most `N` requests a second")
 	flags.DurationVar(&o.NodeGracePeriod, "node-grace-period", 0, "cluster: its --node-monitor-grace-period (default: measured)")
 	flags.BoolVar(&o.AllowLoops, "allow-loops", false, "cluster: also play the scenarios that can make it create and destroy pods at full speed")
+	flags.StringSliceVar(&o.Accept, "accept", nil, "cluster: run in spite of the `HAZARD` that a refusal names (may be repeated); empty accepts none")
+	completeList(command, "accept", cluster.Hazards())
 	flags.StringVar(&o.StopCommand, "stop-cmd", "", "cluster: `CMD` kills its controller manager, for the restart scenarios")
 	flags.StringVar(&o.StartCommand, "start-cmd", "", "cluster: `CMD` starts its controller manager again")
 }

@@ -34,6 +34,9 @@ func writePlan(out io.Writer, plan *cluster.Plan, format string) error {
 	if plan.AdmissionPolicy {
 		fmt.Fprintln(table, "  a ValidatingAdmissionPolicy and its binding, which apply to its own namespaces only")
 	}
+	if plan.Fence {
+		fmt.Fprintln(table, "  a ValidatingAdmissionPolicy and its binding, which keep others' pods from being bound to its Nodes")
+	}
 	fmt.Fprintf(table, "\nAt most %d Nodes would exist at once, simulated, with the taint %s and labels like:\n  %s\n",
 		plan.MaxNodes, plan.NodeTaint, strings.ReplaceAll(labels.FormatLabels(plan.NodeLabels), ",", "\n  "))
 	if len(plan.Followers) == 0 {
@@ -46,6 +49,13 @@ func writePlan(out io.Writer, plan *cluster.Plan, format string) error {
 	}
 	if skipped.Len() > 0 {
 		fmt.Fprintf(table, "\nIt would skip:\n%s", &skipped)
+	}
+	for _, h := range plan.Hazards {
+		heading := "It would refuse to run without"
+		if h.Accepted {
+			heading = "It would run because of"
+		}
+		fmt.Fprintf(table, "\n%s --accept %s:\n  %s\n", heading, h.ID, plain.Text(h.Harm))
 	}
 	fmt.Fprintln(table, "\nNothing was written. Whether admission accepts its pods, and whether unready Nodes survive, shows only in a run.")
 	return table.Flush()

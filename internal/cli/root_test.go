@@ -18,7 +18,7 @@ func TestEveryFlagThatNamesAThingRefusesNothing(t *testing.T) {
 	ambientCluster(t)
 	t.Chdir(t.TempDir())
 	t.Setenv("SONOBUOY_RESULTS_DIR", t.TempDir())
-	mayBeEmpty := []string{"focus", "skip", "guard-address", "status-address"}
+	mayBeEmpty := []string{"focus", "skip", "accept", "guard-address", "status-address"}
 	for _, command := range newRootCommand(Streams{}).Commands() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !strings.HasPrefix(flag.Value.Type(), "string") || slices.Contains(mayBeEmpty, flag.Name) {

@@ -82,6 +82,19 @@ func (c *connection) cleanUp(ctx context.Context, dryRun bool) ([]Run, error) {
 	return runs, err
 }
 
+// clearDeadRuns is no reason to stop if it fails: a namespace that is stuck would bar every later run.
+func (c *connection) clearDeadRuns(ctx context.Context) {
+	runs, err := c.cleanUp(ctx, false)
+	for _, run := range runs {
+		if !run.Alive {
+			c.say("Removed what run %s left behind", run.ID)
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		c.say("Not all that earlier runs left could be removed: %v", err)
+	}
+}
+
 // object is something that a run made outside its namespaces, or one of those.
 type object struct {
 	kind, name, run string

@@ -36,6 +36,9 @@ type Target struct {
 	limits  limits
 	// followers are the cluster's DaemonSets that make a pod for every simulated Node.
 	followers []string
+	hazards   []Hazard
+	// noPolicies is what the run lacks for making admission policies, if anything.
+	noPolicies string
 
 	presence  *presence
 	fleet     *kubelet.Fleet
@@ -74,6 +77,13 @@ func Start(ctx context.Context, options Options) (*Target, error) {
 
 func (t *Target) start(ctx context.Context) (err error) {
 	o, runID := t.options, t.info.RunID
+	t.clearDeadRuns(ctx) // Their Nodes would count in the survey.
+	if err := t.survey(ctx); err != nil {
+		return err
+	}
+	if err := t.refuseHazards(); err != nil {
+		return err
+	}
 	if len(t.followers) > 0 {
 		t.say("These DaemonSets will have a Pending pod for each simulated Node: %s", strings.Join(t.followers, ", "))
 	}
@@ -100,6 +110,11 @@ func (t *Target) start(ctx context.Context) (err error) {
 	if t.limits.apiFault == "" && o.needs(scenario.Is[scenario.APIFault]) {
 		if _, err := refusal.InstallPolicy(ctx, t.client, runID, o.Labels); err != nil {
 			t.limits.apiFault = err.Error()
+		}
+	}
+	if t.fenced() {
+		if err := t.raiseFence(ctx); err != nil {
+			t.lacksFence(err.Error())
 		}
 	}
 	fleet := kubelet.Options{RunID: runID, GracePeriod: min(cmp.Or(o.NodeGracePeriod, kubelet.DefaultGracePeriod), kubelet.DefaultGracePeriod)}

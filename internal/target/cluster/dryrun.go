@@ -18,10 +18,14 @@ type Plan struct {
 	NodeTaint  string            `json:"nodeTaint"`
 	// AdmissionPolicy means a ValidatingAdmissionPolicy and its binding, for the run's own namespaces.
 	AdmissionPolicy bool `json:"admissionPolicy"`
+	// Fence means another such pair, which keeps others' pods from being bound to the run's Nodes.
+	Fence bool `json:"fence"`
 	// Restarts means that the stop and start commands would run.
 	Restarts bool `json:"restarts"`
 	// Followers are the cluster's DaemonSets that would make a pod for each simulated Node.
 	Followers []string `json:"followers"`
+	// Hazards stop a run, unless all are accepted.
+	Hazards []Hazard `json:"hazards"`
 }
 
 // PlannedScenario is what one scenario would create, or why it would be skipped.
@@ -40,9 +44,12 @@ func DryRun(ctx context.Context, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := t.survey(ctx); err != nil {
+		return nil, err
+	}
 	node := t.sampleNode()
 	plan := &Plan{
-		Cluster: t.name, KubernetesVersion: t.version, MaxNodes: t.options.MaxNodes,
+		Cluster: t.name, KubernetesVersion: t.version, MaxNodes: t.info.MaxNodes, Fence: t.fenced(), Hazards: append([]Hazard{}, t.hazards...),
 		NodeLabels: node.Labels, NodeTaint: node.Spec.Taints[0].ToString(), Followers: append([]string{}, t.followers...),
 		AdmissionPolicy: t.limits.apiFault == "" && options.needs(scenario.Is[scenario.APIFault]),
 		Restarts:        options.StopCommand != "" && options.needs(scenario.Is[scenario.RestartController]),

@@ -111,8 +111,9 @@ func (l *live) startWorkloads(t *testing.T) {
 	}
 	for name, nodeSelector := range map[string]map[string]string{"match-all": nil, "linux-only": {corev1.LabelOSStable: "linux"}} {
 		meta, selector, template := workload(name, func(spec *corev1.PodSpec, _ *metav1.LabelSelector) { spec.NodeSelector = nodeSelector })
-		_, err := l.admin.AppsV1().DaemonSets(shop).Create(t.Context(),
-			&appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template}}, metav1.CreateOptions{})
+		_, err := l.admin.AppsV1().DaemonSets(shop).Create(t.Context(), &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{
+			Selector: selector, Template: template, UpdateStrategy: appsv1.DaemonSetUpdateStrategy{Type: appsv1.OnDeleteDaemonSetStrategyType},
+		}}, metav1.CreateOptions{})
 		must(t, err)
 	}
 	for name, shape := range map[string]func(*corev1.PodSpec, *metav1.LabelSelector){

@@ -72,11 +72,11 @@ func TestOptionsAreChecked(t *testing.T) {
 	if err := (Options{Labels: map[string]string{"team": "qa", "app.kubernetes.io/name": "check", "notk8s.io/x": ""}}).Validate(); err != nil {
 		t.Error(err)
 	}
-	err := Options{MaxNodes: 1, MaxRate: 5, NodeGracePeriod: -time.Second, StopCommand: "true", Labels: map[string]string{
+	err := Options{MaxNodes: 1, MaxRate: 5, NodeGracePeriod: -time.Second, StopCommand: "true", Accept: []string{"all"}, Labels: map[string]string{
 		corev1.LabelHostname: "a", corev1.LabelTopologyZone: "b", mark.RunLabel: "c", "no spaces": "d", "value": "no spaces",
 	}}.Validate()
 	for _, want := range []string{
-		"--max-nodes", "--max-rate", "--node-grace-period", "go together",
+		"--max-nodes", "--max-rate", "--node-grace-period", "go together", `--accept "all"`,
 		corev1.LabelHostname, corev1.LabelTopologyZone, mark.RunLabel, `"no spaces=d"`, `"value=no spaces"`,
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {

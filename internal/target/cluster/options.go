@@ -48,6 +48,8 @@ type Options struct {
 	NodeGracePeriod time.Duration
 	// AllowLoops allows the steps that can make the cluster's controllers spin.
 	AllowLoops bool
+	// Accept lists those of the [Hazards] that do not stop the run.
+	Accept []string
 	// StopCommand and StartCommand are run by sh -c to stop and start the cluster's evictor.
 	StopCommand, StartCommand string
 
@@ -77,6 +79,9 @@ func (o Options) Validate() error {
 	refuse(o.MaxRate < minRate, "--max-rate is %d; a run needs at least %d", o.MaxRate, minRate)
 	refuse(o.NodeGracePeriod != 0 && o.NodeGracePeriod < minGracePeriod, "--node-grace-period is %s; the least is %s", o.NodeGracePeriod, minGracePeriod)
 	refuse((o.StopCommand == "") != (o.StartCommand == ""), "--stop-cmd and --start-cmd go together")
+	for _, id := range o.Accept {
+		refuse(!slices.Contains(Hazards(), id), "--accept %q: the hazards are %s", id, strings.Join(Hazards(), ", "))
+	}
 	for _, key := range slices.Sorted(maps.Keys(o.Labels)) {
 		faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(o.Labels[key])...)
 		refuse(len(faults) > 0, "--label %q: %s", key+"="+o.Labels[key], strings.Join(faults, "; "))
@@ -96,6 +101,10 @@ func (o Options) needs(test func(scenario.Step) bool) bool {
 	return o.Scenarios == nil || slices.ContainsFunc(o.Scenarios, func(s scenario.Scenario) bool {
 		return slices.ContainsFunc(s.Steps, test)
 	})
+}
+
+func makesWorkload(step scenario.Step) bool {
+	return scenario.Is[scenario.CreateDeployment](step) || scenario.Is[scenario.CreateDaemonSet](step)
 }
 
 func failsNode(step scenario.Step) bool {

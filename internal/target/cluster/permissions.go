@@ -41,6 +41,7 @@ func permissionsOf(name string) ([]authorizationv1.ResourceAttributes, error) {
 				for _, verb := range rule.Verbs {
 					permissions = append(permissions, authorizationv1.ResourceAttributes{
 						Namespace: role.Namespace, Verb: verb, Group: rule.APIGroups[0], Resource: resource, Subresource: subresource,
+						Name: strings.Join(rule.ResourceNames, ""), // No rule has several.
 					})
 				}
 			}

@@ -14,7 +14,6 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -24,7 +23,7 @@ const (
 	maxFailedNodes = 16
 )
 
-// inspect is the part of the preflight that writes nothing.
+// inspect checks that the cluster would let a run start. Like survey, it writes nothing.
 func inspect(ctx context.Context, options Options) (*Target, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
@@ -53,7 +52,7 @@ func inspect(ctx context.Context, options Options) (*Target, error) {
 	if err := t.checkAdmission(ctx); err != nil {
 		return nil, err
 	}
-	return t, t.survey(ctx)
+	return t, nil
 }
 
 func (t *Target) checkPermissions(ctx context.Context, minor uint) error {
@@ -65,11 +64,12 @@ func (t *Target) checkPermissions(ctx context.Context, minor uint) error {
 		return fmt.Errorf("this user lacks permissions; `evictcheck rbac` prints a manifest that grants them\n  %s", strings.Join(lacking, "\n  "))
 	}
 	if minor < refusal.PolicyMinor {
-		t.limits.apiFault = fmt.Sprintf("refusing deletes takes a ValidatingAdmissionPolicy, which came with Kubernetes 1.%d", refusal.PolicyMinor)
-		return nil
+		t.noPolicies = fmt.Sprintf("a ValidatingAdmissionPolicy, which came with Kubernetes 1.%d", refusal.PolicyMinor)
+	} else if lacking, err = t.missing(ctx, faultRole); len(lacking) > 0 {
+		t.noPolicies = "permissions that this user lacks: " + strings.Join(lacking, "; ")
 	}
-	if lacking, err = t.missing(ctx, faultRole); len(lacking) > 0 {
-		t.limits.apiFault = "refusing deletes takes permissions that this user lacks: " + strings.Join(lacking, "; ")
+	if t.noPolicies != "" {
+		t.limits.apiFault = "refusing deletes takes " + t.noPolicies
 	}
 	return err
 }
@@ -125,14 +125,15 @@ func (t *Target) survey(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing DaemonSets: %w", err)
 	}
-	node := t.sampleNode()
-	for _, set := range daemonSets.Items {
-		if follows(set.Spec.Template.Spec, node) {
-			t.followers = append(t.followers, set.Namespace+"/"+set.Name)
-		}
+	t.checkDaemonSets(daemonSets.Items)
+	if err := cmp.Or(t.checkNodes(nodes.Items), t.checkCIDRs(ctx, nodes.Items), t.checkRouting(ctx), t.checkAutoscaler(ctx)); err != nil {
+		return err
 	}
-	if t.options.needs(scenario.Is[scenario.CreateDeployment]) || t.options.needs(scenario.Is[scenario.CreateDaemonSet]) {
-		return t.checkStrays(ctx)
+	if !t.options.needs(makesWorkload) {
+		return nil
 	}
-	return nil
+	if t.noPolicies != "" {
+		t.lacksFence("that takes " + t.noPolicies)
+	}
+	return t.checkStrays(ctx)
 }

@@ -40,6 +40,14 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [create, list]
+  # To find what simulated Nodes would disturb: topology-aware routing, and an autoscaler.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -90,7 +98,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evictcheck-fail
 subjects:
   - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
 ---
-# Optional. Without it, scenarios with an apiFault step are skipped.
+# Optional. Without it, scenarios with an apiFault step or a workload are skipped.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // rehearse is the part of the preflight that needs a sandbox.
@@ -20,10 +23,13 @@ func (t *Target) rehearse(ctx context.Context) error {
 	if refused(err) {
 		return fmt.Errorf("the cluster refuses evictcheck's objects (--label adds a label that a policy demands): %w", err)
 	}
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("%w: %w", errNodesVanish, err)
+	}
 	if err != nil {
 		return err
 	}
-	if err := t.tryWorkloads(ctx, box); err != nil {
+	if err := cmp.Or(t.tryWorkloads(ctx, box), t.tryIdleNode(ctx, box.Nodes()[0])); err != nil {
 		return err
 	}
 	if t.queue != nil {
@@ -32,6 +38,18 @@ func (t *Target) rehearse(ctx context.Context) error {
 		}
 	}
 	return box.Close(ctx)
+}
+
+// tryIdleNode sees whether a Ready Node with no pods survives. What deletes those does so on sight.
+func (t *Target) tryIdleNode(ctx context.Context, node string) error {
+	if err := sleep.For(ctx, time.Second); err != nil {
+		return err
+	}
+	_, err := t.unreachable(ctx, node)
+	if apierrors.IsNotFound(err) {
+		return errNodesVanish
+	}
+	return err
 }
 
 func (t *Target) tryWorkloads(ctx context.Context, box *sandbox.Sandbox) error {

@@ -82,13 +82,14 @@ func TestOnALiveCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"missing permissions": l.testMissingPermissions, "dry run": l.testDryRun, "policy": l.testPolicy,
 		"shipped RBAC": l.testShippedRBAC, "objects": l.testObjects, "cloud controller": l.testCloudController,
-		"signals": l.testSignals, "same user": l.testRefusalHoldsForTheSameUser,
+		"signals": l.testSignals, "same user": l.testRefusalHoldsForTheSameUser, "fence": l.testFence, "vanishing Nodes": l.testVanishingNodes,
 	} {
 		running.Go(func() { t.Run(name, test) })
 	}
 	running.Wait()
 	t.Run("failover", l.testFailover)
 	t.Run("restarts", l.testRestartsNeedTheClusterAlone)
+	t.Run("hazards", l.testHazards)
 	unchanged(t)
 	l.wantNothingLeft(t)
 }

@@ -35,7 +35,7 @@ func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
 		return nil, err
 	}
 	if !t.count(nodes) {
-		return nil, fmt.Errorf("%d more simulated Nodes would exceed the bound of %d", nodes, t.options.MaxNodes)
+		return nil, fmt.Errorf("%d more simulated Nodes would exceed the bound of %d", nodes, t.info.MaxNodes)
 	}
 	opened, err := t.sandboxes.Open(ctx, nodes)
 	if err != nil {
@@ -49,7 +49,7 @@ func (t *Target) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
 func (t *Target) count(nodes int) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.nodes+nodes > t.options.MaxNodes {
+	if t.nodes+nodes > t.info.MaxNodes {
 		return false
 	}
 	t.nodes += nodes

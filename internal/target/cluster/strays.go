@@ -14,7 +14,8 @@ import (
 const podsPerPage = 500
 
 // checkStrays rules out workload scenarios if someone else's pod could be
-// scheduled onto their Nodes, which unlike the others have room for pods.
+// scheduled onto their Nodes, which unlike the others have room for pods. The fence
+// would keep it off them, but a scheduler may go on choosing a Node that it was refused.
 func (t *Target) checkStrays(ctx context.Context) error {
 	node := t.sampleNode()
 	options := metav1.ListOptions{LabelSelector: "!" + mark.RunLabel, Limit: podsPerPage}
@@ -27,8 +28,8 @@ func (t *Target) checkStrays(ctx context.Context) error {
 			return fmt.Errorf("listing pods: %w", err)
 		}
 		if i := slices.IndexFunc(page.Items, func(pod corev1.Pod) bool { return mayStray(pod, node) }); i >= 0 {
-			t.limits.strays = fmt.Sprintf("a pod like %s/%s, which tolerates NoSchedule taints and requests no CPU or memory, could be scheduled onto this scenario's Nodes",
-				page.Items[i].Namespace, page.Items[i].Name)
+			t.mayStrayIn(fmt.Sprintf("a pod like %s/%s, which tolerates NoSchedule taints and requests no CPU or memory, could be scheduled onto this scenario's Nodes",
+				page.Items[i].Namespace, page.Items[i].Name))
 			return nil
 		}
 		if options.Continue = page.Continue; options.Continue == "" {
