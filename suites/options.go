@@ -3,6 +3,7 @@ package suites
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -43,6 +44,8 @@ type Options struct {
 	// Slack is how late an eviction may be; by default it is measured. StartupTimeout
 	// is how long the subject has to evict a canary pod after each start; by default 30 s.
 	Slack, StartupTimeout time.Duration
+	// Stretch makes every time in a scenario and every allowance that many times as long, for a slow machine.
+	Stretch int
 
 	// Paths are files, folders and names of built-in scenarios, to play in place of the whole catalog.
 	Paths []string
@@ -51,14 +54,16 @@ type Options struct {
 }
 
 func (o Options) start(ctx context.Context, scenarios []scenario.Scenario, progress io.Writer) (target.Target, error) {
-	var own envtest.Options
+	own := envtest.Options{Stretch: o.Stretch}
 	switch {
+	case o.Stretch < 0 || o.Stretch > scenario.MaxStretch:
+		return nil, fmt.Errorf("the Stretch is %d; it must be from 0 to %d", o.Stretch, scenario.MaxStretch)
 	case o.Slack < 0 || o.StartupTimeout < 0:
 		return nil, errors.New("the Slack and the StartupTimeout cannot be negative")
 	case o.Config != nil && (o.Kind || o.KubernetesVersion != "" || o.Reference || o.Controller != nil):
 		return nil, errors.New("a live cluster is judged as it is: with Config, leave out Kind, KubernetesVersion, Reference and Controller")
 	case o.Config != nil:
-		return cluster.Start(ctx, cluster.Options{Config: o.Config, Labels: o.Labels, Accept: o.Accept, Scenarios: scenarios, Progress: progress})
+		return cluster.Start(ctx, cluster.Options{Config: o.Config, Labels: o.Labels, Accept: o.Accept, Stretch: o.Stretch, Scenarios: scenarios, Progress: progress})
 	case len(o.Labels) > 0:
 		return nil, errors.New("the Labels are for a live cluster: set Config too")
 	case len(o.Accept) > 0:

@@ -80,7 +80,7 @@ func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) err
 		return err
 	}
 	results, err := conformance.Run(ctx, t, scenarios, conformance.Options{
-		Profile: profile, Waivers: waivers, Slack: r.options.Slack, StartupTimeout: r.options.StartupTimeout,
+		Profile: profile, Waivers: waivers, Slack: r.options.Slack, StartupTimeout: r.options.StartupTimeout, Stretch: r.options.Stretch,
 		Progress: func(event conformance.Event) {
 			if event.Note != "" {
 				fmt.Fprintln(ginkgo.GinkgoWriter, event.Note)

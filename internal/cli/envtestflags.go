@@ -25,6 +25,8 @@ type envtestFlags struct {
 
 	version, assets                 string
 	controllerManager, featureGates string
+	// stretch is set by a command that has that flag.
+	stretch int
 }
 
 func (f *envtestFlags) add(command *cobra.Command) {
@@ -44,7 +46,7 @@ func (f *envtestFlags) add(command *cobra.Command) {
 // options checks the flags without starting or fetching anything.
 func (f *envtestFlags) options() (envtest.Options, error) {
 	options := envtest.Options{
-		Subject: target.Evictor{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates,
+		Subject: target.Evictor{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates, Stretch: f.stretch,
 	}
 	var problems []error
 	if f.controllerCmd == "" && len(f.replaces) > 0 {

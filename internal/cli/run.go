@@ -13,6 +13,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // longScenario is the length from which a run says, before it starts, how long it will take.
@@ -24,6 +25,7 @@ type runFlags struct {
 	timing    timingFlags
 	target    targetFlags
 	results   resultFlags
+	stretch   int
 }
 
 func newRunCommand(streams Streams) *cobra.Command {
@@ -55,6 +57,7 @@ func (f *runFlags) add(command *cobra.Command) {
 	f.waivers.add(command)
 	f.target.add(command)
 	f.timing.add(command)
+	command.Flags().IntVar(&f.stretch, "stretch", 1, "for a slow machine, make every time in a scenario and every allowance `N` times as long")
 	f.results.add(command)
 }
 
@@ -69,9 +72,14 @@ func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) err
 // play checks all input, and only then starts the target. It may return both a report and an error, or after a dry run neither.
 func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, also func(conformance.Event)) (*report.Report, error) {
 	waivers, waiversErr := f.waivers.waivers()
+	var stretchErr error
+	if f.stretch < 1 || f.stretch > scenario.MaxStretch {
+		stretchErr = badInput(fmt.Errorf("--stretch is %d; it must be from 1 to %d", f.stretch, scenario.MaxStretch))
+	}
+	f.target.envtest.stretch, f.target.cluster.settings.Stretch = f.stretch, f.stretch
 	start, targetErr := f.target.prepare(f.results.dir)
 	scenarios, scenariosErr := f.selection.load(paths, streams)
-	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), f.results.prepare(), scenariosErr); err != nil {
+	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), stretchErr, f.results.prepare(), scenariosErr); err != nil {
 		if !f.target.cluster.dryRun {
 			err = errors.Join(err, f.results.clear())
 		}
@@ -88,7 +96,7 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	progress := startProgress(streams.Err)
 	defer progress.close()
 	for _, s := range scenarios {
-		if length := runner.Length(s); length >= longScenario {
+		if length := runner.Length(s.Stretched(f.stretch)); length >= longScenario {
 			fmt.Fprintf(progress, "%s runs for %s of real time\n", s.Name, length.Round(time.Second))
 		}
 	}
@@ -98,7 +106,7 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	}
 	results, err := conformance.Run(ctx, t, scenarios, conformance.Options{
 		Profile: f.waivers.profile, Waivers: waivers, Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout,
-		Command: streams.commandLine,
+		Stretch: f.stretch, Command: streams.commandLine,
 		Progress: func(event conformance.Event) {
 			progress.hear(event)
 			also(event)

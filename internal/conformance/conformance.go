@@ -23,8 +23,9 @@ type Options struct {
 	// Profile is the name that Waivers started from.
 	Profile string
 	Waivers oracle.Waivers
-	// Slack and StartupTimeout are as in runner.Options.
+	// Slack, StartupTimeout and Stretch are as in runner.Options.
 	Slack, StartupTimeout time.Duration
+	Stretch               int
 	// Command is the command line that reproduces the run.
 	Command []string
 	// Progress, if set, hears of the run as it goes, one event at a time.
@@ -64,7 +65,7 @@ func Run(ctx context.Context, t target.Target, scenarios []scenario.Scenario, op
 		}
 	}
 	return report.New(report.Run{
-		Info: t.Info(), Profile: options.Profile, Waivers: options.Waivers, Command: options.Command,
+		Info: t.Info(), Profile: options.Profile, Waivers: options.Waivers, Command: options.Command, Stretch: options.Stretch,
 		Started: started, Took: time.Since(started), ToolVersion: version.String(),
 	}, entries), err
 }

@@ -57,7 +57,7 @@ func Start(ctx context.Context, t target.Target, options Options) (*Session, err
 		s.gauged = deepGauge
 	}
 	var err error
-	s.runner, err = runner.New(ctx, t, runner.Options{Slack: options.Slack, StartupTimeout: options.StartupTimeout, Progress: s.hear})
+	s.runner, err = runner.New(ctx, t, runner.Options{Slack: options.Slack, StartupTimeout: options.StartupTimeout, Stretch: options.Stretch, Progress: s.hear})
 	return s, err
 }
 

@@ -57,9 +57,9 @@ func Build(s Setting, events []Event) oracle.History {
 	b.addPods(events)
 	b.addNodes(events)
 
-	measured := Measure(events, s.Slack)
+	measured := Measure(events, s.Slack, s.Scenario.Stretch)
 	b.h.Conditions = oracle.Conditions{
-		Slack: measured.Slack, RequestRate: s.Info.Rate(), ClockError: s.Info.ClockError,
+		Slack: measured.Slack, Stretch: s.Scenario.Stretch, RequestRate: s.Info.Rate(), ClockError: s.Info.ClockError,
 		NotReadyAllowance: s.Info.NotReadyAllowance, SilentAllowance: s.Info.SilentAllowance,
 		RecoveryWait:        oracle.RecoveryWaitFor(s.Info.NodeGracePeriod),
 		DisruptionCondition: s.Info.DisruptionCondition, Shared: s.Info.Shared,

@@ -17,7 +17,10 @@ type Measurement struct {
 }
 
 // Measure reads the probes among the events. A fixed slack, if not 0, wins over the one that they call for.
-func Measure(events []Event, fixed time.Duration) Measurement {
+// The bounds are lengthened by a stretch.
+func Measure(events []Event, fixed time.Duration, stretch int) Measurement {
+	factor := time.Duration(max(stretch, 1))
+	least, most := factor*oracle.MinSlack, factor*oracle.MaxSlack
 	var m Measurement
 	var worst time.Duration
 	for _, e := range events {
@@ -29,9 +32,9 @@ func Measure(events []Event, fixed time.Duration) Measurement {
 			}
 		}
 	}
-	if m.Doubt == "" && worst > max(oracle.MaxSlack, fixed) {
+	if m.Doubt == "" && worst > max(most, fixed) {
 		m.Doubt = fmt.Sprintf("the machine was too slow: a write took %s to reach the watch", worst.Round(100*time.Millisecond))
 	}
-	m.Slack = cmp.Or(fixed, min(max(m.needed, oracle.MinSlack), oracle.MaxSlack))
+	m.Slack = cmp.Or(fixed, min(max(m.needed, least), most))
 	return m
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/text/textfile"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // maxSize bounds a report that is read, in bytes.
@@ -117,6 +118,9 @@ func (s Result) validate() error {
 		if _, err := oracle.ParseRequirement(string(id)); err != nil {
 			return err
 		}
+	}
+	if stretch := s.History.Conditions.Stretch; stretch < 0 || stretch > scenario.MaxStretch {
+		return fmt.Errorf("conditions.stretch is %d; it must be from 0 to %d", stretch, scenario.MaxStretch)
 	}
 	for _, pod := range s.History.Pods {
 		if len(pod.Versions) == 0 {

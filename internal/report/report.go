@@ -20,6 +20,7 @@ type Run struct {
 	Info    target.Info
 	Profile string
 	Waivers oracle.Waivers
+	Stretch int
 	// Command is the command line, program first. Credentials are taken out of it.
 	Command     []string
 	Started     time.Time
@@ -50,6 +51,8 @@ type Report struct {
 	Profile           string            `json:"profile"`
 	// Waived lists the waivers in force.
 	Waived []oracle.Requirement `json:"waived"`
+	// Stretch is the factor by which the scenarios' times were lengthened, or 0. Histories and findings give real times.
+	Stretch int `json:"stretch,omitempty"`
 	// Command reproduces the run, in a POSIX shell.
 	Command string `json:"command,omitempty"`
 	// Rejudged means that the verdicts are not those that Command printed.
@@ -115,6 +118,9 @@ func New(run Run, entries []Entry) *Report {
 		Started:           run.Started.UTC().Truncate(time.Second),
 		Took:              oracle.InSeconds(run.Took),
 		Scenarios:         make([]Result, len(entries)),
+	}
+	if run.Stretch > 1 {
+		r.Stretch = run.Stretch
 	}
 	for i, e := range entries {
 		// Only a scenario that could not have run fails to marshal; its verdict needs no copy of it.

@@ -65,6 +65,9 @@ func (r *Report) WriteText(w io.Writer, o TextOptions) error {
 	if note := r.CoreWaived(); note != "" {
 		fmt.Fprintln(&out, o.Paint(Red, note))
 	}
+	if advice := r.StretchAdvice(); advice != "" {
+		fmt.Fprintln(&out, o.Paint(Yellow, advice))
+	}
 	if r.Baseline != nil {
 		writeComparison(&out, r.Baseline, color, o)
 	}

@@ -126,7 +126,11 @@ func (r *Report) Place() string {
 
 // Setting says in one line what ran, and how it was judged.
 func (r *Report) Setting() string {
-	return fmt.Sprintf("%s; subject %s; profile %s; slack %s", r.Place(), r.Subject(), r.Policy(), r.Slack())
+	setting := fmt.Sprintf("%s; subject %s; profile %s; slack %s", r.Place(), r.Subject(), r.Policy(), r.Slack())
+	if r.Stretch > 1 {
+		setting += fmt.Sprint("; time stretched by ", r.Stretch)
+	}
+	return setting
 }
 
 // CoreWaived says that core was not kept, if only a waiver let that pass; or is "".

@@ -58,7 +58,7 @@ func (p *player) watchToTheEnd(ctx context.Context) {
 		})
 	}
 	if !p.record.await(ctx, time.Now(), allDueHaveLeft) {
-		if last := oracle.LastExcuse(s, slack); last <= s.Until+maxOvertime {
+		if last := oracle.LastExcuse(s, slack); last <= s.Until+p.options.stretched(maxOvertime) {
 			p.record.await(ctx, p.Start.Add(last+p.lag+overrun+endMargin), allDueHaveLeft)
 		}
 	}

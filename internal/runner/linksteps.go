@@ -190,7 +190,7 @@ func (p *player) outlastLinkFaults(ctx context.Context) {
 		sofar := p.Setting
 		sofar.End = time.Now()
 		h := history.Build(sofar, slices.Concat(seen, faults, p.restarter.settled(), p.probes()))
-		pending := oracle.Pending(h, maxOvertime)
+		pending := oracle.Pending(h, p.options.stretched(maxOvertime))
 		if pending < h.End {
 			return
 		}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/history"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -87,12 +86,13 @@ func (p *player) holdForNodes(ctx context.Context, next time.Duration) {
 		if node.health == scenario.Silent {
 			usual, allowance = usualSilentDelay, p.info.SilentAllowance
 		}
+		usual = p.options.stretched(usual)
 		wait := node.awaiting
 		if wait == nil || next < wait.planned+usual {
 			continue
 		}
 		node.awaiting = nil
-		came := wait.since.Add(allowance + max(oracle.MaxSlack, p.options.Slack) + endMargin)
+		came := wait.since.Add(allowance + p.options.patience() + endMargin)
 		p.record.await(ctx, came, func() bool {
 			at, suited := suitedSince(p.record.events, node, wait.since)
 			if suited {

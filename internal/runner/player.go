@@ -54,8 +54,8 @@ func (u unsupported) Error() string { return string(u) }
 
 func newPlayer(w *wave, played entrant, sandbox target.Sandbox) *player {
 	p := &player{
-		Setting: history.Setting{Scenario: played.Scenario, Info: w.info, APINodes: sandbox.Nodes(), Slack: w.options.Slack},
-		wave:    w, played: played, sandbox: sandbox, record: w.recorder.open(sandbox),
+		Setting: history.Setting{Scenario: played.Scenario.Stretched(w.options.Stretch), Info: w.info, APINodes: sandbox.Nodes(), Slack: w.options.Slack},
+		wave:    w, played: played.stretched(w.options), sandbox: sandbox, record: w.recorder.open(sandbox),
 		nodes: map[string]*playedNode{}, pods: map[string]types.UID{},
 	}
 	for i, name := range played.Scenario.Nodes() {

@@ -132,4 +132,6 @@ func (r *Runner) probes() []history.Event {
 	return []history.Event{r.recorder.pods.event(), r.recorder.nodes.event()}
 }
 
-func (r *Runner) measure() history.Measurement { return history.Measure(r.probes(), r.options.Slack) }
+func (r *Runner) measure() history.Measurement {
+	return history.Measure(r.probes(), r.options.Slack, r.options.Stretch)
+}

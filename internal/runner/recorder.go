@@ -31,9 +31,10 @@ const (
 // recorder watches the run's pods and nodes, and files each event with its sandbox.
 // It uses bare watches because an informer drops versions when it lists again.
 type recorder struct {
-	client   kubernetes.Interface
-	virtual  bool
-	selector string
+	client    kubernetes.Interface
+	virtual   bool
+	selector  string
+	stretched func(time.Duration) time.Duration
 
 	pods, nodes probeLog
 	pulses      pulses
@@ -43,9 +44,9 @@ type recorder struct {
 	byNode      map[string]*record
 }
 
-func newRecorder(client kubernetes.Interface, info target.Info) *recorder {
+func newRecorder(client kubernetes.Interface, info target.Info, options Options) *recorder {
 	return &recorder{
-		client: client, virtual: info.Virtual, selector: mark.RunLabel + "=" + info.RunID,
+		client: client, virtual: info.Virtual, selector: mark.RunLabel + "=" + info.RunID, stretched: options.stretched,
 		byNamespace: map[string]*record{}, byNode: map[string]*record{},
 	}
 }
@@ -107,9 +108,9 @@ func (r *recorder) watchOnce(ctx context.Context, f feed, version *string) error
 	defer cancel()
 	heard := func() {}
 	if !r.virtual {
-		silence := time.AfterFunc(silentWatch, cancel)
+		silence := time.AfterFunc(r.stretched(silentWatch), cancel)
 		defer silence.Stop()
-		heard = func() { silence.Reset(silentWatch) }
+		heard = func() { silence.Reset(r.stretched(silentWatch)) }
 	}
 	w, err := f.watch(ctx, metav1.ListOptions{LabelSelector: r.selector, ResourceVersion: *version, AllowWatchBookmarks: true})
 	if err != nil {
@@ -195,7 +196,7 @@ func (r *recorder) catchUp(ctx context.Context, t time.Time) bool {
 	if r.virtual {
 		return sleep.For(ctx, time.Nanosecond) == nil // virtual time moves only once all is quiet
 	}
-	deadline := time.Now().Add(catchUpTimeout)
+	deadline := time.Now().Add(r.stretched(catchUpTimeout))
 	for r.pods.completeUntil().Before(t) || r.nodes.completeUntil().Before(t) {
 		if time.Now().After(deadline) || sleep.For(ctx, 20*time.Millisecond) != nil {
 			return false

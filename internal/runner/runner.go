@@ -27,6 +27,8 @@ type Options struct {
 	Slack time.Duration
 	// StartupTimeout is how long the subject has, after each start, to evict a canary pod.
 	StartupTimeout time.Duration
+	// Stretch multiplies every time in a scenario and every allowance, the two above included.
+	Stretch int
 	// Progress, if set, hears of the run as it goes, one event at a time.
 	Progress func(Event)
 }
@@ -87,8 +89,9 @@ func New(ctx context.Context, t target.Target, options Options) (*Runner, error)
 		return nil, fmt.Errorf("making the canary's node: %w", err)
 	}
 	r := &Runner{target: t, info: t.Info(), options: options, own: own}
+	r.stretchAllowances()
 	ctx, r.stop = context.WithCancel(ctx)
-	r.recorder = newRecorder(t.Client(), r.info)
+	r.recorder = newRecorder(t.Client(), r.info, r.options)
 	if err := r.recorder.start(ctx, &r.background); err != nil {
 		r.Close()
 		return nil, err
@@ -117,7 +120,7 @@ func (r *Runner) Play(ctx context.Context, all []*Played) error {
 			continue
 		}
 		p.History.Doubts = []string{"the run stopped before the scenario ended"}
-		playable = append(playable, enter(p, cmp.Or(r.options.Slack, oracle.MinSlack)))
+		playable = append(playable, enter(p, cmp.Or(r.options.Slack/time.Duration(r.options.Stretch), oracle.MinSlack)))
 	}
 
 	ctx, stop := r.whileServed(ctx)

@@ -43,7 +43,7 @@ func (w *witness) followCluster(ctx context.Context, restarted bool) {
 		}
 		owed := time.Now()
 		if restarted {
-			owed = owed.Add(warmUp)
+			owed = owed.Add(w.options.stretched(warmUp))
 		}
 		w.update(func() {
 			for _, p := range []*pulse{&w.manager, &w.scheduler} {

@@ -27,7 +27,7 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 	w.witness = newWitness(r, players)
 	w.witness.rough = slices.ContainsFunc(members, entrant.rough)
 	if ctx.Err() == nil {
-		r.tell(Event{Note: fmt.Sprintf("playing a wave of %d, for about %s", len(members), timetable.length.Round(time.Second))})
+		r.tell(Event{Note: fmt.Sprintf("playing a wave of %d, for about %s", len(members), r.options.stretched(timetable.length).Round(time.Second))})
 	}
 
 	var playing, restarting sync.WaitGroup
@@ -37,7 +37,7 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 	for i, p := range players {
 		playing.Go(func() {
 			if p != nil {
-				p.play(ctx, start.Add(timetable.starts[i]))
+				p.play(ctx, start.Add(r.options.stretched(timetable.starts[i])))
 			}
 			if ctx.Err() == nil {
 				r.tell(Event{Played: members[i].Played})

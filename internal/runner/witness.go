@@ -35,10 +35,10 @@ type witness struct {
 }
 
 func newWitness(r *Runner, players []*player) *witness {
-	w := &witness{Runner: r, pulses: &r.recorder.pulses, patience: max(oracle.MaxSlack, r.options.Slack)}
+	w := &witness{Runner: r, pulses: &r.recorder.pulses, patience: r.options.patience()}
 	for _, p := range players {
 		if p != nil {
-			w.playing, w.backlog = w.playing+1, w.backlog+w.queueOf(p.played.forecast)+p.played.flood(r.info)
+			w.playing, w.backlog = w.playing+1, w.backlog+r.options.stretched(w.queueOf(p.played.forecast)+p.played.flood(r.info))
 			if w.watchesCluster(p.Scenario) {
 				w.onCluster++
 			}

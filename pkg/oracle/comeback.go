@@ -35,7 +35,7 @@ func (c comeback) fault(workload Workload, h History, t timing) string {
 	}
 	tolerations := admitted(workload.Tolerations, workload.DaemonSet)
 	for _, group := range groups {
-		allowance := workload.comebackAllowance() + t.slack
+		allowance := t.stretch.of(workload.comebackAllowance()) + t.slack
 		excuses := spans{{longAgo, workload.Created.To}}
 		var fitting spans
 		var burning time.Duration

@@ -15,7 +15,7 @@ func (j *judgement) doubt() string {
 		return "something else changed the scenario's objects: " + j.foreign[0].Message
 	}
 	for i, step := range h.Steps {
-		if late := step.At.From - step.Planned; late > max(j.timing.slack, MinSlack) {
+		if late := step.At.From - step.Planned; late > max(j.timing.slack, h.stretch().of(MinSlack)) {
 			return fmt.Sprintf("step %d (%s) ran %s late", i+1, step.Kind, clock(late))
 		}
 	}
@@ -68,9 +68,9 @@ func (j *judgement) unproven() string {
 	if !h.Conditions.DisruptionCondition {
 		meant &^= setOf(DisruptionCondition)
 	}
-	if len(h.About) == 0 && j.timing.slack > MinSlack {
+	if least := h.stretch().of(MinSlack); len(h.About) == 0 && j.timing.slack > least {
 		tighter := j.timing
-		tighter.slack = MinSlack
+		tighter.slack = least
 		meant = exercisedBy(h, livesOf(h, tighter))
 	}
 	if missed := (meant &^ j.exercised).list(); len(missed) > 0 {

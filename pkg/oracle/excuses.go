@@ -115,7 +115,7 @@ func (p *life) backOffs(trying spans) (paused spans) {
 			failingSince = refused[0].From
 		}
 		// A back-off that doubles may wait as long again as it has been failing.
-		backOff := max(retryAllowance, refusal.To-failingSince)
+		backOff := max(p.timing.stretch.of(retryAllowance), refusal.To-failingSince)
 		paused = append(paused, Interval{refusal.From, refusal.To + backOff + p.timing.slack})
 	}
 	return paused

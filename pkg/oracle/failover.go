@@ -57,7 +57,7 @@ func (p *life) stuck(h History) (since, due time.Duration, stuck bool) {
 		}
 		down := Interval{max(change.At.To+h.Conditions.allowanceFor(change.Health), removal.At.To), min(p.host.healthEnds(i).From, stayed)}
 		for _, declared := range merged(append(p.timing.downtime(0), undeclared...)).gaps(down) {
-			if due := declared.From + collectorPeriod + p.timing.slack; due < declared.To {
+			if due := declared.From + p.timing.stretch.of(collectorPeriod) + p.timing.slack; due < declared.To {
 				return declared.From, due, true
 			}
 		}

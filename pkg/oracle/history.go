@@ -42,6 +42,9 @@ type Conditions struct {
 	// StretchedSlack, if greater, is the slack that a stall would have called
 	// for. Only the findings that it would not excuse can decide a verdict.
 	StretchedSlack time.Duration `json:"stretchedSlack,omitempty"`
+	// Stretch is the factor by which the run lengthened its scenario and the allowances here, or 0.
+	// The judgement lengthens its own by as much. All times stay real ones.
+	Stretch int `json:"stretch,omitempty"`
 	// RequestRate is how many requests a second the subject may send. Without it, no pod is excused for waiting its turn.
 	RequestRate float64 `json:"requestRate,omitempty"`
 	// ClockError bounds how far the cluster's clock may be from what the harness took it for.

@@ -22,13 +22,13 @@ type rehearsal struct {
 
 func idealHistory(s scenario.Scenario) History {
 	r := rehearsal{nodes: map[string]int{}, pods: map[*scenario.PodState]int{}}
-	r.Until, r.End = s.Until, s.Until
+	r.Until, r.End, r.Conditions.Stretch = s.Until, s.Until, s.Stretch
 	for i, name := range s.Nodes() {
 		r.Nodes, r.nodes[name] = append(r.Nodes, Node{Name: name}), i
 	}
 	for _, step := range s.Steps {
 		if restart, ok := step.Action.(scenario.RestartController); ok && restart.NodeLifecycle {
-			r.Conditions.RecoveryWait = RecoveryWaitFor(usualGracePeriod)
+			r.Conditions.RecoveryWait = RecoveryWaitFor(r.stretch().of(usualGracePeriod))
 		}
 		change := r.state.Apply(step)
 		if change.Node != nil {

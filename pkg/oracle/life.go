@@ -59,7 +59,7 @@ func livesOf(h History, t timing) []*life {
 		}
 		lives = append(lives, p)
 	}
-	shareQueue(lives, h.Conditions.RequestRate, t)
+	shareQueue(lives, h.Conditions.RequestRate/float64(max(t.stretch, 1)), t)
 	return lives
 }
 

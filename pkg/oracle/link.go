@@ -78,7 +78,7 @@ func linkTimingOf(h History, slack time.Duration) linkTiming {
 		g := gap{f, f.At.To}
 		if g.broken() {
 			patience[f.Of] = min(max(2*patience[f.Of], firstRelist), slowestRelist)
-			if g.caughtUp += max(resyncAllowance, patience[f.Of]); f.Resumed != nil {
+			if g.caughtUp += max(h.stretch().of(resyncAllowance), patience[f.Of]); f.Resumed != nil {
 				g.caughtUp = min(g.caughtUp, *f.Resumed)
 			}
 		}

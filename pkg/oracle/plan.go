@@ -18,7 +18,7 @@ func plan(s scenario.Scenario, slack time.Duration, withExercised bool) Forecast
 	h := idealHistory(s)
 	var forecast Forecast
 
-	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), recoveryWait: h.Conditions.RecoveryWait, until: s.Until, end: s.Until}) {
+	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), recoveryWait: h.Conditions.RecoveryWait, until: s.Until, end: s.Until, stretch: h.stretch()}) {
 		forecast.Pods = append(forecast.Pods, p.outcome())
 	}
 
@@ -97,5 +97,5 @@ func comebackDue(workload Workload, h History) time.Duration {
 		due = max(due, last)
 	}
 	// The second is for the node's taints to follow its health.
-	return due + time.Second + workload.comebackAllowance()
+	return due + h.stretch().of(time.Second+workload.comebackAllowance())
 }

@@ -23,6 +23,7 @@ type timing struct {
 	recoveryWait      Interval
 	// until and end are the history's.
 	until, end time.Duration
+	stretch    stretch
 }
 
 func timingOf(h History) timing {
@@ -36,6 +37,7 @@ func timingOf(h History) timing {
 		lifecycle: h.Conditions.NotReadyAllowance > 0,
 		until:     h.Until,
 		end:       h.End,
+		stretch:   h.stretch(),
 
 		recoveryWait: h.Conditions.RecoveryWait,
 	}

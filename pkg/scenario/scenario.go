@@ -30,6 +30,8 @@ type Scenario struct {
 	// Steps are in time order; steps at the same time run in the order listed.
 	Steps []Step
 	Until time.Duration
+	// Stretch is the factor that [Scenario.Stretched] applied, or 0. No file holds it.
+	Stretch int
 	// Expect is the author's reading of the rule. It plays no part in a verdict.
 	Expect []Expectation
 	// Position is where the scenario was read from; zero if it was built in code.

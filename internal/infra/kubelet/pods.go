@@ -127,8 +127,9 @@ func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRe
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if timed && pod.GenerateName != "" && min(time.Since(record.due), time.Since(n.lastSilence)) > workloadLateness {
-		n.doubt(fmt.Sprintf("took over %s to report on a workload's pod", workloadLateness))
+	limit := workloadLateness * time.Duration(max(n.fleet.options.Stretch, 1))
+	if timed && pod.GenerateName != "" && min(time.Since(record.due), time.Since(n.lastSilence)) > limit {
+		n.doubt(fmt.Sprintf("took over %s to report on a workload's pod", limit))
 	}
 	return nil
 }

@@ -46,6 +46,8 @@ type Options struct {
 	MaxRate int
 	// NodeGracePeriod is the cluster's --node-monitor-grace-period. If it is 0, it is measured.
 	NodeGracePeriod time.Duration
+	// Stretch is the run's, for the simulated kubelets.
+	Stretch int
 	// AllowLoops allows the steps that can make the cluster's controllers spin.
 	AllowLoops bool
 	// Accept lists those of the [Hazards] that do not stop the run.

@@ -55,6 +55,8 @@ type Options struct {
 	// NodeGracePeriod is how long a node may be silent; zero means 8s. Each node
 	// sends four heartbeats in that time, so a long one makes large waves cheap.
 	NodeGracePeriod time.Duration
+	// Stretch is the run's. It multiplies the default node grace period, on which scenarios count.
+	Stretch int
 	// Stock makes the control plane a stand-in for a user's cluster: default
 	// settings, service accounts, and the namespace and garbage controllers.
 	Stock bool
@@ -132,7 +134,9 @@ func (o Options) burst() int {
 	return int(2*o.rate()) + 1
 }
 
-func (o Options) gracePeriod() time.Duration { return cmp.Or(o.NodeGracePeriod, defaultGracePeriod) }
+func (o Options) gracePeriod() time.Duration {
+	return cmp.Or(o.NodeGracePeriod, defaultGracePeriod*time.Duration(max(o.Stretch, 1)))
+}
 
 // NodeGrace is how long node lifecycle will let a node be silent.
 func (o Options) NodeGrace() time.Duration {
