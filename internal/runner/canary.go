@@ -66,7 +66,10 @@ func (c *canary) check(ctx context.Context) {
 	}
 	started := time.Now()
 	c.offer(ctx)
-	if c.proven = c.await(ctx, started); !c.proven && ctx.Err() == nil {
+	var wasUp bool
+	if c.proven, wasUp = c.awaitStart(ctx, started); !wasUp {
+		c.ignored, c.unfair = []history.Event{{What: history.Doubt(notKnownUp)}}, true
+	} else if !c.proven && ctx.Err() == nil {
 		c.ignored = []history.Event{outageSince(started, history.Outage{Started: started, CanaryIgnored: true})}
 		c.unfair = c.runner.measure().Doubt != ""
 	}

@@ -100,7 +100,14 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 	ready := make(chan bool, 1)
 	go func() {
 		offering.Wait()
-		ready <- canary.ignored != nil || canary.await(waiting, o.Started)
+		evicted, wasUp := true, true
+		if canary.ignored == nil {
+			evicted, wasUp = canary.awaitStart(waiting, o.Started)
+		}
+		if !wasUp {
+			r.runner.recorder.doubtAll(notKnownUp)
+		}
+		ready <- evicted
 	}()
 	for waitingForCanary := true; waitingForCanary; {
 		select {

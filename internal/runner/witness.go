@@ -136,6 +136,8 @@ func (w *witness) vouch(ctx context.Context, p *player) []history.Event {
 	switch {
 	case !working && w.rough: // what it missed for that is named in the scenario that shows it
 		lacking = append(lacking, history.Event{What: history.Stall{Of: history.Subject}, At: history.Span{From: since, To: time.Now()}})
+	case !working && !w.knownUp(ctx):
+		lacking = append(lacking, history.Event{What: history.Doubt(notKnownUp)})
 	case !working:
 		lacking = append(lacking, outageSince(waiting, history.Outage{Started: waiting, CanaryIgnored: true}))
 	case w.steady():

@@ -82,6 +82,12 @@ type Subject interface {
 	Crashed() <-chan error
 }
 
+// Hosted is a Subject that something else runs, so that Start does not show it to be running, nor Crashed to have ended.
+type Hosted interface {
+	// Up reports whether it is known to be running now.
+	Up(ctx context.Context) bool
+}
+
 // Logger is a Subject whose log the harness sees.
 type Logger interface {
 	// Log returns what it wrote in a span, redacted. If that is too much, lines with one of the names come first.

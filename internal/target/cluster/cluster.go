@@ -101,7 +101,7 @@ func (t *Target) start(ctx context.Context) (err error) {
 	// At least half of the evictor's rate is left for real work, or for a run that starts later.
 	t.info.RequestRate = target.UsualRate / float64(max(2, others+1))
 	if restarts {
-		t.subject = &commands{stop: o.StopCommand, start: o.StartCommand}
+		t.subject = &commands{stop: o.StopCommand, start: o.StartCommand, leads: t.leaderRenews}
 	}
 	if err := t.findLeader(ctx); err != nil {
 		return err

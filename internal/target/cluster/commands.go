@@ -37,6 +37,8 @@ read -r _
 type commands struct {
 	stop, start string
 	stops       atomic.Int64
+	// leads reports whether a controller manager is seen to hold its Lease.
+	leads func(context.Context) bool
 
 	mu      sync.Mutex
 	current *outage
@@ -54,6 +56,9 @@ type outage struct {
 
 // Crashed never delivers: the harness does not see the cluster's processes.
 func (c *commands) Crashed() <-chan error { return nil }
+
+// Up implements [target.Hosted].
+func (c *commands) Up(ctx context.Context) bool { return c.leads(ctx) }
 
 func (c *commands) Stop(ctx context.Context) error {
 	c.mu.Lock()

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,6 +52,15 @@ func (t *Target) currentTerm(ctx context.Context) (now term, err error) {
 		return nil
 	})
 	return now, err
+}
+
+// leaderRenews reports whether the controller manager renewed its Lease within the usual lease duration, by the cluster's clock.
+func (t *Target) leaderRenews(ctx context.Context) bool {
+	const usualDuration = 15 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	lease, err := t.client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, managerLease, metav1.GetOptions{})
+	return err == nil && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time)+t.info.ClockOffset < usualDuration
 }
 
 // failoverSince tells of a change of leader that the harness did not cause. A new leader starts every countdown anew.

@@ -40,7 +40,8 @@ timeout 15 sh -c 'until systemd-inhibit --list --no-pager | grep -q kubelet; do 
 	parkedManifest  = "/etc/kubernetes/kube-controller-manager.parked"
 	stopManager     = `[ -e ` + parkedManifest + ` ] || mv ` + managerManifest + ` ` + parkedManifest + ` || exit
 while pkill -KILL -f '^kube-controller-manager'; do sleep 0.1; done`
-	startManager = `[ ! -e ` + parkedManifest + ` ] || mv ` + parkedManifest + ` ` + managerManifest
+	startManager   = `[ ! -e ` + parkedManifest + ` ] || mv ` + parkedManifest + ` ` + managerManifest
+	managerAnswers = `curl -fsk --noproxy '*' --max-time 10 -o /dev/null https://127.0.0.1:10257/healthz`
 )
 
 // containers are a cluster's nodes, as the engine has them.
@@ -105,6 +106,12 @@ func (m staticManager) Stop(ctx context.Context) error {
 func (m staticManager) Start(ctx context.Context) error {
 	_, err := run(ctx, m.node, startManager)
 	return err
+}
+
+// Up implements [target.Hosted].
+func (m staticManager) Up(ctx context.Context) bool {
+	_, err := run(ctx, m.node, managerAnswers)
+	return err == nil
 }
 
 // Crashed never delivers: the kubelet restarts a static pod by itself.
