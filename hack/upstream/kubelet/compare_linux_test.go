@@ -99,7 +99,7 @@ func TestBothKubeletsWriteTheSame(t *testing.T) {
 		}
 	})
 
-	// The simulated kubelet has no such pod, but a real node may, and the oracle must expect it.
+	// The simulated kubelet ends every other pause container so.
 	t.Run("a container that exits with 0 leaves its pod Succeeded, with no reason", func(t *testing.T) {
 		p := p
 		p.T = t
@@ -124,6 +124,7 @@ func (p pair) each(act func(target.Sandbox) error) {
 func newPod(s target.Sandbox, name string, tolerations ...corev1.Toleration) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{NodeName: s.Nodes()[0], Tolerations: tolerations}}
 	s.Shape(&pod.ObjectMeta, &pod.Spec)
+	pod.Spec.Containers[0].Name = "app" // Under both kubelets, the signal kills it.
 	return pod
 }
 

@@ -15,6 +15,12 @@ import (
 // sets the pace of a rescheduling loop.
 const reaction = 100 * time.Millisecond
 
+// PauseContainer is the name of the container that a pod gets if its scenario gives it none.
+const PauseContainer = "pause"
+
+// cleanExitMinor is a release from which a shutdown can leave a pod Succeeded, and a DaemonSet replaces such a pod.
+const cleanExitMinor = 28
+
 // fate is what the kubelet has decided to do with a pod.
 type fate int
 
@@ -31,6 +37,8 @@ type podRecord struct {
 	// due is when the next write for the pod should be made.
 	due      time.Time
 	deleting bool
+	// exitsCleanly means that its containers exit with 0 at a shutdown.
+	exitsCleanly bool
 }
 
 func (r *podRecord) terminate() {
@@ -54,6 +62,10 @@ func (n *Node) notice(pod *corev1.Pod) {
 			record.fate = rejectedForTaint
 		case n.state.shuttingDown:
 			record.fate = rejectedForShutdown
+		case n.fleet.options.Minor >= cleanExitMinor && len(pod.Spec.Containers) == 1 && pod.Spec.Containers[0].Name == PauseContainer:
+			// The real pause exits with 0, and many programs do not, so a node's pods take turns.
+			n.pauses++
+			record.exitsCleanly = n.pauses%2 == 1
 		}
 		n.pods[pod.UID] = record
 	}

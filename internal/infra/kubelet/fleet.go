@@ -39,6 +39,8 @@ type Options struct {
 	// GracePeriod is how long node lifecycle waits for a heartbeat; four are sent in that time.
 	// Zero means DefaultGracePeriod.
 	GracePeriod time.Duration
+	// Minor is the cluster's release, such as 34, on which it depends how a shutdown leaves pods.
+	Minor uint
 	// Stretch multiplies how late a write may be.
 	Stretch int
 	// LifecycleUnderTest means that node lifecycle is the subject's job. If it then

@@ -45,6 +45,8 @@ type Node struct {
 	taints []corev1.Taint
 	shown  []corev1.NodeCondition
 	pods   map[types.UID]*podRecord
+	// pauses counts the pods admitted that have only the PauseContainer.
+	pauses int
 	// lastBeat is when the last heartbeat that arrived was sent, and lastSilence when a silence last ended.
 	lastBeat, lastSilence time.Time
 	doubts                []string

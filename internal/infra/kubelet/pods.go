@@ -108,7 +108,7 @@ func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRe
 	case record.fate == rejectedForShutdown:
 		setRejected(pod, "NodeShutdown", "Pod was rejected as the node is shutting down.")
 	case record.fate == terminated:
-		setTerminated(pod)
+		setTerminated(pod, record.exitsCleanly)
 	case hasOwnStatus(pod) && pod.Status.StartTime != nil:
 		return nil
 	case pod.Status.Phase != corev1.PodRunning:

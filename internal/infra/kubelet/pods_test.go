@@ -108,6 +108,25 @@ func TestShutdownAndBoot(t *testing.T) {
 	}
 }
 
+func TestAShutdownEndsPodsBothWays(t *testing.T) {
+	for minor, first := range map[uint]string{cleanExitMinor - 1: "Failed Terminated", cleanExitMinor: "Succeeded"} {
+		inWorld(t, func(w world) {
+			w.fleet.options.Minor = minor
+			for _, name := range []string{"first", "second"} {
+				w.createPod(name, func(p *corev1.Pod) { p.Spec.Containers = []corev1.Container{{Name: PauseContainer}} })
+				w.pass(time.Second)
+			}
+			w.node.Shutdown()
+			w.pass(time.Second)
+			w.wantPod("first", first)
+			w.wantPod("second", "Failed Terminated")
+			if !slices.ContainsFunc(w.pod("first").Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonTerminationByKubelet }) {
+				w.Error("the first pod lacks DisruptionTarget")
+			}
+		})
+	}
+}
+
 func TestASilentKubeletCatchesUp(t *testing.T) {
 	inWorld(t, func(w world) {
 		w.createPod("evicted")

@@ -36,12 +36,17 @@ func setFinished(pod *corev1.Pod, phase corev1.PodPhase, failure int32) {
 }
 
 // setTerminated is for a pod that a graceful shutdown killed.
-func setTerminated(pod *corev1.Pod) {
-	setFinished(pod, corev1.PodFailed, killedBySIGTERM)
-	pod.Status.Reason, pod.Status.Message = "Terminated", "Pod was terminated in response to imminent node shutdown."
+func setTerminated(pod *corev1.Pod, cleanly bool) {
+	const message = "Pod was terminated in response to imminent node shutdown."
+	if cleanly {
+		setFinished(pod, corev1.PodSucceeded, 0)
+	} else {
+		setFinished(pod, corev1.PodFailed, killedBySIGTERM)
+		pod.Status.Reason, pod.Status.Message = "Terminated", message
+	}
 	setCondition(pod, corev1.PodCondition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
-		Reason: corev1.PodReasonTerminationByKubelet, Message: pod.Status.Message,
+		Reason: corev1.PodReasonTerminationByKubelet, Message: message,
 	})
 }
 

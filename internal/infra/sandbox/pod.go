@@ -50,7 +50,7 @@ func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 func fillIn(spec *corev1.PodSpec) {
 	if len(spec.Containers) == 0 {
 		spec.Containers = []corev1.Container{{
-			Name: "pause",
+			Name: kubelet.PauseContainer,
 			SecurityContext: &corev1.SecurityContext{
 				AllowPrivilegeEscalation: new(false),
 				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},

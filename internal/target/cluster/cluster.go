@@ -117,7 +117,10 @@ func (t *Target) start(ctx context.Context) (err error) {
 			t.lacksFence(err.Error())
 		}
 	}
-	fleet := kubelet.Options{RunID: runID, Stretch: o.Stretch, GracePeriod: min(cmp.Or(o.NodeGracePeriod, kubelet.DefaultGracePeriod), kubelet.DefaultGracePeriod)}
+	fleet := kubelet.Options{
+		RunID: runID, Minor: target.MinorOf(t.version), Stretch: o.Stretch,
+		GracePeriod: min(cmp.Or(o.NodeGracePeriod, kubelet.DefaultGracePeriod), kubelet.DefaultGracePeriod),
+	}
 	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {
 		return err
 	}
