@@ -33,6 +33,7 @@ while read -r sign pid; do
 done
 for g in $groups; do kill -s KILL -- "-$g"; done
 for f in $(grep -lsF -- "$2" /proc/[0-9]*/environ); do f=${f#/proc/}; kill -s KILL "${f%/*}"; done
+[ ! -s "$1/will" ] || /bin/sh "$1/will"
 rm -rf -- "$1" || { sleep 1; find "$1" -type d -exec chmod u+rwx {} +; rm -rf -- "$1"; }
 `
 
@@ -81,6 +82,11 @@ func NewSupervisor() (*Supervisor, error) {
 
 // Dir is the temporary folder.
 func (s *Supervisor) Dir() string { return s.dir }
+
+// Bequeath gives the watchdog a script to run once the children are dead, however the parent ends. An empty one revokes it.
+func (s *Supervisor) Bequeath(script string) error {
+	return os.WriteFile(filepath.Join(s.dir, "will"), []byte(script), 0o600)
+}
 
 // Close kills every child and removes the folder. A second call does nothing.
 func (s *Supervisor) Close() error {

@@ -168,7 +168,7 @@ func TestNoEngine(t *testing.T) {
 }
 
 func TestScriptsAreShell(t *testing.T) {
-	for _, script := range []string{breakNetwork, bootScript, followsShutdowns, stopManager, startManager} {
+	for _, script := range []string{breakNetwork, bootScript, followsShutdowns, stopManager, startManager, nodeLogs, podman.removal("c")} {
 		if output, err := exec.Command("/bin/sh", "-n", "-c", script).CombinedOutput(); err != nil {
 			t.Errorf("%s: %s", script, output)
 		}
@@ -177,7 +177,7 @@ func TestScriptsAreShell(t *testing.T) {
 
 func TestGuardComesAndGoes(t *testing.T) {
 	original := &corev1.Pod{Spec: corev1.PodSpec{
-		Containers: []corev1.Container{{Command: []string{"kube-scheduler"}, VolumeMounts: []corev1.VolumeMount{{Name: "kubeconfig"}}}},
+		Containers: []corev1.Container{{Command: []string{"kube-scheduler"}, Env: []corev1.EnvVar{{Name: "NO_PROXY", Value: "10.96.0.0/16"}}, VolumeMounts: []corev1.VolumeMount{{Name: "kubeconfig"}}}},
 		Volumes:    []corev1.Volume{{Name: "kubeconfig"}},
 	}}
 	pod := original.DeepCopy()
@@ -185,6 +185,9 @@ func TestGuardComesAndGoes(t *testing.T) {
 	withGuard(pod, "http://new")
 	if c := pod.Spec.Containers[0]; len(c.Command) != 2 || len(c.VolumeMounts) != 2 || len(pod.Spec.Volumes) != 2 || pod.Annotations[guardAnnotation] != "http://new" {
 		t.Errorf("with the guard: %s", pod)
+	}
+	if exempt := pod.Spec.Containers[0].Env[0].Value; exempt != "10.96.0.0/16,new" {
+		t.Errorf("NO_PROXY is %s", exempt)
 	}
 	if withGuard(pod, ""); pod.String() != original.String() {
 		t.Errorf("without it: %s", pod)

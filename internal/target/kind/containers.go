@@ -2,12 +2,15 @@ package kind
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	"sigs.k8s.io/kind/pkg/exec"
@@ -19,9 +22,11 @@ import (
 
 // What is run inside a node. Each script may be run twice.
 const (
-	// With no CNI configuration, the runtime reports its network down, and the kubelet NotReady.
-	breakNetwork = `mkdir -p /run/parked-cni && find /etc/cni/net.d -type f -exec mv -t /run/parked-cni {} +`
-	mendNetwork  = `mkdir -p /run/parked-cni && find /run/parked-cni -type f -exec mv -t /etc/cni/net.d {} +`
+	// With no CNI configuration, the runtime reports its network down, and the kubelet NotReady. A kindnetd that
+	// restarts writes its file again, so one that cannot be loaded is put ahead of it.
+	cniBlock     = `/etc/cni/net.d/00-evictcheck.conflist`
+	breakNetwork = `mkdir -p /run/parked-cni && find /etc/cni/net.d -type f -exec mv -t /run/parked-cni {} + && echo down >` + cniBlock
+	mendNetwork  = `mkdir -p /run/parked-cni && find /run/parked-cni -type f -exec mv -t /etc/cni/net.d {} + && rm -f ` + cniBlock
 
 	startKubelet   = `systemctl start kubelet`
 	stopKubelet    = `systemctl stop kubelet`
@@ -41,6 +46,7 @@ timeout 15 sh -c 'until systemd-inhibit --list --no-pager | grep -q kubelet; do 
 	stopManager     = `[ -e ` + parkedManifest + ` ] || mv ` + managerManifest + ` ` + parkedManifest + ` || exit
 while pkill -KILL -f '^kube-controller-manager'; do sleep 0.1; done`
 	startManager   = `[ ! -e ` + parkedManifest + ` ] || mv ` + parkedManifest + ` ` + managerManifest
+	renewManager   = `[ ! -e ` + parkedManifest + ` ] || { printf %s "$1" >` + parkedManifest + ` && mv ` + parkedManifest + ` ` + managerManifest + `; }`
 	managerAnswers = `curl -fsk --noproxy '*' --max-time 10 -o /dev/null https://127.0.0.1:10257/healthz`
 )
 
@@ -96,15 +102,32 @@ func (c containers) boot(ctx context.Context, node string) error {
 }
 
 // staticManager is the cluster's own controller manager as the subject.
-type staticManager struct{ node nodes.Node }
+type staticManager struct {
+	node nodes.Node
+	pod  *corev1.Pod
+}
+
+func findManager(ctx context.Context, plane nodes.Node) (staticManager, error) {
+	if _, err := run(ctx, plane, startManager); err != nil { // A killed run may have left it stopped.
+		return staticManager{}, err
+	}
+	pod, err := readManifest(ctx, plane, managerManifest)
+	return staticManager{plane, pod}, err
+}
 
 func (m staticManager) Stop(ctx context.Context) error {
 	_, err := run(ctx, m.node, stopManager)
 	return err
 }
 
+// Start changes the manifest, and with it the pod's UID. To the kubelet, the same pod would be one that keeps crashing, and it would back off.
 func (m staticManager) Start(ctx context.Context) error {
-	_, err := run(ctx, m.node, startManager)
+	pod := m.pod.DeepCopy()
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "evictcheck.io/started", time.Now().Format(time.RFC3339Nano))
+	manifest, err := json.Marshal(pod)
+	if err == nil {
+		_, err = run(ctx, m.node, renewManager, string(manifest))
+	}
 	return err
 }
 
@@ -116,14 +139,6 @@ func (m staticManager) Up(ctx context.Context) bool {
 
 // Crashed never delivers: the kubelet restarts a static pod by itself.
 func (m staticManager) Crashed() <-chan error { return nil }
-
-func (m staticManager) flags(ctx context.Context) (managerFlags, error) {
-	pod, err := readManifest(ctx, m.node, managerManifest)
-	if err != nil {
-		return managerFlags{}, err
-	}
-	return parseManagerFlags(pod.Spec.Containers[0].Command[1:])
-}
 
 func readManifest(ctx context.Context, node nodes.Node, path string) (*corev1.Pod, error) {
 	text, err := run(ctx, node, "cat "+path)
@@ -140,8 +155,8 @@ func readManifest(ctx context.Context, node nodes.Node, path string) (*corev1.Po
 	return &pod, nil
 }
 
-func run(ctx context.Context, node nodes.Node, script string) (string, error) {
-	output, err := exec.Output(node.CommandContext(ctx, "sh", "-c", script))
+func run(ctx context.Context, node nodes.Node, script string, args ...string) (string, error) {
+	output, err := exec.Output(node.CommandContext(ctx, "sh", append([]string{"-c", script, "sh"}, args...)...))
 	if err != nil {
 		return "", fmt.Errorf("on %s: %w", node, explain(err))
 	}

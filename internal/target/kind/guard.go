@@ -3,13 +3,16 @@ package kind
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
+	neturl "net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +50,9 @@ func (t *Target) prepareShutdowns(ctx context.Context, c containers, worker stri
 			t.noShutdown = "the scheduler cannot reach the shutdown guard on this machine: " + err.Error()
 		}
 	}
+	if url != "" {
+		t.workers.reachGuard = func(ctx context.Context) error { return reach(ctx, c.controlPlane, url) }
+	}
 	t.undo = append(t.undo, func(ctx context.Context) error {
 		if !t.cluster.stays() {
 			return nil
@@ -58,28 +64,48 @@ func (t *Target) prepareShutdowns(ctx context.Context, c containers, worker stri
 
 // serveGuard listens on the one address of this machine that the nodes can reach.
 func (t *Target) serveGuard(ctx context.Context, plane nodes.Node) (string, error) {
-	host, listen := desktopHost, "127.0.0.1"
-	if _, err := run(ctx, plane, "getent hosts "+desktopHost); err != nil {
-		if host, err = run(ctx, plane, `ip -4 route show default | awk '{print $3; exit}'`); err != nil {
-			return "", err
-		}
-		if listen = host; net.ParseIP(host) == nil {
-			return "", fmt.Errorf("%s has no IPv4 gateway", plane)
+	t.guard = &http.Server{Handler: t.options.Guard, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	if _, err := run(ctx, plane, "getent hosts "+desktopHost); err == nil {
+		// Podman has that name too, for an address that is not loopback.
+		if url, err := t.listen(ctx, plane, "127.0.0.1", desktopHost); err == nil {
+			return url, nil
 		}
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(listen, "0"))
+	gateway, err := run(ctx, plane, `ip -4 route show default | awk '{print $3; exit}'`)
 	if err != nil {
 		return "", err
 	}
-	t.guard = &http.Server{Handler: t.options.Guard, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = t.guard.Serve(listener) }() // It ends with Close.
+	if net.ParseIP(gateway) == nil {
+		return "", fmt.Errorf("%s has no IPv4 gateway", plane)
+	}
+	return t.listen(ctx, plane, gateway, gateway)
+}
 
-	// The scheduler ignores a guard that it cannot reach, and the subject would get the blame.
+func (t *Target) listen(ctx context.Context, plane nodes.Node, address, host string) (string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
+	if err != nil {
+		return "", err
+	}
+	go func() { _ = t.guard.Serve(listener) }() // It ends with its listener.
 	url := "http://" + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	if _, err := run(ctx, plane, "curl --silent --show-error --noproxy '*' --max-time 5 --output /dev/null "+url); err != nil {
+	if err := reach(ctx, plane, url); err != nil {
+		_ = listener.Close() // It is of no use either way.
 		return "", err
 	}
 	return url, nil
+}
+
+// reach sees whether anything answers at a URL. The scheduler ignores a guard that does not, and the subject would get the blame.
+func reach(ctx context.Context, plane nodes.Node, url string) error {
+	// curl's own words, since an error of the command would quote the URL, and any password in it.
+	said, err := run(ctx, plane, `curl --silent --show-error --globoff --noproxy '*' --max-time 10 --output /dev/null --url "$1" 2>&1 || echo .`, url)
+	if err != nil {
+		return fmt.Errorf("%s could not be asked", plane)
+	}
+	if said != "" {
+		return errors.New(strings.TrimSpace(strings.TrimSuffix(said, ".")))
+	}
+	return nil
 }
 
 // setGuard restarts the scheduler with the guard at that URL, or with none, unless it runs so already.
@@ -114,6 +140,12 @@ func withGuard(pod *corev1.Pod, url string) {
 	container.Command = slices.DeleteFunc(container.Command, func(arg string) bool { return arg == flag })
 	container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == guardName })
 	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == guardName })
+	for i := range container.Env {
+		// kubeadm hands the machine's proxy on to the scheduler, and kind exempts only the cluster's own addresses.
+		if variable := &container.Env[i]; strings.EqualFold(variable.Name, "no_proxy") {
+			variable.Value = strings.TrimSuffix(variable.Value, exemption(pod.Annotations[guardAnnotation])) + exemption(url)
+		}
+	}
 	delete(pod.Annotations, guardAnnotation)
 	if url == "" {
 		return
@@ -124,6 +156,14 @@ func withGuard(pod *corev1.Pod, url string) {
 		Name: guardName, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: schedulerConfigPath}},
 	})
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, guardAnnotation, url)
+}
+
+// exemption is what a guard at that URL adds to NO_PROXY.
+func exemption(address string) string {
+	if u, err := neturl.Parse(address); err == nil && u.Hostname() != "" {
+		return "," + u.Hostname()
+	}
+	return ""
 }
 
 func schedulerConfig(kubeconfig, url string) string {

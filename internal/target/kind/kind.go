@@ -1,8 +1,8 @@
 // Package kind is the target with real kubelets: a kind cluster, whose workers
 // are lent to one scenario at a time.
 //
-// Only engine.go, containers.go and guard.go reach into containers. The rest
-// talks to the API server, and is tested against envtest.
+// What talks to the API server is tested against envtest, and what reaches
+// into containers against stand-ins for the engine and its nodes.
 package kind
 
 import (
@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/http"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -52,7 +51,7 @@ func Start(ctx context.Context, options Options) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	provider, err := findEngine(ctx, options.progress())
+	engine, err := findEngine(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +59,8 @@ func Start(ctx context.Context, options Options) (*Target, error) {
 	if t.supervisor, err = process.NewSupervisor(); err != nil {
 		return nil, err
 	}
-	t.cluster = newCluster(provider, options, t.info.RunID, t.supervisor.Dir())
-	if err = t.cluster.open(config); err == nil && ctx.Err() == nil {
+	t.cluster = newCluster(engine, options, t.info.RunID, t.supervisor)
+	if err = t.cluster.open(ctx, config); err == nil && ctx.Err() == nil {
 		err = t.start(ctx)
 	}
 	if ctx.Err() != nil {
@@ -93,11 +92,11 @@ func (t *Target) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	manager := staticManager{nodes.controlPlane}
-	if err := manager.Start(ctx); err != nil { // A killed run may have left it stopped.
+	manager, err := findManager(ctx, nodes.controlPlane)
+	if err != nil {
 		return err
 	}
-	flags, err := manager.flags(ctx)
+	flags, err := parseManagerFlags(manager.pod.Spec.Containers[0].Command[1:])
 	if err != nil {
 		return err
 	}
@@ -147,7 +146,11 @@ func (t *Target) attach(ctx context.Context, workers []string, machines machines
 	info.MaxNodes = len(workers)
 	flags.describe(info)
 
-	t.workers = newPool(t.client, info.RunID, workers, machines, sandbox.NewFactory(sandbox.Options{Client: t.client, RunID: info.RunID, ShapePod: shapePod}))
+	worker, err := t.client.CoreV1().Nodes().Get(ctx, workers[0], metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	t.workers = newPool(t.client, info.RunID, workers, machines, sandbox.NewFactory(sandbox.Options{Client: t.client, RunID: info.RunID, ShapePod: shapePods(worker)}))
 	t.undo = append(t.undo, t.workers.close)
 	if err := t.workers.clear(ctx); err != nil {
 		return err
@@ -158,14 +161,7 @@ func (t *Target) attach(ctx context.Context, workers []string, machines machines
 		}
 		t.undo = append(t.undo, t.refusal.Remove)
 	}
-	return nil
-}
-
-// shapePod spares pods the pod network, which is how a worker is made NotReady.
-func shapePod(_ *metav1.ObjectMeta, spec *corev1.PodSpec) {
-	if spec != nil {
-		spec.HostNetwork = true
-	}
+	return t.tryPod(ctx)
 }
 
 // Info implements [target.Target].

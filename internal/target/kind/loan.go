@@ -20,7 +20,9 @@ type loan struct {
 	nodes []string
 	// disturbed is set once a step has reached into a worker.
 	disturbed bool
-	returned  sync.Once
+	// shutDown is set once a verdict may rest on the guard.
+	shutDown bool
+	returned sync.Once
 }
 
 // Nodes implements [target.Sandbox].
@@ -43,7 +45,7 @@ func (l *loan) SetHealth(ctx context.Context, node string, health scenario.Healt
 
 // Shutdown implements [target.Sandbox].
 func (l *loan) Shutdown(ctx context.Context, node string) error {
-	l.disturbed = true
+	l.disturbed, l.shutDown = true, true
 	return l.pool.machines.setShuttingDown(ctx, node, true)
 }
 
@@ -73,6 +75,19 @@ func (l *loan) awaitReport(ctx context.Context, name string, ready corev1.Condit
 		node, err := l.pool.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		return err == nil && readiness(node) == ready, err
 	})
+}
+
+// Doubts implements [target.Sandbox].
+func (l *loan) Doubts() []string {
+	doubts := l.Sandbox.Doubts()
+	if l.shutDown && l.pool.reachGuard != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
+		defer cancel()
+		if err := l.pool.reachGuard(ctx); err != nil {
+			doubts = append(doubts, "the scheduler cannot reach the shutdown guard: "+err.Error())
+		}
+	}
+	return doubts
 }
 
 // Close implements [target.Sandbox].

@@ -47,6 +47,8 @@ type pool struct {
 	all       []string
 	machines  machines
 	sandboxes *sandbox.Factory
+	// reachGuard, if there is a guard, tries the scheduler's way to it.
+	reachGuard func(context.Context) error
 
 	mu   sync.Mutex
 	free []string

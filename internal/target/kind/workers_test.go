@@ -2,6 +2,7 @@ package kind
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -119,8 +120,15 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 	if _, err := kind.Open(ctx, 1); err == nil {
 		t.Error("a worker was lent twice")
 	}
+	workers = box.Nodes()
 	must(t, box.SetHealth(ctx, workers[0], scenario.NotReady))
+	kind.workers.reachGuard = func(context.Context) error { return errors.New("no route") }
+	doubtsGuard := func() bool { return strings.Contains(strings.Join(box.Doubts(), "\n"), "guard: no route") }
+	before := doubtsGuard()
 	must(t, box.Shutdown(ctx, workers[1]))
+	if before || !doubtsGuard() {
+		t.Errorf("a guard out of reach was doubted before the shutdown: %t; after it: %t", before, doubtsGuard())
+	}
 	must(t, box.DeleteNode(ctx, workers[2]))
 	must(t, box.Close(ctx))
 	must(t, box.Close(ctx))
