@@ -69,8 +69,9 @@ func (c *cache) ensure(ctx context.Context, names []string) error {
 	defer os.Remove(c.dir) // Only if nothing was installed.
 	names = c.lacking(names)
 	for _, name := range names {
+		os.Remove(sumPath(c.path(name)))
 		if os.Remove(c.path(name)) == nil {
-			fmt.Fprintf(c.progress, "Replacing %s, which is cut short or not executable\n", c.path(name))
+			fmt.Fprintf(c.progress, "Replacing %s, which is damaged or not executable\n", c.path(name))
 		}
 	}
 
@@ -129,6 +130,7 @@ func (c *cache) borrowEtcd(ctx context.Context) bool {
 	for _, entry := range entries {
 		other := filepath.Join(c.root, entry.Name(), etcd)
 		if strings.HasSuffix(entry.Name(), platform) && usable(other) && c.check(ctx, other) == nil && os.Link(other, c.path(etcd)) == nil {
+			_ = os.Link(sumPath(other), sumPath(c.path(etcd))) // It may have none.
 			return true
 		}
 	}
@@ -205,7 +207,11 @@ func publish(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+	sum, err := sumOf(file)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.WriteFile(sumPath(to), []byte(sum), 0o644); err != nil {
 		return err
 	}
 	return os.Rename(from, to)

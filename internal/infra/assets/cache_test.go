@@ -103,7 +103,8 @@ func TestDamagedProgramsAreReplaced(t *testing.T) {
 	must(t, err)
 	self, err := os.ReadFile(os.Args[0])
 	must(t, err)
-	must(t, errors.Join(
+	// Without a checksum, only a program's own headers tell.
+	must(t, errors.Join(os.Remove(sumPath(set.APIServer)), os.Remove(sumPath(set.ControllerManager)),
 		os.WriteFile(set.APIServer, self[:len(self)/4], 0o755), os.Truncate(set.Etcd, 0), os.Chmod(set.Scheduler, 0o644),
 		os.WriteFile(set.ControllerManager, self, 0o755)))
 
@@ -117,6 +118,20 @@ func TestDamagedProgramsAreReplaced(t *testing.T) {
 	}
 	if servers, managers := m.served(apiServer), m.served(controllerManager); servers != 2 || managers != 1 {
 		t.Errorf("fetched the API server %d times and the controller manager %d times", servers, managers)
+	}
+}
+
+func TestAChangedByteIsNoticed(t *testing.T) {
+	needsServerDownloads(t)
+	m := newMirror(t, DefaultVersion)
+	set, err := Resolve(t.Context(), Options{})
+	must(t, err)
+	changed := stub(scheduler, DefaultVersion)
+	changed[len(changed)/2] ^= 1
+	must(t, os.WriteFile(set.Scheduler, changed, 0o755))
+	_, err = Resolve(t.Context(), Options{})
+	if must(t, err); m.served(scheduler) != 2 || m.served(apiServer) != 1 {
+		t.Errorf("requests: %q", m.requests)
 	}
 }
 

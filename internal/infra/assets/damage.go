@@ -4,12 +4,27 @@ import (
 	"debug/elf"
 	"debug/macho"
 	"encoding/binary"
+	"encoding/hex"
+	"hash/crc32"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
-// usable reports whether a file looks like a whole program. Running it would tell more, but would slow every start.
+// sumPath is where the checksum of a cached program is kept.
+func sumPath(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".crc32")
+}
+
+// sumOf is against accidents only, and quick enough for every start.
+func sumOf(file io.Reader) (string, error) {
+	sum := crc32.NewIEEE()
+	_, err := io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// usable reports whether a program is as it was installed or, if it has no checksum, whether it looks whole.
 func usable(path string) bool {
 	if !executable(path) {
 		return false
@@ -19,6 +34,10 @@ func usable(path string) bool {
 		return false
 	}
 	defer file.Close()
+	if want, _ := os.ReadFile(sumPath(path)); len(want) > 0 {
+		got, err := sumOf(file)
+		return err == nil && got == string(want)
+	}
 	info, err := file.Stat()
 	return err == nil && !cutShort(file, uint64(info.Size()))
 }

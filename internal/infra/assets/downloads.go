@@ -12,17 +12,24 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
+
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 const (
 	kubernetesDownloads = "https://dl.k8s.io/release"
 	etcdDownloads       = "https://github.com/etcd-io/etcd/releases/download"
 	downloadPatience    = 30 * time.Second
+	downloadTries       = 3
 	maxChecksumFile     = 1 << 20
 )
 
 var errNotFound = errors.New("404 Not Found")
+
+// retryPause is the wait before a download's second try. The third waits twice as long.
+var retryPause = time.Second
 
 // downloads fetches the projects' own release builds.
 type downloads struct {
@@ -106,6 +113,7 @@ func (d downloads) save(ctx context.Context, o order, address, name, sum string)
 			fmt.Fprintf(o.progress, "  downloading %s\n", name)
 		}
 		defer remind(o.progress, "downloading")()
+		os.Remove(filepath.Join(o.dir, name)) // What an earlier try left.
 		hash := sha256.New()
 		if err := writeProgram(filepath.Join(o.dir, name), io.TeeReader(body, hash)); err != nil {
 			return err
@@ -117,8 +125,20 @@ func (d downloads) save(ctx context.Context, o order, address, name, sum string)
 	})
 }
 
-// get hands a reply's body to read. A slow link may take as long as it needs; a silent one may not.
+// get hands a reply's body to read. It tries again only if the server was reached: behind a firewall, the next source is the way.
 func (d downloads) get(ctx context.Context, address string, read func(body io.Reader, size int64) error) error {
+	for try := 1; ; try++ {
+		status, err := d.getOnce(ctx, address, read)
+		passing := status == http.StatusOK || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError ||
+			errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
+		if err == nil || !passing || try == downloadTries || sleep.For(ctx, time.Duration(try)*retryPause) != nil {
+			return err
+		}
+	}
+}
+
+// getOnce lets a slow link take as long as it needs, but not a silent one.
+func (d downloads) getOnce(ctx context.Context, address string, read func(body io.Reader, size int64) error) (status int, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(d.patience, func() { cancel(fmt.Errorf("nothing received for %s", d.patience)) })
@@ -126,7 +146,7 @@ func (d downloads) get(ctx context.Context, address string, read func(body io.Re
 
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return fmt.Errorf("the mirror is not a URL: %w", errors.Unwrap(err))
+		return 0, fmt.Errorf("the mirror is not a URL: %w", errors.Unwrap(err))
 	}
 	failed := func(err error) error {
 		if urlError, ok := errors.AsType[*url.Error](err); ok {
@@ -139,20 +159,21 @@ func (d downloads) get(ctx context.Context, address string, read func(body io.Re
 	}
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return failed(err)
+		return 0, failed(err)
 	}
 	defer reply.Body.Close()
 	switch reply.StatusCode {
 	case http.StatusOK:
+		err = read(livelyReader{reply.Body, silence, d.patience}, reply.ContentLength)
 	case http.StatusNotFound:
-		return failed(errNotFound)
+		err = errNotFound
 	default:
-		return failed(errors.New(reply.Status))
+		err = errors.New(reply.Status)
 	}
-	if err := read(livelyReader{reply.Body, silence, d.patience}, reply.ContentLength); err != nil {
-		return failed(err)
+	if err != nil {
+		err = failed(err)
 	}
-	return nil
+	return reply.StatusCode, err
 }
 
 // livelyReader puts off a timer for as long as data comes.

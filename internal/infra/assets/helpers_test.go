@@ -66,6 +66,7 @@ func newMirror(t *testing.T, versions ...string) *mirror {
 		}
 	}
 	m.publishEtcd(t)
+	retryPause = 0
 	t.Setenv(cacheVariable, m.cache)
 	t.Setenv(folderVariable, "")
 	t.Setenv(sourcesVariable, "release")
@@ -141,12 +142,12 @@ func (m *mirror) served(suffix string) int {
 	return len(slices.DeleteFunc(slices.Clone(m.requests), func(path string) bool { return !strings.HasSuffix(path, suffix) }))
 }
 
-// wantFiles checks the names of all files below dir, other than locks.
+// wantFiles checks the names of all files below dir, other than locks and checksums.
 func wantFiles(t *testing.T, dir string, want ...string) {
 	t.Helper()
 	var got []string
 	must(t, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.HasSuffix(entry.Name(), ".lock") {
+		if err == nil && !entry.IsDir() && !strings.HasSuffix(entry.Name(), ".lock") && !strings.HasSuffix(entry.Name(), ".crc32") {
 			got = append(got, entry.Name())
 		}
 		return err

@@ -41,6 +41,26 @@ func TestBadDownloadsAreRefused(t *testing.T) {
 	}
 }
 
+func TestPassingFaultsAreTriedAgain(t *testing.T) {
+	needsServerDownloads(t)
+	m, path := newMirror(t, DefaultVersion), serverPath(DefaultVersion, scheduler)
+	m.handle(path, func(w http.ResponseWriter, _ *http.Request) {
+		switch m.served(scheduler) {
+		case 1:
+			w.WriteHeader(http.StatusBadGateway)
+		case 2:
+			w.Header().Set("Content-Length", "100")
+		default:
+			_, _ = w.Write(m.files[path])
+		}
+	})
+	_, err := Resolve(t.Context(), Options{})
+	must(t, err)
+	if _, err := Resolve(t.Context(), Options{Version: "1.99.0"}); err == nil || m.served(serverPath("1.99.0", apiServer)+".sha256") != 1 {
+		t.Errorf("a release that does not exist gave %v after %q", err, m.requests)
+	}
+}
+
 func TestUnknownReleaseIsBadInput(t *testing.T) {
 	needsServerDownloads(t)
 	m := newMirror(t)
