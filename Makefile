@@ -12,7 +12,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-upstream test-race test-kind test-cluster \
-	test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream bench bench-flat bench-scale
+	images test-images test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -22,6 +22,9 @@ build: ## Build bin/evictcheck
 
 dist: ## Build release archives into dist/; PLATFORMS picks which
 	hack/dist.sh $(PLATFORMS)
+
+images: ## Build the controller's and the plugin's images, with no registry; TAG names them
+	hack/images.sh $(TAG)
 
 assets: build ## Install the control plane's programs into the user's cache
 	$(EVICTCHECK) assets $(RELEASE)
@@ -49,6 +52,9 @@ test-kind: build ## Run the suites and real shutdowns on kind; needs Docker
 	docker build -t evictcheck-node:dbus kind-config
 	$(EVICTCHECK) run --target kind --kind-config kind-config/graceful-shutdown.yaml --focus shutdown-loop --report-dir reports/kubernetes
 	$(EVICTCHECK) run --target kind --kind-image evictcheck-node:dbus --controller reference --profile strict --focus shutdown-loop --report-dir reports/reference
+
+test-images: assets ## Have the plugin's image judge the controller's, on envtest; needs Docker
+	EVICTCHECK_TEST_IMAGES=1 go test -count 1 ./internal/selftest/images $(ARGS)
 
 test-cluster: assets ## Run the cluster target's long tests, on a control plane of their own
 	EVICTCHECK_TEST_CLUSTER=1 go test -count 1 -v -timeout 30m ./internal/target/cluster $(ARGS)

@@ -1,13 +1,13 @@
 # From the repository's root: docker build -f sonobuoy/Dockerfile -t evictcheck .
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETARCH
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -o /evictcheck ./cmd/evictcheck
+RUN CGO_ENABLED=0 go build -trimpath -o /evictcheck ./cmd/evictcheck
 
-FROM gcr.io/distroless/static-debian12:nonroot
+# The service account brings the API server's certificate, so the binary needs nothing else.
+FROM scratch
 COPY --from=build /evictcheck /evictcheck
 USER 65532:65532
 ENTRYPOINT ["/evictcheck"]

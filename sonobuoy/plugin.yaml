@@ -12,11 +12,13 @@ spec:
   imagePullPolicy: IfNotPresent
   command: [/evictcheck, sonobuoy, --target=cluster]
   # Any flag of `evictcheck run` for the cluster target may follow.
-  args: ["--profile=$(PROFILE)", "--focus=$(FOCUS)", "--skip=$(SKIP)"]
+  args: ["--profile=$(PROFILE)", "--focus=$(FOCUS)", "--skip=$(SKIP)", "--accept=$(ACCEPT)", "--stretch=$(STRETCH)"]
   env:
     - {name: PROFILE, value: core}
     - {name: FOCUS, value: ""}
     - {name: SKIP, value: ""}
+    - {name: ACCEPT, value: ""}
+    - {name: STRETCH, value: "1"}
     # The program needs one writable folder to start, and the root file system is read-only.
     - {name: TMPDIR, value: /dev/shm}
   resources:

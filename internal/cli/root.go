@@ -33,6 +33,7 @@ func Main(args []string, streams Streams) int {
 }
 
 func execute(ctx context.Context, args []string, streams Streams) int {
+	args = withoutUnsetFlags(args)
 	streams.commandLine, streams.tidying = append([]string{"evictcheck"}, args...), &atomic.Bool{}
 	streams.Err = redacting{streams.Err, redact.New(streams.commandLine...)}
 	// The command may notice the interrupt at the same moment as we do.

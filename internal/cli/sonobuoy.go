@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"time"
 
@@ -11,6 +12,17 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/version"
 	"github.com/evictcheck/evictcheck/internal/report"
 )
+
+var unexpandedFlag = regexp.MustCompile(`^--[a-z-]+=\$\([A-Z_]+\)$`)
+
+// withoutUnsetFlags gives a plugin's flag its default if its variable is empty. Sonobuoy removes a
+// variable that --plugin-env sets to nothing, and the kubelet then leaves "$(FOCUS)" as it is.
+func withoutUnsetFlags(args []string) []string {
+	if len(args) == 0 || args[0] != "sonobuoy" {
+		return args
+	}
+	return slices.DeleteFunc(slices.Clone(args), unexpandedFlag.MatchString)
+}
 
 func newSonobuoyCommand(streams Streams) *cobra.Command {
 	var flags runFlags

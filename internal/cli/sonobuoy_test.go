@@ -22,6 +22,7 @@ func TestSonobuoyPluginDefinition(t *testing.T) {
 		t.Fatal(err)
 	}
 	args := slices.Concat(plugin.Spec.Command[1:], plugin.Spec.Args)
+	unset := slices.Clone(args)
 	for i := range args {
 		for _, variable := range plugin.Spec.Env {
 			args[i] = strings.ReplaceAll(args[i], "$("+variable.Name+")", variable.Value)
@@ -31,10 +32,12 @@ func TestSonobuoyPluginDefinition(t *testing.T) {
 	t.Setenv("SONOBUOY_RESULTS_DIR", dir)
 	t.Setenv("SONOBUOY_PROGRESS_PORT", "")
 
-	var out strings.Builder
-	status := execute(t.Context(), append(args, "--kubeconfig", filepath.Join(dir, "absent")), Streams{Out: &out, Err: &out})
-	if status == exitOK || !strings.Contains(out.String(), "absent") {
-		t.Errorf("%q: exit %d:\n%s", args, status, &out)
+	for _, args := range [][]string{args, unset} {
+		var out strings.Builder
+		status := execute(t.Context(), append(args, "--kubeconfig", filepath.Join(dir, "absent")), Streams{Out: &out, Err: &out})
+		if status == exitOK || !strings.Contains(out.String(), "absent") || strings.Contains(out.String(), "--") {
+			t.Errorf("%q: exit %d:\n%s", args, status, &out)
+		}
 	}
 	if done, err := os.ReadFile(filepath.Join(dir, "done")); err != nil || string(done) != filepath.Join(dir, "evictcheck.tar.gz") {
 		t.Errorf("done holds %q: %v", done, err)
