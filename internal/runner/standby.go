@@ -26,10 +26,7 @@ const (
 
 // watchesCluster reports whether a scenario rests on the cluster's own controllers, and those can be watched.
 func (w *witness) watchesCluster(s scenario.Scenario) bool {
-	return slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
-		return needsOf(step.Action).fails != "" || scenario.Is[scenario.CreateDeployment](step) || scenario.Is[scenario.CreateDaemonSet](step) ||
-			scenario.Is[scenario.CreateStatefulSet](step)
-	}) && w.target.Unsupported(scenario.CreateDeployment{Replicas: 1}) == ""
+	return restsOnManager(s) && w.target.Unsupported(scenario.CreateDeployment{Replicas: 1}) == ""
 }
 
 // followCluster keeps the controller manager and the scheduler at work for as long as a scenario rests on them.
