@@ -64,8 +64,8 @@ test-pauses: assets ## Pause each part of the control plane in mid-run, and chec
 
 test-deployed: build ## Judge the controller as a process, with only its shipped RBAC
 	go build -o bin/scale ./hack/scale
-	$(EVICTCHECK) run $(RELEASE) --profile strict --extender-url http://127.0.0.1:10290 \
-		--controller-cmd 'bin/scale deployed $(EVICTCHECK) controller --leader-elect --leader-elect-lease-duration 4s' $(ARGS)
+	$(EVICTCHECK) run $(RELEASE) --profile strict --extender-url http://127.0.0.1:10290 --replaces taint-eviction,device-taint-eviction \
+		--controller-cmd 'bin/scale deployed $(EVICTCHECK) controller --devices --leader-elect --leader-elect-lease-duration 4s' $(ARGS)
 
 test-failover: build ## Kill the controller's leader again and again under 1,000 countdowns
 	go run ./hack/scale failover -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)

@@ -50,7 +50,9 @@ import (
 // begun to watch loses its writes at once, and its reads and ctx a second later.
 type Controller = func(ctx context.Context, cfg *rest.Config) error
 
-var generated = generate.Options{Shapes: true, Restarts: true, Rough: true}
+func (c *config) generated() generate.Options {
+	return generate.Options{Shapes: true, Restarts: true, Rough: true, Devices: c.devices}
+}
 
 // Check fails t if the controller breaks a requirement, panics, hangs, leaks
 // goroutines, or sends a request that the simulated API server does not
@@ -82,7 +84,7 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 	start := time.Now()
 	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })
 	sound = sound && s.TryAll(func(first, count int) []scenario.Scenario {
-		return generate.Batch(generated, c.seed, first, count)
+		return generate.Batch(c.generated(), c.seed, first, count)
 	}, c.scenarios, c.batchSize)
 	if sound {
 		t.Log(summary(c, s.Tally, time.Since(start)))
@@ -111,7 +113,7 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 	for seed := range inputs {
 		f.Add(noise(byte(seed), inputSize))
 	}
-	scenarios, padding := generate.Scenarios(generated), noise(inputs, 16*inputSize)
+	scenarios, padding := generate.Scenarios(c.generated()), noise(inputs, 16*inputSize)
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var drawn scenario.Scenario
 		// rapid skips an input that runs out, and the fuzzer makes many short ones.
@@ -128,7 +130,7 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 }
 
 func (c *config) newSearch(t *testing.T) *virtual.Search {
-	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, HangTimeout: c.hangTimeout, Bubbles: c.bubbles}
+	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, Devices: c.devices, HangTimeout: c.hangTimeout, Bubbles: c.bubbles}
 }
 
 func noise(seed byte, size int) []byte {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,6 +40,9 @@ func Require(requirements ...oracle.Requirement) Option {
 	return func(c *config) { c.require = append(c.require, requirements...) }
 }
 
+// Devices says that the controller evicts for device taints too. About two scenarios in three then have some.
+func Devices() Option { return func(c *config) { c.devices = true } }
+
 // Scenarios sets how many scenarios to generate. The default is 2000.
 func Scenarios(count int) Option { return func(c *config) { c.scenarios = count } }
 
@@ -64,6 +68,7 @@ func RunFlags(flags ...string) Option { return func(c *config) { c.runFlags = fl
 type config struct {
 	test       string
 	controller Controller
+	devices    bool
 
 	profile        string
 	waive, require []oracle.Requirement
@@ -90,6 +95,9 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 	}
 	for _, option := range options {
 		option(c)
+	}
+	if c.devices && slices.Contains(c.runFlags, "--controller-cmd") && !slices.Contains(c.runFlags, "--replaces") {
+		c.runFlags = slices.Concat(c.runFlags, []string{"--replaces", "taint-eviction,device-taint-eviction"})
 	}
 	problems := c.readEnvironment()
 	if controller == nil {

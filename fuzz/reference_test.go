@@ -14,6 +14,12 @@ func TestReference(t *testing.T) {
 	fuzz.Check(t, reference.Run, fuzz.Profile("strict"), fuzz.Seed(1), fuzz.Scenarios(3000), fuzz.Parallel(), fuzz.RunFlags("--controller", "reference"))
 }
 
+func TestReferenceWithDevices(t *testing.T) {
+	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
+		return reference.RunWithOptions(ctx, cfg, reference.Options{Devices: true})
+	}, fuzz.Devices(), fuzz.Profile("strict"), fuzz.Seed(1), fuzz.Scenarios(1000), fuzz.Parallel(), fuzz.RunFlags("--controller", "reference"))
+}
+
 func FuzzReference(f *testing.F) {
 	fuzz.Fuzz(f, reference.Run, fuzz.Profile("strict"), fuzz.RunFlags("--controller", "reference"))
 }

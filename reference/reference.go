@@ -26,6 +26,9 @@ type Options struct {
 	// NoStamps stops the controller from writing timeAdded on NoExecute taints
 	// that lack it. Their countdowns then begin again when it restarts.
 	NoStamps bool
+	// Devices also evicts for the taints of a pod's devices, in place of Kubernetes' device taint
+	// eviction controller, and keeps the status of DeviceTaintRules.
+	Devices bool
 	// NodeGracePeriod is how long nodes get to report, after a start or after losing the API
 	// server, before their not-ready and unreachable taints evict. It should be the cluster's
 	// --node-monitor-grace-period. Zero means that flag's default of 50s, and less than zero no wait.
@@ -48,6 +51,7 @@ func RunWithOptions(ctx context.Context, cfg *rest.Config, options Options) erro
 	controller, err := evictor.New(cfg, evictor.Options{
 		DryRun:          options.DryRun,
 		NoStamps:        options.NoStamps,
+		Devices:         options.Devices,
 		NodeGracePeriod: options.NodeGracePeriod,
 		Logger:          options.Logger,
 	})

@@ -38,6 +38,9 @@ type Options struct {
 	// Controller makes a function the subject. It should work until its context ends.
 	Controller func(ctx context.Context, config *rest.Config) error
 
+	// Devices adds the catalog's scenarios of device taints, and says that Controller evicts for those too.
+	Devices bool
+
 	// Profile is [oracle.ProfileCore], the default, or [oracle.ProfileStrict]. Waive and Require adjust it.
 	Profile        string
 	Waive, Require []oracle.Requirement
@@ -74,6 +77,9 @@ func (o Options) start(ctx context.Context, scenarios []scenario.Scenario, progr
 		own = launch.WithReference(own)
 	case o.Controller != nil:
 		own.Subject = target.Evictor{Name: "controller", Run: o.Controller}
+		if o.Devices {
+			own.Replaces = []envtest.Job{envtest.TaintEviction, envtest.DeviceEviction}
+		}
 	}
 	if o.Kind {
 		return kind.Start(ctx, kind.Options{

@@ -36,6 +36,9 @@ func Describe(text string, options Options) bool {
 		if err != nil {
 			ginkgo.Fail(plain.Lines(err.Error()))
 		}
+		if len(options.Paths) == 0 && !options.Devices {
+			scenarios = slices.DeleteFunc(scenarios, scenario.Scenario.UsesDevices)
+		}
 		shared := &sharedRun{options: options, scenarios: scenarios, results: map[string]report.Result{}}
 		for _, s := range scenarios {
 			ginkgo.It(s.Name, labelsOf(s), func(ctx context.Context) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,7 +23,7 @@ func TestCatalog(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it starts control planes")
 	}
-	kubernetes := suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: os.Getenv("EVICTCHECK_TARGET") == "kind"}
+	kubernetes := suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: os.Getenv("EVICTCHECK_TARGET") == "kind", Devices: true}
 	reference := kubernetes
 	reference.Reference, reference.Profile = true, oracle.ProfileStrict
 	kubernetes.ReportDir, reference.ReportDir = t.TempDir(), t.TempDir()
@@ -78,11 +79,13 @@ func catalogNames(t *testing.T) (names []string) {
 func checkAllWerePlayed(t *testing.T, saved *report.Report, specs []string) {
 	// kind lacks some steps, and so does envtest on a release whose taint eviction cannot be turned off by itself.
 	mayLackSteps := saved.Target == "kind" || saved.Components.NodeLifecycle == ""
+	lacksDevices := version.MustParseGeneric(saved.KubernetesVersion).LessThan(version.MajorMinor(1, 37))
 	for _, name := range specs {
 		i := slices.IndexFunc(saved.Scenarios, func(r report.Result) bool { return r.Name == name })
 		if i < 0 {
 			t.Errorf("%s is not in the report", name)
-		} else if result := saved.Scenarios[i]; result.Verdict == oracle.Skipped && !mayLackSteps {
+		} else if result := saved.Scenarios[i]; result.Verdict == oracle.Skipped && !mayLackSteps &&
+			(!lacksDevices || !strings.HasPrefix(name, "device-")) {
 			t.Errorf("%s was skipped: %s", name, result.Reason)
 		}
 	}
@@ -101,6 +104,9 @@ var knownDeviations = map[string]struct {
 	"restart-keeps-deadline":          {oracle.TimeAdded, 28},
 	"infinite-toleration-listed-last": {oracle.TolerationOrder, 7},
 	"huge-toleration-seconds":         {oracle.Overflow, 1.4},
+	"device-empty-effect":             {oracle.EmptyEffect, 1.1},
+	"device-huge-toleration-seconds":  {oracle.Overflow, 1.3},
+	"device-rule-status-after-delete": {oracle.RuleStatus, 0},
 	"delete-refused":                  {oracle.Retry, 0},
 	"shutdown-loop":                   {oracle.ShutdownLoop, 0},
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -80,6 +81,11 @@ func deployed(ctx context.Context, command []string) error {
 	admin.QPS = -1
 	if err := installRBAC(ctx, admin); err != nil {
 		return err
+	}
+	if slices.Contains(command, "--devices") {
+		if err := apply(ctx, admin, filepath.Join(deployDir, "rbac-devices.yaml")); err != nil {
+			return err
+		}
 	}
 	api, err := kubernetes.NewForConfig(admin)
 	if err != nil {

@@ -26,6 +26,7 @@ type controllerFlags struct {
 	qps                         float32
 	burst                       int
 	dryRun, stamp, leaderElect  bool
+	devices                     bool
 	lease                       daemon.Lease
 	guardAddress, statusAddress string
 	nodeGrace                   time.Duration
@@ -63,6 +64,7 @@ and never from ~/.kube/config unless one of those names it.`,
 	flags.IntVar(&f.burst, "kube-api-burst", evictor.DefaultBurst, "requests that may be sent at once after a quiet spell")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "log the evictions that are due, and write nothing to the cluster")
 	flags.BoolVar(&f.stamp, "stamp", true, "write timeAdded on NoExecute taints that lack it, so that countdowns outlive a restart")
+	flags.BoolVar(&f.devices, "devices", false, "also evict for device taints; this needs the permissions in rbac-devices.yaml")
 	flags.DurationVar(&f.nodeGrace, "node-monitor-grace-period", evictor.DefaultNodeGracePeriod,
 		"how long nodes get to report, after a start or an outage, before not-ready and unreachable evict; use kube-controller-manager's value")
 	flags.BoolVar(&f.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several replicas can run")
@@ -83,7 +85,7 @@ func (f *controllerFlags) options(log io.Writer) (daemon.Options, error) {
 	}
 	config.QPS, config.Burst = f.qps, f.burst
 	options := daemon.Options{
-		Config: config, Logger: f.logger(log), DryRun: f.dryRun, NoStamps: !f.stamp, NodeGracePeriod: f.nodeGrace,
+		Config: config, Logger: f.logger(log), DryRun: f.dryRun, NoStamps: !f.stamp, Devices: f.devices, NodeGracePeriod: f.nodeGrace,
 		Guard: reference.ShutdownGuard(), GuardAddress: f.guardAddress, StatusAddress: f.statusAddress,
 	}
 	if f.leaderElect {

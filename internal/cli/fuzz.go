@@ -18,6 +18,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/internal/text/redact"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -37,6 +38,7 @@ type fuzzFlags struct {
 	out      string
 	wave     int
 	qps      float64
+	devices  bool
 	output   string
 	target   string
 
@@ -75,6 +77,7 @@ func (f *fuzzFlags) add(command *cobra.Command) {
 	flags.Float64Var(&f.qps, "subject-qps", 0,
 		fmt.Sprintf("the subject may send `N` requests a second (default %d; for --controller-cmd 20, its likely limit)", fuzzRate))
 	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: up to %d, by the subject's rate)", realtime.MaxWaveSize))
+	flags.BoolVar(&f.devices, "devices", false, "also generate device taints, for a subject that evicts for them")
 	f.timing.add(command)
 	addOutputFlag(command, &f.output)
 
@@ -133,10 +136,14 @@ func (f *fuzzFlags) run(ctx context.Context, streams Streams) error {
 		progress.close()
 		return err
 	}
+	if reason := t.Unsupported(scenario.SetTaintRule{}); f.devices && reason != "" {
+		progress.close()
+		return errors.Join(badInput(errors.New("--devices: "+reason)), launch.Close(t))
+	}
 	result, err := realtime.Run(ctx, t, realtime.Options{
 		Seed: f.seed, Duration: f.duration, WaveSize: f.wave, Waivers: waivers, Dir: f.out,
-		Comparisons: comparisonsGate.MatchString(options.FeatureGates),
-		Slack:       f.timing.slack, StartupTimeout: f.timing.startupTimeout, Progress: progress.note,
+		Comparisons: comparisonsGate.MatchString(options.FeatureGates), Devices: f.devices,
+		Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout, Progress: progress.note,
 	})
 	err = errors.Join(err, launch.Close(t))
 	progress.close()

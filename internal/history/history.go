@@ -39,17 +39,21 @@ type builder struct {
 	// requests are the writes whose maker is known, by what they did.
 	requests  map[Fact]Event
 	requested map[types.UID][]corev1.Toleration
+	reserved  map[types.UID][]oracle.Reservation
 }
 
 // Build joins what the scenario did with what the watches showed. A watch event may come before the reply to its request.
 func Build(s Setting, events []Event) oracle.History {
-	b := builder{Setting: s, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}}
+	b := builder{Setting: s, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}, reserved: map[types.UID][]oracle.Reservation{}}
 	b.h = oracle.History{Until: s.Scenario.Until + s.Held, End: s.End.Sub(s.Start)}
 	for _, id := range s.Scenario.Requirements {
 		b.h.About = append(b.h.About, oracle.Requirement(id))
 	}
 	for _, name := range s.Scenario.Nodes() {
 		b.h.Nodes = append(b.h.Nodes, oracle.Node{Name: name})
+	}
+	for _, name := range s.Scenario.Devices() {
+		b.h.Devices = append(b.h.Devices, oracle.Node{Name: name})
 	}
 	for _, e := range events {
 		b.add(e)
@@ -100,6 +104,17 @@ func (b *builder) add(e Event) {
 		b.addWatchFault(fact, at)
 	case WriteFault:
 		b.addWriteFault(fact, at)
+	case SliceWritten:
+		b.addSlice(fact, at)
+	case RuleWritten:
+		b.addRule(fact, at)
+	case RuleSeen:
+		b.addReport(fact, at)
+	case Allocated:
+		fact.At = at
+		b.h.Allocations = append(b.h.Allocations, oracle.Allocation(fact))
+	case Reserved:
+		b.addReservation(fact, at)
 	case Doubt:
 		b.doubt(string(fact))
 	case PodSeen, NodeSeen, Probe, Stall: // read once every request is known

@@ -36,6 +36,9 @@ func (WriteFault) fact() {}
 
 // addWatchFault keeps those from before the start too, since each lengthens the subject's back-off.
 func (b *builder) addWatchFault(fact WatchFault, at oracle.Interval) {
+	if fact.Of.OfDevices() && !b.Scenario.UsesDevices() {
+		return
+	}
 	f := oracle.WatchFault{Of: fact.Of, Then: fact.Then, At: at, Watches: fact.Watches, Pages: fact.Pages, FailedReads: fact.FailedReads}
 	if !fact.Resumed.IsZero() {
 		f.Resumed = new(fact.Resumed.Sub(b.Start))

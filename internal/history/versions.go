@@ -42,7 +42,7 @@ func (b *builder) addPods(events []Event) {
 			if w := slices.IndexFunc(b.h.Workloads, func(w oracle.Workload) bool { return w.Name == pod.Workload }); w >= 0 {
 				pod.Requested = b.h.Workloads[w].Tolerations
 			}
-			pod.Protections = b.protections(seen)
+			pod.Protections, pod.Claims = b.protections(seen), b.reserved[seen.UID]
 			name := cmp.Or(pod.Workload, seen.ownName())
 			generations[name]++
 			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []oracle.PodVersion{version}
@@ -133,11 +133,15 @@ func (b *builder) nodeVersion(e Event, seen NodeSeen) oracle.NodeVersion {
 		if slices.Contains(b.Info.ReservedTaints, taint.Key) {
 			continue
 		}
-		shown := oracle.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
-		if !taint.TimeAdded.IsZero() {
-			shown.TimeAdded = new(taint.TimeAdded.Sub(b.ClusterStart()))
-		}
-		version.Taints = append(version.Taints, shown)
+		version.Taints = append(version.Taints, b.taint(taint))
 	}
 	return version
+}
+
+func (b *builder) taint(taint corev1.Taint) oracle.Taint {
+	shown := oracle.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+	if !taint.TimeAdded.IsZero() {
+		shown.TimeAdded = new(taint.TimeAdded.Sub(b.ClusterStart()))
+	}
+	return shown
 }

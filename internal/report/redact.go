@@ -13,11 +13,11 @@ import (
 
 func secretsOf(run Run) redact.Redactor {
 	c := run.Info.Components
-	return redact.New(append(slices.Clone(run.Command), c.TaintEviction, c.NodeLifecycle, c.DaemonSet, c.ShutdownGuard)...)
+	return redact.New(append(slices.Clone(run.Command), c.TaintEviction, c.NodeLifecycle, c.DaemonSet, c.ShutdownGuard, c.DeviceEviction)...)
 }
 
 func redactComponents(secrets redact.Redactor, c target.Components) target.Components {
-	for _, name := range []*string{&c.TaintEviction, &c.NodeLifecycle, &c.DaemonSet, &c.Admission, &c.ShutdownGuard} {
+	for _, name := range []*string{&c.TaintEviction, &c.NodeLifecycle, &c.DaemonSet, &c.Admission, &c.ShutdownGuard, &c.DeviceEviction} {
 		*name = secrets.Command(*name)
 	}
 	return c

@@ -10,6 +10,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 var (
@@ -51,6 +52,8 @@ func TestExitStatusAndStanding(t *testing.T) {
 	meant := reporttest.Doubted("b", "the watch broke")
 	meant.Scenario.Requirements = []string{string(oracle.TolerationUpdate)}
 	missed := report.Entry{Scenario: meant.Scenario, Skipped: "no restarts"}
+	ofDevices := missed
+	ofDevices.Scenario.Steps = []scenario.Step{{Action: scenario.AllocateClaim{Name: "c", Devices: []string{"gpu"}}}}
 	for _, c := range []struct {
 		name   string
 		report *report.Report
@@ -65,6 +68,7 @@ func TestExitStatusAndStanding(t *testing.T) {
 		{"doubt", judged("strict", doubted, onTime), 3, report.Kept, "1"},
 		{"doubt where it was meant to be tested", judged("strict", meant, onTime), 3, report.PartlyTested, "1"},
 		{"skipped where it was meant to be tested", judged("strict", missed, onTime), 0, report.PartlyTested, "1"},
+		{"skipped for devices that nobody claims", judged("strict", ofDevices, onTime), 0, report.Kept, "1"},
 		{"only that", judged("strict", missed), 3, report.NotTested, "0"},
 		{"a finding outranks that", judged("core", meant, stale), 3, report.BrokenWaived, "1 of 1"},
 		{"doubt exercises nothing", judged("strict", doubted), 3, report.NotTested, "0"},

@@ -80,13 +80,20 @@ func (r *Report) standing(id oracle.Requirement, gap bool) Standing {
 	return row
 }
 
-// unjudgedRequirements are those that scenarios with no verdict list.
+// unjudgedRequirements are those that scenarios with no verdict list. Where nobody evicts for devices, theirs leave no gap.
 func (r *Report) unjudgedRequirements() (ids []oracle.Requirement) {
+	type step struct {
+		AllocateClaim *struct{} `json:"allocateClaim"`
+	}
 	for _, s := range r.Scenarios {
 		var file struct {
 			Requirements []oracle.Requirement `json:"requirements"`
+			Steps        []step               `json:"steps"`
 		}
-		if !s.judged() && json.Unmarshal(s.Scenario, &file) == nil {
+		if s.judged() || json.Unmarshal(s.Scenario, &file) != nil {
+			continue
+		}
+		if r.Components.DeviceEviction != "" || !slices.ContainsFunc(file.Steps, func(s step) bool { return s.AllocateClaim != nil }) {
 			ids = append(ids, file.Requirements...)
 		}
 	}
@@ -115,6 +122,8 @@ func (r *Report) component(id oracle.Requirement) string {
 		return r.Components.DaemonSet
 	case oracle.NodeFailure:
 		return r.Components.NodeLifecycle
+	case oracle.EmptyEffect, oracle.RuleStatus, oracle.DeviceResync:
+		return r.Components.DeviceEviction
 	case oracle.ShutdownLoop:
 		return r.Components.ShutdownGuard
 	default:

@@ -76,6 +76,7 @@ func newTimeline(s Result) *timeline {
 	for _, node := range s.History.Nodes {
 		t.addNode(node)
 	}
+	t.addDevices(s.History.DeviceRecord)
 	t.addDisturbances(s.History)
 	t.addLinkFaults(s.History)
 	t.addPods(s)

@@ -42,7 +42,6 @@ func (t *timeline) addNode(node oracle.Node) {
 		text := map[scenario.Health]string{scenario.NotReady: "not ready", scenario.Silent: "silent"}[change.Health]
 		health = append(health, phase{oracle.InSeconds(change.At.To), text})
 	}
-	var taints []oracle.Taint
 	for _, v := range node.Versions {
 		p := phase{from: oracle.InSeconds(v.At.To)}
 		if v.Deleted {
@@ -51,11 +50,6 @@ func (t *timeline) addNode(node oracle.Node) {
 			p.text = "shutting down"
 		}
 		life = append(life, p)
-		for _, taint := range v.Taints {
-			if len(taints) <= maxLanes && !slices.ContainsFunc(taints, sameTaint(taint)) {
-				taints = append(taints, taint)
-			}
-		}
 	}
 	t.addPhases("kubelet "+node.Name, "trouble", health)
 	t.addPhases("node "+node.Name, "trouble", life)
@@ -63,6 +57,44 @@ func (t *timeline) addNode(node oracle.Node) {
 	name := "taint"
 	if t.severalNodes {
 		name = "taint on " + node.Name
+	}
+	t.addTaints(name, node)
+}
+
+func (t *timeline) addDevices(d oracle.DeviceRecord) {
+	for _, device := range d.Devices {
+		t.addTaints("taint on "+device.Name, device)
+	}
+	for _, rule := range d.TaintRules {
+		var holder oracle.Node
+		for _, v := range rule.Versions {
+			version := oracle.NodeVersion{At: v.At}
+			if !v.Deleted {
+				version.Taints = []oracle.Taint{v.Taint}
+			}
+			holder.Versions = append(holder.Versions, version)
+		}
+		t.addTaints("rule "+rule.Name, holder)
+		var status []phase
+		for _, report := range rule.Reports {
+			status = append(status, phase{from: oracle.InSeconds(report.At.To)})
+			if report.InProgress != "" {
+				status[len(status)-1].text = "EvictionInProgress " + string(report.InProgress)
+			}
+		}
+		t.addPhases("status of "+rule.Name, "harmless", status)
+	}
+}
+
+// addTaints draws a lane for each taint that a node, a device or a rule has had.
+func (t *timeline) addTaints(name string, node oracle.Node) {
+	var taints []oracle.Taint
+	for _, v := range node.Versions {
+		for _, taint := range v.Taints {
+			if len(taints) <= maxLanes && !slices.ContainsFunc(taints, sameTaint(taint)) {
+				taints = append(taints, taint)
+			}
+		}
 	}
 	for _, taint := range taints {
 		var phases []phase

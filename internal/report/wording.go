@@ -101,7 +101,10 @@ func (w Window) String() string {
 // Subject names the evictor under test.
 func (r *Report) Subject() string {
 	c := r.Components
-	if c.TaintEviction == target.Kubernetes { // A command may stand in for the DaemonSet controller alone.
+	if c.TaintEviction == target.Kubernetes { // A command may stand in for the DaemonSet controller, or the device evictor, alone.
+		if c.DeviceEviction != "" && c.DeviceEviction != target.Kubernetes {
+			return c.DeviceEviction
+		}
 		return cmp.Or(c.DaemonSet, c.TaintEviction)
 	}
 	return cmp.Or(c.TaintEviction, "nobody")

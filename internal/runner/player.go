@@ -30,6 +30,8 @@ type player struct {
 	played  entrant
 	sandbox target.Sandbox
 	record  *record
+	// devices is nil unless the scenario uses any.
+	devices *devices
 	// nodes is keyed by the scenario's names.
 	nodes map[string]*playedNode
 
@@ -61,6 +63,9 @@ func newPlayer(w *wave, played entrant, sandbox target.Sandbox) *player {
 	for i, name := range played.Scenario.Nodes() {
 		p.nodes[name] = &playedNode{apiName: sandbox.Nodes()[i], health: scenario.Ready}
 	}
+	if played.Scenario.UsesDevices() {
+		p.installDriver()
+	}
 	return p
 }
 
@@ -77,6 +82,9 @@ func (p *player) play(ctx context.Context, start time.Time) {
 	p.refusing.Wait()
 	p.End = time.Now()
 	p.played.Stage = Stage{p.Start, p.End, p.sandbox.Namespace(), p.sandbox.Nodes()}
+	if p.devices != nil {
+		p.checkScheduler(ctx)
+	}
 	outages := p.restarter.settled()
 	if !p.recorder.catchUp(ctx, p.End) {
 		p.record.doubt("the watch fell behind and did not catch up")

@@ -64,6 +64,7 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 	if err != nil {
 		return err
 	}
+	p.giveClaims(pod, a.Claims)
 	sent := time.Now()
 	if pod, err = p.target.Client().CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
 		if a.Shape != nil {
@@ -74,6 +75,9 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 	p.pods[scenario.PodLabel(a.Name, generation)] = pod.UID
 	p.did(history.Wrote{UID: pod.UID, Version: pod.ResourceVersion}, sent)
 	p.did(history.Requested{Pod: pod.UID, Tolerations: a.Tolerations}, sent)
+	if err := p.reserve(ctx, pod, a.Claims); err != nil {
+		return err
+	}
 	if a.Shape != nil && history.Finished(a.Shape.Status.Phase) {
 		return p.finishPod(ctx, scenario.FinishPod{Pod: a.Name, Phase: a.Shape.Status.Phase})
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,6 +54,7 @@ func newRecorder(client kubernetes.Interface, info target.Info, options Options)
 
 // feed is one kind of object to watch.
 type feed struct {
+	// probes is nil for a kind that has none.
 	probes *probeLog
 	list   func(context.Context, metav1.ListOptions) (metav1.ListInterface, error)
 	watch  func(context.Context, metav1.ListOptions) (watch.Interface, error)
@@ -74,6 +76,20 @@ func (r *recorder) start(ctx context.Context, background *sync.WaitGroup) error 
 		}
 		background.Go(func() { r.follow(ctx, f, version) })
 	}
+	return nil
+}
+
+// startRules adds the run's DeviceTaintRules, which not every cluster has.
+func (r *recorder) startRules(ctx context.Context, background *sync.WaitGroup) error {
+	rules := r.client.ResourceV1().DeviceTaintRules()
+	f := feed{watch: rules.Watch, list: func(ctx context.Context, o metav1.ListOptions) (metav1.ListInterface, error) {
+		return rules.List(ctx, o)
+	}}
+	version, err := r.currentVersion(ctx, f)
+	if err != nil {
+		return fmt.Errorf("listing the run's DeviceTaintRules: %w", err)
+	}
+	background.Go(func() { r.follow(ctx, f, version) })
 	return nil
 }
 
@@ -107,7 +123,7 @@ func (r *recorder) watchOnce(ctx context.Context, f feed, version *string) error
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	heard := func() {}
-	if !r.virtual {
+	if !r.virtual && f.probes != nil {
 		silence := time.AfterFunc(r.stretched(silentWatch), cancel)
 		defer silence.Stop()
 		heard = func() { silence.Reset(r.stretched(silentWatch)) }
@@ -141,7 +157,7 @@ func (r *recorder) watchOnce(ctx context.Context, f feed, version *string) error
 func (r *recorder) file(object metav1.Object, how watch.EventType, probes *probeLog) {
 	now, gone := time.Now(), how == watch.Deleted
 	at := history.Span{From: now, To: now}
-	if !r.virtual {
+	if !r.virtual && probes != nil {
 		// A watch keeps the API's order, so this write came after the last probe that it showed.
 		at.From = probes.see(object, now)
 	}
@@ -153,6 +169,10 @@ func (r *recorder) file(object metav1.Object, how watch.EventType, probes *probe
 			beganToLeave := rec.add(history.Event{What: history.PodSeen{Pod: object, Gone: gone}, At: at})
 			// A canary's eviction is counted by whoever offered it.
 			r.pulses.see(object, how, beganToLeave && !rec.departuresOnly, now)
+		}
+	case *resourcev1.DeviceTaintRule:
+		if rec := r.byNamespace[object.Labels[mark.HomeLabel]]; rec != nil {
+			rec.add(history.Event{What: history.RuleSeen{DeviceTaintRule: object}, At: at})
 		}
 	case *corev1.Node:
 		if rec := r.byNode[object.Name]; rec != nil {

@@ -135,6 +135,8 @@ func (l lineup) hides(other lineup, offset time.Duration) bool {
 			for _, of := range a.Resources() {
 				steps = append(steps, touch{of, at, at + a.Hold})
 			}
+		} else if scenario.OnDevices(scenario.Step{Action: action}) {
+			steps = append(steps, touch{scenario.WatchedSlices, at, at}) // no fault parts it from claims and rules
 		} else if parts := scenario.PartsOf(action); parts.Pod != "" {
 			steps = append(steps, touch{scenario.WatchedPods, at, at})
 		} else if len(parts.Nodes) > 0 {

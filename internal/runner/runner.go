@@ -73,6 +73,8 @@ type Runner struct {
 	hasStandby bool
 	// watchesBroken is true after a wave that closed or expired the subject's watches.
 	watchesBroken bool
+	// watchRules starts that watch, the first time that it is called.
+	watchRules func() error
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -97,6 +99,7 @@ func New(ctx context.Context, t target.Target, options Options) (*Runner, error)
 		return nil, err
 	}
 	r.canary = newCanary(r)
+	r.watchRules = sync.OnceValue(func() error { return r.recorder.startRules(ctx, &r.background) })
 	if !r.info.Virtual {
 		r.startProbes(ctx)
 	}
@@ -123,6 +126,11 @@ func (r *Runner) Play(ctx context.Context, all []*Played) error {
 		playable = append(playable, enter(p, cmp.Or(r.options.Slack/time.Duration(r.options.Stretch), oracle.MinSlack)))
 	}
 
+	if slices.ContainsFunc(playable, func(e entrant) bool { return slices.ContainsFunc(e.Scenario.Steps, scenario.Is[scenario.SetTaintRule]) }) {
+		if err := r.watchRules(); err != nil {
+			return err
+		}
+	}
 	ctx, stop := r.whileServed(ctx)
 	defer stop()
 	ctx, release := r.untilCrash(ctx)

@@ -48,6 +48,18 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 		return p.onlyNodes(ctx)
 	case scenario.CreateDaemonSet:
 		return p.createDaemonSet(ctx, a)
+	case scenario.AllocateClaim:
+		return p.allocateClaim(ctx, a)
+	case scenario.TaintDevice:
+		return p.taintDevice(ctx, a)
+	case scenario.UntaintDevice:
+		return p.untaintDevice(ctx, a)
+	case scenario.DeleteSlice:
+		return p.deleteSlice(ctx)
+	case scenario.SetTaintRule:
+		return p.setTaintRule(ctx, a)
+	case scenario.DeleteTaintRule:
+		return p.deleteTaintRule(ctx, a)
 	case scenario.RestartController:
 		return p.restarter.restart(whole, min(a.Down, left), a.NodeLifecycle)
 	case scenario.APIFault:
@@ -75,6 +87,8 @@ func needsOf(action scenario.Action) needs {
 	switch a := action.(type) {
 	case scenario.AddTaint, scenario.SetTaints, scenario.RemoveTaint:
 		return needs{requests: 1} // a stamp, or the event of a cancellation
+	case scenario.SetTaintRule, scenario.DeleteTaintRule, scenario.UntaintDevice, scenario.DeleteSlice:
+		return needs{requests: 1} // a status, or the event of a cancellation
 	case scenario.CreateDeployment:
 		return needs{loops: a.SetNodeName}
 	case scenario.SetNodeReady:
@@ -83,7 +97,8 @@ func needsOf(action scenario.Action) needs {
 		return needs{fails: a.Node}
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.DeleteNode, scenario.BootNode, scenario.CreateDaemonSet, scenario.RestartController, scenario.APIFault,
-		scenario.WatchFault, scenario.WriteFault, scenario.SetNode, scenario.OnlyNodes, scenario.CreateStatefulSet:
+		scenario.WatchFault, scenario.WriteFault, scenario.SetNode, scenario.OnlyNodes, scenario.CreateStatefulSet,
+		scenario.AllocateClaim, scenario.TaintDevice:
 	}
 	return needs{}
 }

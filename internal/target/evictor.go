@@ -10,6 +10,9 @@ import (
 // NoGuard is why shutdowns are not played for a command that has no guard.
 const NoGuard = "the command has no shutdown guard; name one with --extender-url"
 
+// NoDeviceEvictor is why devices are not played for a subject that does not claim them.
+const NoDeviceEvictor = "the subject does not evict for device taints; if it does, add device-taint-eviction to --replaces"
+
 // Evictor is the subject that a target is handed. The zero value is Kubernetes' own, and
 // restarting it restarts the controller manager.
 type Evictor struct {

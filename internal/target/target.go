@@ -139,9 +139,10 @@ type Info struct {
 // Components says who does each job, so that a subject gets no credit or blame
 // for Kubernetes' work: "kubernetes", "reference", a command, or "" for nobody.
 type Components struct {
-	TaintEviction string `json:"taintEviction"`
-	NodeLifecycle string `json:"nodeLifecycle"`
-	DaemonSet     string `json:"daemonSet"`
-	Admission     string `json:"admission"`
-	ShutdownGuard string `json:"shutdownGuard"`
+	TaintEviction  string `json:"taintEviction"`
+	NodeLifecycle  string `json:"nodeLifecycle"`
+	DaemonSet      string `json:"daemonSet"`
+	Admission      string `json:"admission"`
+	ShutdownGuard  string `json:"shutdownGuard"`
+	DeviceEviction string `json:"deviceEviction,omitempty"`
 }

@@ -38,6 +38,9 @@ func (p *life) allowance(l requirementSet) *allowance {
 		// What a subject may be trying depends on its pauses, and they on it. Too many pauses can only add tries.
 		a = p.allowanceIf(l, p.tries(a))
 	}
+	if p.apart != nil {
+		a = p.orApart(a, l)
+	}
 	if p.cache == nil {
 		p.cache = map[requirementSet]*allowance{}
 	}
@@ -81,6 +84,9 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 		p.inherit(held, v, inherited, pauses)
 		if l.has(waivePodIdentity) && len(held.windows) > 0 && p.passesForNamesake(v) {
 			held.last = Never
+		}
+		if l.has(waiveDeviceResync) {
+			p.actOnLeftovers(held, v, l)
 		}
 		if l.has(waiveRetry) {
 			p.abandonIfRefused(held, v, down, refused)

@@ -39,6 +39,7 @@ var excuses = []excuse{
 	{"it had just been created", mayStay, nil, func(p *life, _ spans) spans {
 		return spans{{longAgo, p.Versions[0].At.To + p.timing.slack}}
 	}},
+	{"its claims had just been reserved", mayBeLate, nil, (*life).untilReserved},
 	{"the subject was restarting", mayBeLate, nil, func(p *life, _ spans) spans { return p.timing.downtime(p.timing.slack) }},
 	{"the API had refused to delete it", mayBeLate, nil, (*life).backOffs},
 	{"the link kept the subject waiting, for events or for a reply", mayBeLate, nil, func(p *life, _ spans) spans { return p.timing.link.waiting }},

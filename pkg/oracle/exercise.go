@@ -12,7 +12,12 @@ const noticeable = time.Second
 // exercisedBy returns the timing requirements that a wrong subject would have been caught breaking.
 func exercisedBy(h History, lives []*life) requirementSet {
 	firstTaint := Never
-	for _, node := range h.Nodes {
+	for _, rule := range h.TaintRules {
+		for _, v := range rule.Versions {
+			firstTaint = min(firstTaint, v.At.To)
+		}
+	}
+	for _, node := range slices.Concat(h.Nodes, h.Devices) {
 		if i := slices.IndexFunc(node.Versions, func(v NodeVersion) bool { return len(v.Taints) > 0 }); i >= 0 {
 			firstTaint = min(firstTaint, node.Versions[i].At.To)
 		}

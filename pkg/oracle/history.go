@@ -24,6 +24,7 @@ type History struct {
 	Pods      []Pod        `json:"pods,omitempty"`
 	Workloads []Workload   `json:"workloads,omitempty"`
 	Outages   []Outage     `json:"outages,omitempty"`
+	DeviceRecord
 	// Refusals are the spans in which the API may have refused to delete pods.
 	Refusals []Interval `json:"refusals,omitempty"`
 	// WatchFaults, in the order of their ends, and WriteFaults are what was done to the subject's link.
@@ -142,6 +143,7 @@ type Pod struct {
 	// Requested are the tolerations that the scenario asked for, before admission.
 	Requested []corev1.Toleration `json:"requested,omitempty"`
 	Protections
+	Claims []Reservation `json:"claims,omitempty"`
 	// Versions are in the API's order; the first is its creation.
 	Versions []PodVersion `json:"versions"`
 }

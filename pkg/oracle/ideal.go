@@ -26,6 +26,9 @@ func idealHistory(s scenario.Scenario) History {
 	for i, name := range s.Nodes() {
 		r.Nodes, r.nodes[name] = append(r.Nodes, Node{Name: name}), i
 	}
+	for _, name := range s.Devices() {
+		r.Devices = append(r.Devices, Node{Name: name})
+	}
 	for _, step := range s.Steps {
 		if restart, ok := step.Action.(scenario.RestartController); ok && restart.NodeLifecycle {
 			r.Conditions.RecoveryWait = RecoveryWaitFor(r.stretch().of(usualGracePeriod))
@@ -36,6 +39,7 @@ func idealHistory(s scenario.Scenario) History {
 			r.recordOtherNodes(change)
 			r.scheduleWaiting(change.Node.Name)
 		}
+		r.recordDevices(change, scenario.Is[scenario.DeleteSlice](step))
 		for _, pod := range change.Pods {
 			r.recordPod(pod)
 		}
@@ -83,6 +87,9 @@ func (r *rehearsal) admit(pod *scenario.PodState) bool {
 func (r *rehearsal) add(pod *scenario.PodState) {
 	record := Pod{Name: pod.Name, Label: scenario.PodLabel(pod.Name, pod.Generation)}
 	record.Budget = pod.Budget
+	for _, claim := range pod.Claims {
+		record.Claims = append(record.Claims, Reservation{slices.Index(r.state.Claims, claim), instant(r.state.Now)})
+	}
 	if pod.Workload != nil {
 		record.Workload = pod.Name
 	}
@@ -135,6 +142,25 @@ func (r *rehearsal) recordNode(node *scenario.NodeState, reported bool) {
 	r.liftInBlackout(node)
 	version.Taints = taintsOn(node)
 	record.Versions = append(record.Versions, version)
+}
+
+func (r *rehearsal) recordDevices(change scenario.Change, sliceDeleted bool) {
+	now := instant(r.state.Now)
+	if claim := change.Claim; claim != nil {
+		r.Allocations = append(r.Allocations, Allocation{claim.Name, now, claim.Devices, claim.Tolerations})
+	}
+	for _, device := range change.Devices {
+		r.AddDeviceVersion(device.Name, NodeVersion{At: now, Actor: Actor{ByStep: true}, Taints: taintsOn(device), Deleted: sliceDeleted})
+	}
+	if change.Rule == "" {
+		return
+	}
+	version := RuleVersion{At: now, Deleted: true}
+	if i := slices.IndexFunc(r.state.Rules, func(rule scenario.SetTaintRule) bool { return rule.Name == change.Rule }); i >= 0 {
+		version = RuleVersion{At: now, Device: r.state.Rules[i].Device, Taint: Taint(r.state.Rules[i].Taint)}
+	}
+	rule := r.Rule(change.Rule)
+	rule.Versions = append(rule.Versions, version)
 }
 
 func taintsOn(node *scenario.NodeState) []Taint {

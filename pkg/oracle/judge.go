@@ -61,6 +61,7 @@ func examine(h History, w Waivers) *judgement {
 	j.checkStrays()
 	j.checkNodes()
 	j.checkFailovers()
+	j.checkRuleStatus()
 	j.checkWorkloads(w.Has(ShutdownLoop))
 	return j
 }

@@ -15,6 +15,7 @@ var (
 	waiveOverflow         = setOf(Overflow)
 	waiveRetry            = setOf(Retry)
 	waivePodIdentity      = setOf(PodIdentity)
+	waiveEmptyEffect      = setOf(EmptyEffect)
 	waiveAll              = ^strict
 )
 
@@ -26,6 +27,9 @@ func (p *life) possibleDeviations() requirementSet {
 	}
 	if p.Budget {
 		possible |= waiveBudget
+	}
+	if len(p.leftovers) > 0 {
+		possible |= waiveDeviceResync | waiveOverflow | waiveEmptyEffect
 	}
 	if len(p.timing.refusals) > 0 {
 		possible |= waiveRetry
@@ -44,6 +48,9 @@ func (p *life) possibleDeviations() requirementSet {
 		possible |= waiveTimeAdded
 		if slices.ContainsFunc(graces, grace.hidden) {
 			possible |= waiveTolerationOrder
+		}
+		if slices.ContainsFunc(graces, func(g grace) bool { return g.withEffect != nil }) {
+			possible |= waiveEmptyEffect
 		}
 		if slices.ContainsFunc(graces, grace.overflows) {
 			possible |= waiveOverflow
@@ -79,8 +86,11 @@ func (v *view) ownChoices(l requirementSet, t timing, restart *Interval) choices
 		if restart != nil {
 			count(*restart)
 		} else {
-			count(taint.start)
+			v.graces[i].offer(&one, v.startOf(&taint, t), l)
 			if l.has(waiveTimeAdded) {
+				if taint.grip != nil {
+					count(taint.start) // from the binding, as for a node
+				}
 				count(t.link.hidden.learned(v.startAt(taint.appeared, t)))
 				if outage := taint.restarted; outage != nil {
 					count(Interval{outage.Started - t.grain, outage.Ready})
@@ -103,6 +113,9 @@ func (g grace) offer(c *choices, start Interval, l requirementSet) {
 	c.allow(g.deadline(start))
 	if l.has(waiveOverflow) && !g.forever && g.overflows() {
 		c.allow(anyTimeOrNever)
+	}
+	if l.has(waiveEmptyEffect) && g.withEffect != nil {
+		g.withEffect.offer(c, start, l)
 	}
 	if l.has(waiveTolerationOrder) && g.hidden() {
 		grace{matched: true, shortest: *g.first, longest: *g.first}.offer(c, start, l)

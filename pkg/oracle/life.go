@@ -22,6 +22,9 @@ type life struct {
 	namesake *life
 	// stale is the pod as a subject sees it that trusts its caches, if the link kept them behind.
 	stale *life
+	// apart is the pod as an evictor for nodes alone sees it, and as one for devices alone does, where the two kinds meet.
+	apart     []*life
+	leftovers []leftover
 	// deviations are the waivers that bear on it, and cache has its allowance under sets of them.
 	deviations requirementSet
 	cache      map[requirementSet]*allowance
@@ -35,16 +38,14 @@ func livesOf(h History, t timing) []*life {
 		nodes[node.Name], hosts[node.Name] = nodeStates(node, t), &h.Nodes[i]
 	}
 	var lives []*life
+	bothKinds := h.meetsBothKinds(nodes)
 	lastOfName := map[string]*life{}
 	for _, pod := range h.Pods {
 		if len(pod.Versions) == 0 {
 			continue
 		}
 		workload, _ := h.workload(pod.Workload)
-		p := &life{Pod: pod, views: viewsOf(podStates(pod), nodes, t), timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet}
-		if len(p.views) == 0 {
-			continue // only a damaged history, whose times run backwards, has none
-		}
+		p := &life{Pod: pod, timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet}
 		if old := lastOfName[pod.Name]; old != nil {
 			if last := old.Versions[len(old.Versions)-1]; pod.Versions[0].At.From-t.link.podsHidden.endFrom(last.At.To) <= t.slack {
 				p.namesake = old
@@ -53,14 +54,45 @@ func livesOf(h History, t timing) []*life {
 		if name := pod.Versions[len(pod.Versions)-1].Node; name != "" {
 			p.host = cmp.Or(hosts[name], &Node{Name: name})
 		}
-		p.retired, p.deviations, lastOfName[pod.Name] = p.finishExcused(), p.possibleDeviations(), p
-		if p.stale = p.behind(nodes); p.stale != nil {
-			p.deviations |= p.stale.deviations | waiveStaleView
+		devices := h.sources(h.heldBy(pod), t)
+		p.leftovers = h.leftoversOf(pod, t)
+		blank := *p
+		if !p.face(holdersOf(pod, nodes, devices)) {
+			continue // only a damaged history, whose times run backwards, has no views
 		}
-		lives = append(lives, p)
+		if bothKinds {
+			ofNode, ofDevices := blank, blank
+			ofNode.Claims, ofNode.leftovers = nil, nil
+			p.divide(0, &ofNode, nodes)
+			p.divide(1, &ofDevices, holdersOf(pod, nil, devices))
+		}
+		lives, lastOfName[pod.Name] = append(lives, p), p
 	}
 	shareQueue(lives, h.Conditions.RequestRate/float64(max(t.stretch, 1)), t)
 	return lives
+}
+
+// face works out the pod's views of what holds its taints, and reports whether it has any.
+func (p *life) face(h holders) bool {
+	if p.views = viewsOf(podStates(p.Pod), h, p.timing); len(p.views) == 0 {
+		return false
+	}
+	p.retired, p.deviations = p.finishExcused(), p.possibleDeviations()
+	if p.stale = p.behind(h); p.stale != nil {
+		p.deviations |= p.stale.deviations | waiveStaleView
+	}
+	return true
+}
+
+// divide adds the ith of the pod's lives apart.
+func (p *life) divide(i int, part *life, h holders) {
+	if old := p.namesake; old != nil && i < len(old.apart) {
+		part.namesake = old.apart[i]
+	}
+	if part.face(h) {
+		part.retired = p.retired
+		p.apart, p.deviations = append(p.apart, part), p.deviations|part.deviations
+	}
 }
 
 func (h History) workload(name string) (Workload, bool) {

@@ -62,7 +62,7 @@ func (g gap) broken() bool { return g.Then != scenario.WatchResumes }
 type linkTiming struct {
 	gaps   []gap
 	writes []WriteFault
-	// A change to a pod or a node within one of these may stay unknown to the subject until its end.
+	// A change to a pod, or to a node or a device, within one of these may stay unknown to the subject until its end.
 	podsHidden, nodesHidden, hidden spans
 	// waiting is when the subject may rightly do nothing.
 	waiting spans
@@ -197,7 +197,9 @@ func (r *rehearsal) recordLinkFaults() {
 		at := Interval{fault.From, min(fault.To, r.Until)}
 		if a, ok := fault.Action.(scenario.WatchFault); ok {
 			for _, of := range a.Resources() {
-				r.WatchFaults = append(r.WatchFaults, WatchFault{Of: of, Then: a.Then, At: at, Resumed: &at.To, Watches: 1})
+				if !of.OfDevices() || r.hasDevices() {
+					r.WatchFaults = append(r.WatchFaults, WatchFault{Of: of, Then: a.Then, At: at, Resumed: &at.To, Watches: 1})
+				}
 			}
 		} else if a, ok := fault.Action.(scenario.WriteFault); ok {
 			f := WriteFault{Kind: a.Fault, At: at}

@@ -13,7 +13,7 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-var timingWaivers = setOf(TolerationUpdate, TaintChange, TimeAdded, TolerationOrder, Overflow, Retry, PodIdentity, StaleView, RecoveredNode, DisruptionBudget)
+var timingWaivers = setOf(TolerationUpdate, TaintChange, TimeAdded, TolerationOrder, Overflow, Retry, PodIdentity, StaleView, RecoveredNode, DisruptionBudget, EmptyEffect, DeviceResync)
 
 func TestEveryRequirementFitsTheSet(t *testing.T) {
 	if got := setOf(Requirements()...).list(); !slices.Equal(got, Requirements()) {

@@ -19,6 +19,10 @@ type activeTaint struct {
 	restarted *Outage
 	// undated means that the start lives only in the subject's memory, or in its own stamp.
 	undated bool
+	// postdated means that its timeAdded lay ahead when it was written.
+	postdated bool
+	// grip is set for a device's taint.
+	grip *grip
 }
 
 // nodeState is a node's NoExecute taints from one change to the next.
@@ -153,7 +157,7 @@ func (n *nodeTracker) fresh(taint Taint, at Interval) activeTaint {
 	active := activeTaint{Taint: taint, start: appeared, appeared: appeared, undated: taint.TimeAdded == nil}
 	if stamp := taint.TimeAdded; stamp != nil {
 		dated := Interval{after(*stamp, -n.timing.skew()), after(*stamp, n.timing.grain)}
-		if *stamp > at.From {
+		if active.postdated = *stamp > at.To; *stamp > at.From {
 			active.start = appeared.hull(dated)
 		} else {
 			active.start = Interval{min(dated.From, appeared.From), min(dated.To, appeared.To)}

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -31,6 +32,9 @@ func plan(s scenario.Scenario, slack time.Duration, withExercised bool) Forecast
 			// On paper nothing is evicted, but in a run the old pod may be long gone.
 			if may := old.allowance(strict).may; len(may) > 0 && after(may[0].From, slack) < p.Versions[0].At.From {
 				p.namesake = nil
+				for _, part := range p.apart {
+					part.namesake = nil
+				}
 			}
 		}
 		// A pod whose deadline a change may have put off is not waited for.
@@ -60,6 +64,9 @@ func plan(s scenario.Scenario, slack time.Duration, withExercised bool) Forecast
 	}
 	for _, p := range lives {
 		p.timing.end = max(s.Until, forecast.Settled+1)
+	}
+	if t.end = s.Until; slices.ContainsFunc(h.TaintRules, func(r TaintRule) bool { return r.outlasts(t) }) {
+		fixed |= setOf(RuleStatus)
 	}
 	forecast.Exercised = (fixed | exercisedBy(h, lives)).list()
 	return forecast

@@ -17,6 +17,7 @@ type podState struct {
 	node        string
 	bound       Interval
 	tolerations []corev1.Toleration
+	hasDevices  bool
 	phase       corev1.PodPhase
 	// rejected is when the kubelet turned it away for a taint, if it did.
 	rejected *Interval
@@ -32,7 +33,7 @@ func finished(phase corev1.PodPhase) bool {
 // podStates follows a pod up to its deletion, leaving out what the subject wrote to its tolerations.
 func podStates(pod Pod) []podState {
 	first := pod.Versions[0]
-	states := []podState{{at: first.At, node: first.Node, bound: first.At, tolerations: first.Tolerations}}
+	states := []podState{{at: first.At, node: first.Node, bound: first.At, tolerations: first.Tolerations, hasDevices: len(pod.Claims) > 0}}
 	for _, version := range pod.Versions {
 		if version.leaving() {
 			break

@@ -48,10 +48,17 @@ func shareQueue(lives []*life, rate float64, t timing) {
 	}
 	if queue := queueOf(changes, rate, t.slack); len(queue) > 0 {
 		for _, p := range lives {
-			if p.queue, p.cache = queue, nil; p.stale != nil {
-				p.stale.queue, p.stale.cache = queue, nil
-			}
+			p.join(queue)
 		}
+	}
+}
+
+func (p *life) join(queue spans) {
+	if p.queue, p.cache = queue, nil; p.stale != nil {
+		p.stale.join(queue)
+	}
+	for _, part := range p.apart {
+		part.join(queue)
 	}
 }
 

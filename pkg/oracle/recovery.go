@@ -22,7 +22,9 @@ func RecoveryWaitFor(gracePeriod time.Duration) Interval {
 	return Interval{gracePeriod, max(gracePeriod, usualGracePeriod)}
 }
 
-func marksFailure(taint activeTaint) bool { return slices.Contains(failureKeys[:], taint.Key) }
+func marksFailure(taint activeTaint) bool {
+	return taint.grip == nil && slices.Contains(failureKeys[:], taint.Key)
+}
 
 func (v *view) hasFailureTaint() bool { return slices.ContainsFunc(v.node.taints, marksFailure) }
 
@@ -36,7 +38,7 @@ func (v *view) otherDeadline(t timing) Interval {
 	deadline := instant(Never)
 	for i, taint := range v.node.taints {
 		if !marksFailure(taint) {
-			one := v.graces[i].deadline(v.startAt(taint.start, t))
+			one := v.deadlineFrom(i, t)
 			deadline = Interval{min(deadline.From, one.From), min(deadline.To, one.To)}
 		}
 	}

@@ -39,6 +39,9 @@ const (
 	DisruptionBudget Requirement = "disruption-budget"
 	ShutdownLoop     Requirement = "shutdown-loop"
 	RecoveredNode    Requirement = "recovered-node"
+	EmptyEffect      Requirement = "empty-effect"
+	RuleStatus       Requirement = "rule-status"
+	DeviceResync     Requirement = "device-resync"
 )
 
 type definition struct {
@@ -70,6 +73,9 @@ var definitions = []definition{
 	{DisruptionBudget, true, "a PodDisruptionBudget does not hold back a taint eviction"},
 	{ShutdownLoop, true, "a shutting-down node is not fed replacement pods, and the workload comes back"},
 	{RecoveredNode, true, "a failure taint does not evict from a node that is Ready again, or that reports soon after a restart"},
+	{EmptyEffect, true, "a claim's toleration with no effect matches a device's NoExecute taint"},
+	{RuleStatus, true, "a DeviceTaintRule's status says whether it has pods to evict"},
+	{DeviceResync, true, "a slice that was deleted, or a claim that was allocated anew, while the watch was down is noticed"},
 }
 
 // Requirements lists every requirement, the core ones first.

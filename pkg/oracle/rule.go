@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,6 +16,12 @@ import (
 //
 // where start is the later of the taint's start and the pod's binding. The
 // pod's deadline is the earliest of them.
+//
+// The taints of the pod's devices count too. As the API documents them, they differ in three ways:
+//
+//	the tolerations are those of the claim that holds the device, not the pod's
+//	start is the taint's start alone, however late the pod came
+//	a taint that is not tolerated may wait for a timeAdded that lies ahead
 
 // grace is what a pod's tolerations say about one taint.
 type grace struct {
@@ -24,6 +31,25 @@ type grace struct {
 	shortest, longest int64
 	// first is the seconds of the first match, or nil if that has none.
 	first *int64
+	// waits means that an untolerated taint may wait for its start.
+	waits bool
+	// withEffect is what those of a claim's tolerations say that name an effect, if that differs.
+	withEffect *grace
+}
+
+// graceOf is what answers the taint, for a pod with those tolerations of its own.
+func (a activeTaint) graceOf(own []corev1.Toleration) grace {
+	tolerations := a.tolerations(own)
+	g := graceFor(a.Taint, tolerations)
+	if a.grip == nil {
+		return g
+	}
+	g.waits = a.postdated
+	named := graceFor(a.Taint, slices.DeleteFunc(slices.Clone(tolerations), func(t corev1.Toleration) bool { return t.Effect == "" }))
+	if named.waits = g.waits; named.forever != g.forever {
+		g.withEffect = &named
+	}
+	return g
 }
 
 func graceFor(taint Taint, tolerations []corev1.Toleration) grace {
@@ -53,6 +79,8 @@ func graceFor(taint Taint, tolerations []corev1.Toleration) grace {
 // several finite tolerations counts, so it runs from the shortest to the longest.
 func (g grace) deadline(start Interval) Interval {
 	switch {
+	case !g.matched && g.waits:
+		return Interval{longAgo, start.To}
 	case !g.matched:
 		return instant(longAgo)
 	case g.forever:

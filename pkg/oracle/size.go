@@ -41,6 +41,7 @@ func Work(h History) int {
 	}
 	for _, pod := range h.Pods {
 		weight := 1
+		sixteenths += len(pod.Versions) * h.deviceWork(pod, faults)
 		for i, version := range pod.Versions {
 			if i > 0 && !sameTolerations(version.Tolerations, pod.Versions[i-1].Tolerations) {
 				weight = min(weight+1, heaviestPair) // each edit leaves a deadline that a waiver carries along

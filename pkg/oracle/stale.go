@@ -56,12 +56,14 @@ func (p *life) passesForNamesake(v *view) bool {
 		return false
 	}
 	listed := viewAt(p.views, p.timing.link.podsHidden.endFrom(born.To))
-	if v.pod.edits > listed.pod.edits || v.node.changes > listed.node.changes {
+	// Devices are tied to a pod by its UID, so a subject that has the wrong one may miss later changes too.
+	byDevices := len(p.Claims) > 0 && !v.hasNodeTaint()
+	if !byDevices && (v.pod.edits > listed.pod.edits || v.node.changes > listed.node.changes) {
 		return false
 	}
 	for old := p.namesake; old != nil; old = old.namesake {
 		if slices.ContainsFunc(old.Versions, func(was PodVersion) bool {
-			return was.Node == v.pod.node && sameTolerations(was.Tolerations, v.pod.tolerations)
+			return was.Node == v.pod.node && (byDevices || sameTolerations(was.Tolerations, v.pod.tolerations))
 		}) {
 			return true
 		}
@@ -114,7 +116,7 @@ func (p *life) changedIn(g gap) bool {
 	return slices.ContainsFunc(p.views, func(v view) bool {
 		// A new list may also lose a countdown that was running.
 		return (v.hasDeadline() && g.Then.Relists() && v.held.overlaps(during)) ||
-			(g.Of == scenario.WatchedPods && v.pod.at.overlaps(during)) || (g.Of == scenario.WatchedNodes && v.node.at.overlaps(during))
+			(g.Of == scenario.WatchedPods && v.pod.at.overlaps(during)) || (g.Of != scenario.WatchedPods && v.node.at.overlaps(during))
 	})
 }
 

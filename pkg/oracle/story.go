@@ -62,18 +62,20 @@ func (v *view) why() string {
 		return "it is not bound to a node"
 	case v.node.deleted:
 		return "its node was deleted"
+	case len(v.node.taints) == 0 && v.pod.hasDevices:
+		return "neither its node nor its devices have a NoExecute taint"
 	case len(v.node.taints) == 0:
 		return "its node has no NoExecute taint"
 	case !v.hasDeadline():
 		keys := make([]string, len(v.node.taints))
 		for i, taint := range v.node.taints {
-			keys[i] = taint.Key
+			keys[i] = taint.name()
 		}
 		return "it tolerates " + strings.Join(keys, " and ") + " forever"
 	}
 	taint, g := v.node.taints[v.decisive], v.graces[v.decisive]
 	if !g.matched {
-		return "it does not tolerate " + taint.Key
+		return "it does not tolerate " + taint.name()
 	}
 	length := fmt.Sprintf("%ds", g.longest)
 	if g.shortest != g.longest {
@@ -81,14 +83,14 @@ func (v *view) why() string {
 	}
 	from := clock(taint.start.To)
 	switch {
-	case v.pod.bound.To > taint.start.To:
+	case v.pod.bound.To > taint.start.To && taint.grip == nil:
 		from = "its binding at " + clock(v.pod.bound.To)
 	case taint.start.To-taint.start.From > 2*timestampGrain:
 		from = "no later than " + from
 	case taint.TimeAdded != nil:
 		from = "timeAdded at " + from
 	}
-	return fmt.Sprintf("it tolerates %s for %s from %s", taint.Key, length, from)
+	return fmt.Sprintf("it tolerates %s for %s from %s", taint.name(), length, from)
 }
 
 // cancellationStory tells the change that ended the pod's last countdown.
@@ -135,6 +137,8 @@ func (p *life) cause(r Requirement, v *view) string {
 			}
 		}
 		return "the API refused deletes only from " + clock(refusal.From) + " to " + clock(refusal.To)
+	case r == DeviceResync && len(p.leftovers) > 0:
+		return p.leftovers[0].story + "; " + v.why()
 	case r == RecoveredNode:
 		return p.recoveryStory()
 	case r == DisruptionBudget:
@@ -144,7 +148,10 @@ func (p *life) cause(r Requirement, v *view) string {
 	}
 	for i, g := range v.graces {
 		if r == TolerationOrder && g.hidden() {
-			return fmt.Sprintf("its infinite toleration of %s is listed after one of %ds", v.node.taints[i].Key, *g.first)
+			return fmt.Sprintf("its infinite toleration of %s is listed after one of %ds", v.node.taints[i].name(), *g.first)
+		}
+		if r == EmptyEffect && g.withEffect != nil {
+			return "its claim's toleration of " + v.node.taints[i].name() + " names no effect, and so matches them all"
 		}
 		for _, seconds := range []int64{g.longest, g.shortest} {
 			if r == Overflow && overflows(seconds) {

@@ -80,14 +80,25 @@ func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
 func (v *view) applyRule(t timing) {
 	v.rule, v.decisive = instant(Never), -1
 	for i, taint := range v.node.taints {
-		g := graceFor(taint.Taint, v.pod.tolerations)
-		v.graces = append(v.graces, g)
-		deadline := g.deadline(v.startAt(taint.start, t))
+		v.graces = append(v.graces, taint.graceOf(v.pod.tolerations))
+		deadline := v.deadlineFrom(i, t)
 		if deadline.To < v.rule.To {
 			v.decisive = i
 		}
 		v.rule = Interval{min(v.rule.From, deadline.From), min(v.rule.To, deadline.To)}
 	}
+}
+
+// deadlineFrom is the window that the ith taint gives.
+func (v *view) deadlineFrom(i int, t timing) Interval {
+	return v.graces[i].deadline(v.startOf(&v.node.taints[i], t))
+}
+
+func (v *view) startOf(taint *activeTaint, t timing) Interval {
+	if taint.grip != nil {
+		return taint.start
+	}
+	return v.startAt(taint.start, t)
 }
 
 // startAt holds a taint's start back until the pod's binding.
@@ -112,7 +123,7 @@ func (v *view) finished() bool { return finished(v.pod.phase) }
 // retired reports whether the pod has finished, other than for a taint that is still there.
 func (v *view) retired() bool {
 	for i, taint := range v.node.taints {
-		if v.pod.rejected != nil && !v.graces[i].matched && taint.appeared.To <= v.pod.rejected.From {
+		if v.pod.rejected != nil && taint.grip == nil && !v.graces[i].matched && taint.appeared.To <= v.pod.rejected.From {
 			return false
 		}
 	}

@@ -27,9 +27,10 @@ type shorthand interface {
 
 // actions are in the order of their kinds.
 var actions = []Action{
-	APIFault{}, BindPod{}, BootNode{}, CreateDaemonSet{}, CreateDeployment{}, CreatePod{}, CreateStatefulSet{}, DeleteNode{}, DeletePod{},
-	FinishPod{}, OnlyNodes{}, RestartController{}, SetNode{}, SetNodeReady{}, SetTaints{}, SetTolerations{}, ShutdownNode{}, AddTaint{}, RemoveTaint{},
-	WatchFault{}, WriteFault{},
+	AllocateClaim{}, APIFault{}, BindPod{}, BootNode{}, CreateDaemonSet{}, CreateDeployment{}, CreatePod{}, CreateStatefulSet{}, DeleteNode{}, DeletePod{},
+	DeleteSlice{}, DeleteTaintRule{}, FinishPod{},
+	OnlyNodes{}, RestartController{}, SetNode{}, SetNodeReady{}, SetTaintRule{}, SetTaints{}, SetTolerations{}, ShutdownNode{},
+	AddTaint{}, TaintDevice{}, RemoveTaint{}, UntaintDevice{}, WatchFault{}, WriteFault{},
 }
 
 // Actions returns a blank action of every kind.

@@ -13,6 +13,7 @@ type Parts struct {
 	// Pod is the pod that the step creates or acts on. A workload is none.
 	Pod         string
 	Nodes       []string
+	Devices     []string
 	Tolerations []corev1.Toleration
 	Taints      []Taint
 	// Key is that of a taint which the step names and does not write.
@@ -154,4 +155,14 @@ func (f *form) tolerations(tolerations *[]corev1.Toleration, required bool) {
 	})
 	share(f, tolerations, &f.parts.Tolerations)
 	f.block = true
+}
+
+// oneTaint is the fields of the one taint that a step writes. It reports false if an edit has taken that away.
+func (f *form) oneTaint(taint *Taint) bool {
+	bind(f, taint, object.taint, func() []field { return encodeTaint(*taint) })
+	taints := []Taint{*taint}
+	if share(f, &taints, &f.parts.Taints); len(taints) > 0 {
+		*taint = taints[0]
+	}
+	return len(taints) > 0
 }

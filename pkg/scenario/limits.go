@@ -13,9 +13,13 @@ const (
 
 // Limits on a scenario.
 const (
-	maxSteps = 5000
-	maxPods  = 2000
-	maxNodes = 500
+	maxSteps   = 5000
+	maxPods    = 2000
+	maxNodes   = 500
+	maxDevices = 32
+	maxClaims  = 2000
+	// The API bounds a device's taints and a claim's tolerations, and a claim's pods.
+	maxDeviceListed, maxClaimUsers = 16, 256
 	// maxTaints bounds the taints that a node has at once.
 	maxTaints = 1000
 	// maxListed bounds the tolerations of a pod and the taints of a step.

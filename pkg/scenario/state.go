@@ -19,6 +19,11 @@ type State struct {
 	LinkFaults        []LinkFault
 	// OnlyNodes, if set, are all the nodes of the cluster.
 	OnlyNodes []string
+	// Devices have the taints that the slice gives them. Claims are all allocations, in order, and Rules those that exist.
+	Devices   []*NodeState
+	Claims    []*ClaimState
+	Rules     []SetTaintRule
+	published bool
 
 	// named has the latest holder of each pod's or workload's name.
 	named    map[string]*PodState
@@ -51,6 +56,7 @@ type PodState struct {
 	Finished bool
 	// Budget means that it has a PodDisruptionBudget.
 	Budget bool
+	Claims []*ClaimState
 
 	// outside means that it is not in the scenario's namespace.
 	outside   bool
@@ -61,7 +67,7 @@ type PodState struct {
 // Deleted reports whether a step has deleted the pod, or taken its name.
 func (p *PodState) Deleted() bool { return p.deletedBy > 0 }
 
-// NodeState is a node. Its Taints are edited in place.
+// NodeState is a node, or a device. Its Taints are edited in place.
 type NodeState struct {
 	Name   string
 	Taints []Taint
@@ -83,6 +89,10 @@ func (n *NodeState) ShuttingDown() bool { return n.shutDownBy > 0 }
 type Change struct {
 	Pods []*PodState
 	Node *NodeState
+	// Devices are those that it changed in the slice, and Rule names the rule that it set or deleted.
+	Devices []*NodeState
+	Rule    string
+	Claim   *ClaimState
 	// Reported means that the node's kubelet reported its health.
 	Reported bool
 	// Moot means that the step found no pod or taint to act on.

@@ -14,7 +14,15 @@ type Watched string
 const (
 	WatchedPods  Watched = "pods"
 	WatchedNodes Watched = "nodes"
+	// WatchedDevices stands in a step for the three that follow.
+	WatchedDevices Watched = "devices"
+	WatchedClaims  Watched = "resourceclaims"
+	WatchedSlices  Watched = "resourceslices"
+	WatchedRules   Watched = "devicetaintrules"
 )
+
+// OfDevices reports whether only an evictor for device taints needs the resource.
+func (w Watched) OfDevices() bool { return w != WatchedPods && w != WatchedNodes }
 
 // WatchEnd is what becomes of a watch when a fault lets go of it.
 type WatchEnd string
@@ -34,7 +42,7 @@ func (e WatchEnd) Relists() bool { return e == WatchExpires || e == WatchRefused
 
 // WatchFault holds back the subject's watches for Hold, and then lets go of them.
 type WatchFault struct {
-	// Of is empty for both pods and nodes.
+	// Of is empty for all of them.
 	Of   Watched
 	Hold time.Duration
 	Then WatchEnd
@@ -48,10 +56,14 @@ func (WatchFault) Kind() string { return "watchFault" }
 
 // Resources lists those whose watches it disturbs.
 func (a WatchFault) Resources() []Watched {
-	if a.Of == "" {
-		return []Watched{WatchedPods, WatchedNodes}
+	switch a.Of {
+	case "":
+		return []Watched{WatchedPods, WatchedNodes, WatchedClaims, WatchedSlices, WatchedRules}
+	case WatchedDevices:
+		return []Watched{WatchedClaims, WatchedSlices, WatchedRules}
+	default:
+		return []Watched{a.Of}
 	}
-	return []Watched{a.Of}
 }
 
 func (a WatchFault) form(f *form) Action {
@@ -65,7 +77,7 @@ func (a WatchFault) form(f *form) Action {
 
 func (a WatchFault) apply(s *State) {
 	if a.Of != "" {
-		oneOf(s, "of", a.Of, WatchedPods, WatchedNodes)
+		oneOf(s, "of", a.Of, WatchedPods, WatchedNodes, WatchedDevices)
 	}
 	oneOf(s, "then", a.Then, WatchResumes, WatchCloses, WatchExpires, WatchRefused)
 	s.span("hold", a.Hold, 0)

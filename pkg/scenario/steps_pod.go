@@ -16,6 +16,8 @@ type CreatePod struct {
 	Shape *corev1.Pod
 	// DisruptionBudget gives the pod a PodDisruptionBudget that allows nothing.
 	DisruptionBudget bool
+	// Claims name those whose devices it uses.
+	Claims []string
 }
 
 func (CreatePod) Kind() string { return "createPod" }
@@ -34,6 +36,7 @@ func (a CreatePod) form(f *form) Action {
 	})
 	f.shareNode(&a.Node)
 	f.tolerations(&a.Tolerations, false)
+	f.names("claims", &a.Claims)
 	f.flag("disruptionBudget", &a.DisruptionBudget)
 	fragment(f, &a.Shape)
 	return a
@@ -50,6 +53,7 @@ func (a CreatePod) apply(s *State) {
 	if pod.outside = a.Shape != nil && a.Shape.Namespace != ""; finishes(a.Shape) {
 		pod.Phase, pod.Finished = a.Shape.Status.Phase, true
 	}
+	s.reserve(pod, a)
 	previous := s.named[a.Name]
 	if s.addPod(pod, 1); previous == nil {
 		return

@@ -47,13 +47,10 @@ type AddTaint struct {
 func (AddTaint) Kind() string { return "taint" }
 
 func (a AddTaint) form(f *form) Action {
-	f.onNode(&a.Node)
-	bind(f, &a.Taint, object.taint, func() []field { return encodeTaint(a.Taint) })
-	taints := []Taint{a.Taint}
-	if share(f, &taints, &f.parts.Taints); len(taints) == 0 {
+	if f.onNode(&a.Node); !f.oneTaint(&a.Taint) {
 		return nil
 	}
-	return AddTaint{a.Node, taints[0]}
+	return a
 }
 
 func (AddTaint) fromKubectl(d *decoder, n *yaml.Node) Action {

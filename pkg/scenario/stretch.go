@@ -20,11 +20,7 @@ func (s Scenario) Stretched(factor int) Scenario {
 	s.Stretch, s.Until, s.Steps, s.Expect = factor, z.length(s.Until), slices.Clone(s.Steps), nil
 	for _, step := range s.Steps {
 		// Taints come first: the oldest of them decides which tolerations may run out.
-		if a, ok := step.Action.(AddTaint); ok {
-			z.taint(a.Taint)
-		} else if a, ok := step.Action.(SetTaints); ok {
-			z.taints(a.Taints)
-		}
+		z.taints(PartsOf(step.Action).Taints)
 	}
 	z.horizon = int64((s.Until + z.oldest + time.Hour) / time.Second)
 	for i, step := range s.Steps {
@@ -65,6 +61,15 @@ func (z *stretcher) action(action Action) Action {
 	case SetTaints:
 		a.Taints = z.taints(a.Taints)
 		return a
+	case AllocateClaim:
+		a.Tolerations = z.tolerations(a.Tolerations)
+		return a
+	case TaintDevice:
+		a.Taint = z.taint(a.Taint)
+		return a
+	case SetTaintRule:
+		a.Taint = z.taint(a.Taint)
+		return a
 	case RestartController:
 		a.Down = z.length(a.Down)
 		return a
@@ -77,7 +82,8 @@ func (z *stretcher) action(action Action) Action {
 	case WriteFault:
 		a.For = z.length(a.For)
 		return a
-	case BindPod, DeletePod, FinishPod, RemoveTaint, DeleteNode, SetNode, SetNodeReady, ShutdownNode, BootNode, OnlyNodes:
+	case BindPod, DeletePod, FinishPod, RemoveTaint, DeleteNode, SetNode, SetNodeReady, ShutdownNode, BootNode, OnlyNodes,
+		UntaintDevice, DeleteSlice, DeleteTaintRule:
 	}
 	return action
 }

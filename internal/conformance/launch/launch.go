@@ -30,8 +30,9 @@ const closeTimeout = 3 * time.Minute
 // WithReference makes the reference controller the subject, and its guard the scheduler's extender.
 func WithReference(options envtest.Options) envtest.Options {
 	options.Subject = target.Evictor{Name: Reference, Run: func(ctx context.Context, config *rest.Config) error {
-		return reference.RunWithOptions(ctx, config, reference.Options{NodeGracePeriod: options.NodeGrace()})
+		return reference.RunWithOptions(ctx, config, reference.Options{NodeGracePeriod: options.NodeGrace(), Devices: true})
 	}}
+	options.Replaces = []envtest.Job{envtest.TaintEviction, envtest.DeviceEviction}
 	options.Guard = reference.ShutdownGuard()
 	return options
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Log io.Writer
 	// HangTimeout is how much real time may pass while virtual time stands still. 0 means [DefaultHangTimeout].
 	HangTimeout time.Duration
+	// Devices says that the controller evicts for device taints too.
+	Devices bool
 	// Slack and Waivers are for [Play], and are as in conformance.Options.
 	Slack   time.Duration
 	Waivers oracle.Waivers
@@ -94,6 +96,7 @@ func (r *run) inside() error {
 		<-registered
 		return r.controller(ctx, cfg)
 	})
+	target.Devices = r.options.Devices
 	started := &startedRun{bubble: bubble, target: target}
 	defer started.beat()()
 	r.started.Store(started)

@@ -33,6 +33,9 @@ type style struct {
 	nodes, keys, values                        []string
 	stamps, overlaps, mismatches, otherEffects bool
 	edgeSeconds, rough                         bool
+	// devices is empty for a scenario without them. bothKinds has one with them taint nodes too.
+	devices   []string
+	bothKinds bool
 }
 
 func newAuthor(d dice, options Options) *author {
@@ -51,6 +54,9 @@ func newAuthor(d dice, options Options) *author {
 	a.style.rough = options.Rough && d.chance(20)
 	if options.Comparisons && d.chance(30) {
 		a.style.values = numericValues
+	}
+	if options.Devices && d.chance(67) {
+		a.style.devices, a.style.bothKinds = DeviceNames[:oneOf(d, 1, 2, 2, 3)], d.chance(30)
 	}
 	if !options.RealTime {
 		a.style.unit = oneOf(d, Margin, Margin, Margin, Margin, Margin, time.Minute, time.Minute, 30*time.Minute)
@@ -100,6 +106,9 @@ func (a *author) open() {
 	if a.chance(30) {
 		first, second = second, first
 	}
+	if a.hasDevices() {
+		a.placeClaims()
+	}
 	first()
 	a.now = SetupGap
 	if a.chance(4) {
@@ -122,6 +131,11 @@ func (a *author) placePods() {
 }
 
 func (a *author) placeTaints() {
+	if a.hasDevices() {
+		if a.add(oneOf(a.dice, a.taintDevice, a.setTaintRule)()); !a.style.bothKinds {
+			return
+		}
+	}
 	for i, node := range a.style.nodes {
 		switch {
 		case i > 0 && a.chance(50):

@@ -27,6 +27,8 @@ type Options struct {
 	Shutdowns bool
 	// Shapes gives the pods and nodes of about one scenario in three a shape, or a disruption budget.
 	Shapes bool
+	// Devices gives the pods of about two scenarios in three claims, and taints their devices.
+	Devices bool
 	// Comparisons adds the operators Gt and Lt, which are behind a feature gate.
 	Comparisons bool
 }

@@ -28,7 +28,7 @@ func yaml(t testing.TB, s scenario.Scenario) string {
 }
 
 func TestScenariosAreValidAndLongEnough(t *testing.T) {
-	for _, options := range []Options{virtualTime, realTime, {Comparisons: true}} {
+	for _, options := range []Options{virtualTime, realTime, {Comparisons: true}, {Devices: true, Rough: true, Restarts: true, Shapes: true, Comparisons: true}} {
 		for _, s := range Batch(options, 1, 0, 3000) {
 			if err := s.Validate(); err != nil {
 				t.Fatalf("%+v: %v\n%+v", options, err, s)
@@ -86,6 +86,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 		"link faults": {Options{Rough: true}, IsLinkFault},
 		"shutdowns":   {Options{Shutdowns: true}, scenario.Is[scenario.ShutdownNode]},
 		"shapes":      {Options{Shapes: true}, scenario.Is[scenario.SetNode]},
+		"devices":     {Options{Devices: true}, scenario.OnDevices},
 		"comparisons": {Options{Comparisons: true}, compares},
 	} {
 		appears := func(options Options) bool {
@@ -100,7 +101,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 func TestEveryStepIsGenerated(t *testing.T) {
 	// Only the catalog has these.
 	seen := map[string]bool{"setNodeReady": true, "createStatefulSet": true, "onlyNodes": true, "createDaemonSet": true}
-	for _, s := range Batch(realTime, 4, 0, 2000) {
+	for _, s := range slices.Concat(Batch(realTime, 4, 0, 2000), Batch(Options{RealTime: true, Devices: true}, 4, 0, 200)) {
 		for _, step := range s.Steps {
 			seen[step.Action.Kind()] = true
 		}

@@ -73,6 +73,10 @@ func (w *world) roleOf(step scenario.Step) role {
 	switch parts := scenario.PartsOf(step.Action); {
 	case scenario.Is[scenario.CreatePod](step) && w.pod(parts.Pod) == nil:
 		return newPod
+	case scenario.Is[scenario.AllocateClaim](step) && w.Claim(step.Action.(scenario.AllocateClaim).Name) == nil:
+		return newPod
+	case (scenario.Is[scenario.TaintDevice](step) || scenario.Is[scenario.SetTaintRule](step)) && !w.devicesTainted:
+		return firstTaints
 	case (scenario.Is[scenario.AddTaint](step) || scenario.Is[scenario.SetTaints](step)) && w.taints[parts.Nodes[0]] == nil:
 		return firstTaints
 	}
@@ -92,6 +96,9 @@ func Length(steps []scenario.Step, horizon, tail time.Duration) time.Duration {
 		if deadline <= horizon {
 			last = max(last, deadline)
 		}
+	}
+	if len(w.Rules) > 0 {
+		tail = max(tail, ruleStatusTime)
 	}
 	last += tail
 	// A deadline that falls inside the scenario needs its own coda, horizon or not.

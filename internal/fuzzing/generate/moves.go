@@ -10,10 +10,12 @@ import (
 )
 
 // A move returns an action that makes sense now, or nil if it has none.
-var moves = []struct {
+type move struct {
 	weight int
 	make   func(*author) scenario.Action
-}{
+}
+
+var nodeMoves = []move{
 	{16, (*author).addTaint},
 	{14, (*author).removeTaint},
 	{8, (*author).swapTaints},
@@ -44,7 +46,10 @@ func (a *author) move() {
 	if deleted, ok := a.steps[len(a.steps)-1].Action.(scenario.DeletePod); ok && a.chance(70) && a.add(a.namesake(deleted.Pod)) {
 		return
 	}
-	total := 0
+	moves, total := nodeMoves, 0
+	if a.hasDevices() && (!a.style.bothKinds || a.chance(50)) {
+		moves = deviceMoves
+	}
 	for _, m := range moves {
 		total += m.weight
 	}

@@ -17,16 +17,26 @@ func (a *author) podNamed(name string) scenario.CreatePod {
 	if !a.chance(8) {
 		p.Node = a.liveNode().Name
 	}
+	if !a.hasDevices() || a.style.bothKinds || a.chance(20) {
+		p.Tolerations = a.tolerations()
+	}
+	if a.hasDevices() {
+		p.Claims = a.someClaims()
+	}
+	return p
+}
+
+func (a *author) tolerations() (all []corev1.Toleration) {
 	for _, key := range a.style.keys {
 		if !a.chance(12) {
-			p.Tolerations = append(p.Tolerations, a.toleration(key))
+			all = append(all, a.toleration(key))
 		}
 	}
 	for extra := 0; a.style.overlaps && extra < 2 && a.chance(60); extra++ {
 		overlap := a.toleration(oneOf(a.dice, a.style.keys...))
-		p.Tolerations = slices.Insert(p.Tolerations, a.below(len(p.Tolerations)+1), overlap)
+		all = slices.Insert(all, a.below(len(all)+1), overlap)
 	}
-	return p
+	return all
 }
 
 func (a *author) toleration(key string) corev1.Toleration {

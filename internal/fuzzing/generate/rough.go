@@ -33,6 +33,9 @@ func (a *author) linkFault() scenario.Action {
 		Then: oneOf(a.dice, scenario.WatchExpires, scenario.WatchExpires, scenario.WatchResumes, oneOf(a.dice, scenario.WatchCloses, scenario.WatchCloses, scenario.WatchRefused)),
 		Hold: 3 * Margin,
 	}
+	if a.hasDevices() && fault.Of == scenario.WatchedNodes && (!a.style.bothKinds || a.chance(50)) {
+		fault.Of = scenario.WatchedDevices
+	}
 	if !a.RealTime {
 		fault.Hold = a.faultLength()
 	}
@@ -40,7 +43,7 @@ func (a *author) linkFault() scenario.Action {
 		fault.Hold = 0
 	}
 	fault.Paged = fault.Then == scenario.WatchExpires && (a.RealTime || a.chance(50))
-	fault.ReadsFail = !a.RealTime && fault.Hold > 0 && fault.Of != scenario.WatchedPods && a.chance(30)
+	fault.ReadsFail = !a.RealTime && fault.Hold > 0 && slices.Contains(fault.Resources(), scenario.WatchedNodes) && a.chance(30)
 	return fault
 }
 
@@ -81,6 +84,10 @@ func (a *author) reprieve() bool {
 	faults := a.world.LinkFaults
 	if len(faults) == 0 || faults[len(faults)-1].To <= a.now || !a.chance(60) {
 		return false
+	}
+	if a.hasDevices() && (!a.style.bothKinds || a.chance(50)) {
+		action := oneOf(a.dice, a.untaintDevice, a.deleteTaintRule, a.deleteSlice, a.allocateAnew)()
+		return action != nil && a.add(action)
 	}
 	action := onPod(func(a *author, p *pod) scenario.Action {
 		switch a.below(3) {

@@ -71,8 +71,8 @@ func (a *author) shape(s scenario.Scenario) scenario.Scenario {
 		case lone && s.Until < 100*Margin && a.chance(15):
 			pod.DisruptionBudget = true
 		case lone && a.chance(35):
-			// A refusal does not reach outside the scenario's namespace.
-			if pod.Shape = oneOf(a.dice, loneShapes...); pod.Shape.Namespace != "" && len(a.world.Refusals) > 0 {
+			// Neither a refusal nor a claim reaches outside the scenario's namespace.
+			if pod.Shape = oneOf(a.dice, loneShapes...); pod.Shape.Namespace != "" && len(a.world.Refusals)+len(pod.Claims) > 0 {
 				pod.Shape = nil
 			}
 		default:

@@ -30,6 +30,8 @@ type world struct {
 	retried time.Duration
 	// exposed is true once any pod has been on a node with a NoExecute taint.
 	exposed bool
+	// devicesTainted is true once a step has tainted a device.
+	devicesTainted bool
 	// openEnded is true once a pod may outlast the deadlines noted: it was given
 	// more time when all but due, its timeAdded is yet to come, or the subject restarted.
 	openEnded bool
@@ -64,6 +66,7 @@ func (w *world) apply(step scenario.Step) {
 	if change := w.Apply(step); change.Node != nil {
 		w.write(change.Node)
 	}
+	w.devicesTainted = w.devicesTainted || scenario.Is[scenario.TaintDevice](step) || len(w.Rules) > 0
 	for _, created := range w.Pods[pods:] {
 		w.pods = append(w.pods, &pod{PodState: created, due: never})
 	}
@@ -96,7 +99,7 @@ func (w *world) reckon(p *pod, recount time.Duration) {
 	if p.Node == "" || p.gone {
 		return
 	}
-	due := never
+	due := w.reckonDevices(p, recount)
 	for _, t := range w.taints[p.Node] {
 		if t.Effect != corev1.TaintEffectNoExecute {
 			continue
@@ -108,24 +111,29 @@ func (w *world) reckon(p *pod, recount time.Duration) {
 			start = max(*t.TimeAdded, p.Bound)
 			w.openEnded = w.openEnded || start > seen
 		}
-		tolerated := w.Now
-		for _, toleration := range p.Tolerations {
-			if !toleration.ToleratesTaint(klog.Logger{}, &corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}, true) {
-				continue
-			}
-			stay := stayOf(toleration)
-			tolerated = max(tolerated, min(start, seen)+stay)
-			w.note(start + stay)
-			w.note(seen + stay)
-			w.note(recount + stay)
-		}
-		due = min(due, tolerated)
+		due = min(due, w.tolerated(t.Taint, p.Tolerations, start, seen, recount))
 	}
 	if due > never/2 {
 		due = never
 	}
 	w.openEnded = w.openEnded || p.due < w.Now+Margin && due > max(p.due, w.Now)
 	p.due = due
+}
+
+// tolerated returns until when a taint is, and notes the deadline from each start that a subject might take.
+func (w *world) tolerated(t scenario.Taint, tolerations []corev1.Toleration, start, seen, recount time.Duration) time.Duration {
+	tolerated := w.Now
+	for _, toleration := range tolerations {
+		if !toleration.ToleratesTaint(klog.Logger{}, &corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}, true) {
+			continue
+		}
+		stay := stayOf(toleration)
+		tolerated = max(tolerated, min(start, seen)+stay)
+		w.note(start + stay)
+		w.note(seen + stay)
+		w.note(recount + stay)
+	}
+	return tolerated
 }
 
 // calm is when the last outage or refusal stops excusing a subject.

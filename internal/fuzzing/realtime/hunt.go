@@ -31,6 +31,8 @@ type Options struct {
 	Waivers  oracle.Waivers
 	// Comparisons adds the toleration operators Gt and Lt.
 	Comparisons bool
+	// Devices adds device taints.
+	Devices bool
 	// Slack and StartupTimeout are as in [runner.Options].
 	Slack, StartupTimeout time.Duration
 	// Dir is where counterexamples are saved, as soon as they are found or get smaller.

@@ -30,7 +30,7 @@ type source struct {
 }
 
 func newSource(t target.Target, options Options) *source {
-	plain := generate.Options{Shapes: true, RealTime: true, Comparisons: options.Comparisons}
+	plain := generate.Options{Shapes: true, RealTime: true, Comparisons: options.Comparisons, Devices: options.Devices}
 	s := &source{seed: options.Seed, plain: plain, restarting: plain, rough: plain}
 	s.rough.Rough = t.Link() != nil
 	s.plain.Shutdowns = t.Unsupported(scenario.ShutdownNode{}) == ""

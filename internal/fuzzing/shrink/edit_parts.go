@@ -16,7 +16,7 @@ func (d draft) plainerParts() []draft {
 	var state scenario.State
 	for i, step := range d.steps {
 		parts := scenario.PartsOf(step.Action)
-		for _, action := range slices.Concat(fewerTolerations(step.Action, parts.Tolerations), plainerActions(step.Action, &state), plainerShapes(step.Action)) {
+		for _, action := range slices.Concat(fewerTolerations(step.Action, parts.Tolerations), plainerActions(step.Action, &state), plainerShapes(step.Action), plainerDevices(step.Action)) {
 			drafts = append(drafts, d.replace(i, action))
 		}
 		for _, t := range parts.Tolerations {
@@ -48,8 +48,10 @@ func fewerTolerations(action scenario.Action, tolerations []corev1.Toleration) [
 func plainerActions(action scenario.Action, state *scenario.State) []scenario.Action {
 	plainer := []scenario.Action{plainest(action)}
 	if a, ok := action.(scenario.WatchFault); ok {
-		for _, of := range a.Resources() {
-			plainer = append(plainer, scenario.WatchFault{Of: of, Hold: a.Hold, Then: a.Then, Paged: a.Paged, ReadsFail: a.ReadsFail})
+		for _, of := range []scenario.Watched{scenario.WatchedPods, scenario.WatchedNodes, scenario.WatchedDevices} {
+			if a.Of == "" && (!of.OfDevices() || len(state.Devices) > 0) {
+				plainer = append(plainer, scenario.WatchFault{Of: of, Hold: a.Hold, Then: a.Then, Paged: a.Paged, ReadsFail: a.ReadsFail})
+			}
 		}
 		plainer = append(plainer, scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: scenario.WatchResumes, ReadsFail: a.ReadsFail},
 			scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: a.Then, Paged: a.Paged})

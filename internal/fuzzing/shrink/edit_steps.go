@@ -39,7 +39,7 @@ func (d draft) keep(wanted func(i int) bool) draft {
 		if !wanted(i) || state.Apply(d.steps[i]).Moot {
 			return nil
 		}
-		return action
+		return heldClaims(action, &state)
 	})
 }
 

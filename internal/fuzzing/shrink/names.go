@@ -11,10 +11,10 @@ import (
 )
 
 // names lists the names in a scenario, in order of first mention.
-type names struct{ pods, nodes, keys, values []string }
+type names struct{ pods, nodes, devices, keys, values []string }
 
 func namesIn(steps []scenario.Step) names {
-	n := names{nodes: scenario.Scenario{Steps: steps}.Nodes()}
+	n := names{nodes: scenario.Scenario{Steps: steps}.Nodes(), devices: scenario.Scenario{Steps: steps}.Devices()}
 	note := func(list *[]string, name string) {
 		if name != "" && !slices.Contains(*list, name) {
 			*list = append(*list, name)
@@ -45,7 +45,8 @@ func namesIn(steps []scenario.Step) names {
 // plain reports whether the names are the first of their kinds, in order.
 func (n names) plain() bool {
 	leads := func(used, all []string) bool { return len(used) <= len(all) && slices.Equal(used, all[:len(used)]) }
-	return leads(n.pods, generate.PodNames) && leads(n.nodes, generate.NodeNames) && leads(n.keys, generate.TaintKeys) && leads(n.values, generate.TaintValues)
+	return leads(n.pods, generate.PodNames) && leads(n.nodes, generate.NodeNames) && leads(n.devices, generate.DeviceNames) &&
+		leads(n.keys, generate.TaintKeys) && leads(n.values, generate.TaintValues)
 }
 
 // renaming maps old names to new ones. A name that it lacks stays.
@@ -78,13 +79,16 @@ func inOrder(used, plain []string) renaming {
 	return r
 }
 
-// renamed returns d with plain names, and with each two nodes, keys or values made one.
+// renamed returns d with plain names, and with each two nodes, devices, keys or values made one.
 func (d draft) renamed() []draft {
 	n := namesIn(d.steps)
-	objects := d.renameObjects(inOrder(n.pods, generate.PodNames), inOrder(n.nodes, generate.NodeNames))
+	objects := d.renameObjects(inOrder(n.pods, generate.PodNames), inOrder(n.nodes, generate.NodeNames)).renameDevices(inOrder(n.devices, generate.DeviceNames))
 	drafts := []draft{objects.renameTaints(inOrder(n.keys, generate.TaintKeys), inOrder(n.values, generate.TaintValues))}
 	for _, merge := range merges(n.nodes) {
 		drafts = append(drafts, d.renameObjects(nil, merge))
+	}
+	for _, merge := range merges(n.devices) {
+		drafts = append(drafts, d.renameDevices(merge))
 	}
 	for _, merge := range merges(n.keys) {
 		drafts = append(drafts, d.renameTaints(merge, nil))

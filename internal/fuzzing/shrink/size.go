@@ -64,7 +64,7 @@ func sortBySize(candidates []*candidate) {
 
 func measure(d draft) *candidate {
 	names := namesIn(d.steps)
-	s := size{steps: len(d.steps), parts: len(names.nodes), narrow: !generate.Roomy(d.steps), oddities: count(!names.plain())}
+	s := size{steps: len(d.steps), parts: len(names.nodes) + len(names.devices), narrow: !generate.Roomy(d.steps), oddities: count(!names.plain())}
 	for i, step := range d.steps {
 		s.oddities += count(i == 0 && !scenario.Is[scenario.CreatePod](step), scenario.Is[scenario.SetTaints](step))
 		if deployment, ok := step.Action.(scenario.CreateDeployment); ok {
@@ -75,7 +75,7 @@ func measure(d draft) *candidate {
 		if fault, ok := step.Action.(scenario.WatchFault); ok {
 			s.oddities += count(fault.Of == "", fault.Then != scenario.WatchResumes, fault.ReadsFail)
 		}
-		s.parts += len(plainerShapes(step.Action))
+		s.parts += len(plainerShapes(step.Action)) + len(plainerDevices(step.Action))
 		parts := scenario.PartsOf(step.Action)
 		for _, t := range parts.Taints {
 			s.parts += 1 + count(t.TimeAdded != nil)

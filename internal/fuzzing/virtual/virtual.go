@@ -31,7 +31,8 @@ type Search struct {
 	T          *testing.T
 	Controller sim.Controller
 	Waivers    oracle.Waivers
-	// HangTimeout is as in [bubble.Options].
+	// Devices and HangTimeout are as in [bubble.Options].
+	Devices     bool
 	HangTimeout time.Duration
 	// ShrinkTime bounds the real time spent on shrinking one failure; 0 means a minute.
 	ShrinkTime time.Duration
@@ -140,7 +141,7 @@ func (s *Search) play(scenarios []scenario.Scenario, options bubble.Options) ([]
 }
 
 func (s *Search) playBeside(scenarios []scenario.Scenario, options bubble.Options) ([]*conformance.Trial, error) {
-	options.HangTimeout, options.Waivers = s.HangTimeout, s.Waivers
+	options.HangTimeout, options.Waivers, options.Devices = s.HangTimeout, s.Waivers, s.Devices
 	return bubble.Play(s.T, s.Controller, scenarios, options)
 }
 

@@ -24,10 +24,11 @@ type Link struct {
 
 // New returns a link with no fault.
 func New() *Link {
-	return &Link{
-		feeds:  map[scenario.Watched]*feed{scenario.WatchedPods: newFeed(), scenario.WatchedNodes: newFeed()},
-		writes: map[string]*WriteFault{},
+	l := &Link{feeds: map[scenario.Watched]*feed{}, writes: map[string]*WriteFault{}}
+	for _, resource := range (scenario.WatchFault{}).Resources() {
+		l.feeds[resource] = newFeed()
 	}
+	return l
 }
 
 // Wrap puts the link in front of next.
@@ -59,7 +60,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return t.list(request, query, feed)
 }
 
-// address is what a path in the core API group names.
+// address is what a path in the core API group, or in that of devices, names.
 type address struct {
 	namespace, resource, name, subresource string
 	// watch is set by the old form of a watch's path.
@@ -67,8 +68,11 @@ type address struct {
 }
 
 func addressOf(path string) (at address) {
-	path, core := strings.CutPrefix(path, "/api/v1/")
-	if !core {
+	path, known := strings.CutPrefix(path, "/api/v1/")
+	if versioned, devices := strings.CutPrefix(path, "/apis/resource.k8s.io/"); devices {
+		_, path, known = strings.Cut(versioned, "/")
+	}
+	if !known {
 		return at
 	}
 	path, at.watch = strings.CutPrefix(path, "watch/")

@@ -24,6 +24,7 @@ type Options struct {
 	// DryRun logs evictions and writes nothing, not even the lease.
 	DryRun   bool
 	NoStamps bool
+	Devices  bool
 	// NodeGracePeriod is as in [evictor.Options].
 	NodeGracePeriod time.Duration
 	// Lease is nil for a single replica.
@@ -45,7 +46,7 @@ func Run(ctx context.Context, o Options) error {
 
 	m := newMetrics()
 	controller, err := evictor.New(o.Config, evictor.Options{
-		DryRun: o.DryRun, NoStamps: o.NoStamps, NodeGracePeriod: o.NodeGracePeriod,
+		DryRun: o.DryRun, NoStamps: o.NoStamps, Devices: o.Devices, NodeGracePeriod: o.NodeGracePeriod,
 		Logger: o.Logger, Evicted: m.evicted, Failed: m.failed,
 	})
 	if err != nil {
@@ -72,7 +73,7 @@ func Run(ctx context.Context, o Options) error {
 		tasks.Go(func() { stop(serve(running)) })
 	}
 
-	o.Logger.Info("Starting", "server", o.Config.Host, "dryRun", o.DryRun, "stamps", !o.NoStamps && !o.DryRun)
+	o.Logger.Info("Starting", "server", o.Config.Host, "dryRun", o.DryRun, "stamps", !o.NoStamps && !o.DryRun, "devices", o.Devices)
 	tasks.Go(func() { controller.Observe(running) })
 	// A replica that cannot act yet must not keep the lease from one that can.
 	for !controller.Synced() && running.Err() == nil {

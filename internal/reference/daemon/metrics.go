@@ -39,7 +39,7 @@ func newMetrics() *metrics {
 		}),
 	}
 	// A series must exist at 0 for its first increase to show in a rate.
-	for _, operation := range []evictor.Operation{evictor.Watching, evictor.Evicting, evictor.Stamping, evictor.Reprieving, evictor.Recording} {
+	for _, operation := range []evictor.Operation{evictor.Watching, evictor.Evicting, evictor.Stamping, evictor.Reprieving, evictor.Recording, evictor.Reporting} {
 		m.errors.WithLabelValues(string(operation))
 	}
 	m.registry.MustRegister(m.evictions, m.lateness, m.errors, m.leader,

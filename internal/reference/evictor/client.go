@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -30,8 +31,9 @@ const longestPause = 100 * time.Millisecond
 // client sends the controller's requests. Its writes do not wait for the rate
 // limit: the dispatcher does that, to choose what each request is spent on.
 type client struct {
-	rest *rest.RESTClient
-	http *http.Client
+	// rest is for the core API group, and devices for that of dynamic resource allocation.
+	rest, devices *rest.RESTClient
+	http          *http.Client
 	// limiter is nil if there is no limit.
 	limiter flowcontrol.RateLimiter
 	// pause is how long to sleep once the limit is reached. Waking for a batch of
@@ -69,10 +71,25 @@ func newClient(given *rest.Config) (*client, error) {
 	if c.http, err = rest.HTTPClientFor(cfg); err == nil {
 		c.rest, err = rest.RESTClientForConfigAndClient(cfg, c.http)
 	}
+	if err == nil {
+		cfg.APIPath, cfg.GroupVersion = "/apis", &resourcev1.SchemeGroupVersion
+		c.devices, err = rest.RESTClientForConfigAndClient(cfg, c.http)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("API client: %w", err)
 	}
 	return c, nil
+}
+
+func ofDevices(resource string) bool {
+	return resource == claimsResource || resource == slicesResource || resource == rulesResource
+}
+
+func (c *client) get(resource string) *rest.Request {
+	if ofDevices(resource) {
+		return c.devices.Get().Resource(resource)
+	}
+	return c.rest.Get().Resource(resource)
 }
 
 // wait returns when the rate limit allows one more request.

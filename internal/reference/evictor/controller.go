@@ -4,7 +4,8 @@
 // (pod.go). Each change recomputes the deadlines that it touches (rule.go,
 // schedule.go). One dispatcher (dispatch.go) spends the request rate on what is
 // most urgent: evictions (evict.go), stamps (stamp.go), reprieves (reprieve.go),
-// then Events (event.go). Time is the API server's (clock.go). After a start, or
+// then Events (event.go). Devices add three watches (device.go, taintrule.go), and
+// more deadlines by the same rule (devicerule.go). Time is the API server's (clock.go). After a start, or
 // after losing that server (link.go), failed nodes get time to report (recovery.go).
 package evictor
 
@@ -25,6 +26,8 @@ type Options struct {
 	DryRun bool
 	// NoStamps leaves taints without timeAdded as they are.
 	NoStamps bool
+	// Devices evicts for the taints of devices too, and keeps the status of DeviceTaintRules.
+	Devices bool
 	// NodeGracePeriod is how long nodes get to report after a start or an outage.
 	// Zero means DefaultNodeGracePeriod, and less than zero no time at all.
 	NodeGracePeriod time.Duration
@@ -45,6 +48,7 @@ const (
 	Stamping   Operation = "stamp"
 	Reprieving Operation = "reprieve"
 	Recording  Operation = "event"
+	Reporting  Operation = "status"
 )
 
 // Controller evicts pods when their tolerations run out. It observes and acts in
@@ -68,6 +72,7 @@ type Controller struct {
 	stamps                       queue[*node]
 	reprieves                    queue[*reprieve]
 	events                       []eviction
+	devices                      inventory
 	// evicting counts the evictions under way, and inFlight all the jobs.
 	evicting, inFlight int
 }
@@ -99,6 +104,7 @@ func New(cfg *rest.Config, options Options) (*Controller, error) {
 		pods:        map[types.UID]*pod{},
 		nodes:       map[string]*node{},
 		tolerations: tolerationPool{},
+		devices:     newInventory(),
 	}, nil
 }
 
@@ -116,6 +122,11 @@ func (c *Controller) Observe(ctx context.Context) {
 	var wg sync.WaitGroup
 	if c.setClock(ctx) {
 		wg.Go(func() { c.followClock(ctx) })
+	}
+	if c.options.Devices {
+		for _, f := range c.deviceFeeds() {
+			wg.Go(func() { c.follow(ctx, f) })
+		}
 	}
 	wg.Go(func() { c.follow(ctx, c.nodeFeed()) })
 	c.follow(ctx, c.podFeed())

@@ -67,6 +67,7 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 		case !ok:
 			wakeAt := c.retries.soonest(now, c.countdowns.soonest(now, c.eventAlarm(now)))
 			wakeAt = c.reprieves.soonest(now, c.stamps.soonest(now, wakeAt))
+			wakeAt = c.devices.statuses.soonest(now, wakeAt)
 			c.mu.Unlock()
 			c.idle(ctx, now, wakeAt)
 		case paid < next.cost:
@@ -117,6 +118,9 @@ func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 	}
 	if r, ok := c.reprieves.due(now); ok {
 		return c.reprieveJob(t, r), true
+	}
+	if r, ok := c.devices.statuses.due(now); ok && c.devices.complete() {
+		return c.statusJob(t, r, now), true
 	}
 	if p, ok := c.retries.due(now); ok {
 		return c.evictionJob(t, p, now), true

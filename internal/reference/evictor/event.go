@@ -60,11 +60,15 @@ func (e eviction) event() *corev1.Event {
 	suffix := fmt.Sprintf(".%x", e.deleted.UnixNano())
 	prefix := e.name[:min(len(e.name), validation.DNS1123SubdomainMaxLength-len(suffix))]
 	at := metav1.NewTime(e.deleted)
+	reason := "TaintManagerEviction"
+	if e.deadline.byDevice() {
+		reason = "DeviceTaintManagerEviction"
+	}
 	return &corev1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: e.namespace, Name: strings.TrimRight(prefix, ".-") + suffix},
 		InvolvedObject:      corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: e.namespace, Name: e.name, UID: e.uid},
 		Type:                corev1.EventTypeNormal,
-		Reason:              "TaintManagerEviction",
+		Reason:              reason,
 		Message:             fmt.Sprintf("Marking for deletion Pod %s/%s: %s", e.namespace, e.name, e.deadline.reason()),
 		Source:              corev1.EventSource{Component: Component},
 		ReportingController: Component,

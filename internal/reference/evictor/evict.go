@@ -52,6 +52,9 @@ type nodeCheck struct {
 }
 
 func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
+	if c.causeOf(p, now).claim != nil && !c.options.DryRun {
+		return c.deviceEvictionJob(t, p, now)
+	}
 	check := p.node.check
 	readsNode := check == nil || now.Sub(check.sent).Abs() >= checkLifetime
 	cost := 1
@@ -178,7 +181,7 @@ func (c *Controller) mayEvict(t term, p *pod, e eviction) error {
 	defer c.mu.Unlock()
 	now := c.clock.now()
 	// If another taint decides by now, the read of the node may not vouch for that one.
-	if d, ok := c.deadline(p, now); !ok || d.at.After(now) || d.key != e.deadline.key {
+	if d, ok := c.deadline(p, now); !ok || d.at.After(now) || d.key != e.deadline.key || d.cause.origin != e.deadline.cause.origin {
 		return errStale
 	}
 	return nil
@@ -204,7 +207,8 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 		if check := p.node.check; stale && check != nil && slices.Contains(check.unproven, e.deadline.key) {
 			p.node.check = nil // the watch may have caught up by the next try
 		}
-		if stale && (p.version != e.version || p.node.revision != e.revision) {
+		// The news that a stale try waits for may have come while it was under way.
+		if stale && (p.version != e.version || p.node.revision != e.revision || c.causeOf(p, now) != e.deadline.cause) {
 			p.overdue.retryAt = time.Time{}
 		}
 	}

@@ -30,7 +30,7 @@ func (c *Controller) awaitAnswer(l *link) {
 func (c *Controller) answered(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.nodesListed && l != &c.podLink && l.downFor() >= LostAfter {
+	if c.nodesListed && (l == &c.nodeLink || l == &c.clockLink) && l.downFor() >= LostAfter {
 		c.awaitAllNodes()
 	}
 	l.downSince = time.Time{}
@@ -45,5 +45,6 @@ func (c *Controller) lost() bool {
 func (c *Controller) Staleness() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return max(c.nodeLink.downFor(), c.podLink.downFor(), c.clockLink.downFor())
+	v := &c.devices
+	return max(c.nodeLink.downFor(), c.podLink.downFor(), c.clockLink.downFor(), v.claimLink.downFor(), v.sliceLink.downFor(), v.ruleLink.downFor())
 }

@@ -19,6 +19,9 @@ type pod struct {
 	bound           time.Time
 	// tolerations is shared with other pods, and never changed.
 	tolerations []corev1.Toleration
+	// claims name those that it uses, and rules are the DeviceTaintRules that give it a deadline.
+	claims []string
+	rules  []*rule
 	// listed is the last list that held it.
 	listed int
 	// overdue is set from the first try at evicting it, for as long as it stays due.
@@ -37,7 +40,11 @@ func (c *Controller) deadline(p *pod, now time.Time) (deadline, bool) {
 	if p.finished {
 		return deadline{}, false
 	}
-	return deadlineOf(p.tolerations, p.bound, p.node.taints, c.healthOf(p.node, now))
+	first, found := deadlineOf(p.tolerations, p.bound, p.node.taints, c.healthOf(p.node, now))
+	if len(p.claims) > 0 {
+		return c.orByDevice(p, first, found)
+	}
+	return first, found
 }
 
 func (c *Controller) podFeed() feed {
@@ -72,6 +79,7 @@ func (c *Controller) observePod(seen *corev1.Pod, how sighting) {
 	}
 	p.version, p.listed = seen.ResourceVersion, how.list
 	p.tolerations = c.tolerations.share(seen.Spec.Tolerations)
+	c.useClaims(p, claimsOf(seen))
 	condition := trueCondition(seen, corev1.DisruptionTarget)
 	p.marked, p.markIsOurs = condition != nil, condition != nil && condition.Message == disruptionMessage
 	c.scheduleChanged(p, how.at)
@@ -82,6 +90,8 @@ func (c *Controller) removePod(p *pod) {
 	c.countdowns.remove(p)
 	c.retries.remove(p)
 	c.dropReprieve(p)
+	c.useClaims(p, nil)
+	c.countPending(p, c.clock.now())
 	delete(c.pods, p.uid)
 	delete(p.node.pods, p)
 	c.dropIfUnused(p.node)

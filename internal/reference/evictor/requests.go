@@ -24,6 +24,7 @@ const (
 	// These are Kubernetes' own words, which Jobs' failure policies and dashboards know.
 	// The message's ending tells our marks from those of Kubernetes' controller, also after a restart.
 	disruptionReason  = "DeletionByTaintManager"
+	deviceReason      = "DeletionByDeviceTaintManager"
 	disruptionMessage = "Taint manager: deleting due to NoExecute taint (" + Component + ")"
 )
 
@@ -54,7 +55,7 @@ func (c *client) listPage(ctx context.Context, resource, next string) (runtime.O
 	if err := c.wait(ctx); err != nil {
 		return nil, err
 	}
-	request := c.rest.Get().Resource(resource).Param("limit", strconv.Itoa(pageSize))
+	request := c.get(resource).Param("limit", strconv.Itoa(pageSize))
 	if next != "" {
 		request.Param("continue", next)
 	}
@@ -62,7 +63,7 @@ func (c *client) listPage(ctx context.Context, resource, next string) (runtime.O
 }
 
 func (c *client) watch(ctx context.Context, resource, version string) (watch.Interface, error) {
-	return c.rest.Get().Resource(resource).MaxRetries(0).
+	return c.get(resource).MaxRetries(0).
 		Param("watch", "true").
 		Param("resourceVersion", version).
 		Param("allowWatchBookmarks", "true").
@@ -96,8 +97,12 @@ func (c *client) stampNode(ctx context.Context, name, version string, taints []t
 
 // markPod sets DisruptionTarget on that version of the pod, and returns the new version.
 func (c *client) markPod(ctx context.Context, e eviction, now time.Time) (string, error) {
+	reason := disruptionReason
+	if e.deadline.byDevice() {
+		reason = deviceReason
+	}
 	return c.patchDisruption(ctx, e.namespace, e.name, e.uid, e.version, conditionPatch{
-		Status: corev1.ConditionTrue, Reason: disruptionReason, Message: disruptionMessage, LastTransitionTime: metav1.NewTime(now),
+		Status: corev1.ConditionTrue, Reason: reason, Message: disruptionMessage, LastTransitionTime: metav1.NewTime(now),
 	})
 }
 

@@ -22,7 +22,10 @@ type deadline struct {
 	tolerated bool
 	seconds   int64
 	start     time.Time
+	cause     cause
 }
+
+func (d deadline) byDevice() bool { return d.cause.claim != nil }
 
 // deadlineOf applies the rule: the earliest deadline that any taint gives the
 // pod. It returns false if the pod may stay for ever.
@@ -65,9 +68,12 @@ func longestToleration(tolerations []corev1.Toleration, t *taint) (seconds int64
 }
 
 func (d deadline) reason() string {
-	taint := corev1.Taint{Key: d.key, Value: d.value, Effect: corev1.TaintEffectNoExecute}
-	if !d.tolerated {
-		return fmt.Sprintf("taint %s is not tolerated", taint.ToString())
+	taint := (&corev1.Taint{Key: d.key, Value: d.value, Effect: corev1.TaintEffectNoExecute}).ToString()
+	if d.byDevice() {
+		taint += fmt.Sprintf(" on device %s of claim %s (from %s/%s)", d.cause.device, d.cause.claim.name.Name, d.cause.resource, d.cause.name)
 	}
-	return fmt.Sprintf("taint %s was tolerated for %ds from %s", taint.ToString(), d.seconds, d.start.UTC().Format(time.RFC3339))
+	if !d.tolerated {
+		return fmt.Sprintf("taint %s is not tolerated", taint)
+	}
+	return fmt.Sprintf("taint %s was tolerated for %ds from %s", taint, d.seconds, d.start.UTC().Format(time.RFC3339))
 }

@@ -42,7 +42,7 @@ func (c *Controller) scheduleChanged(p *pod, now time.Time) {
 
 // schedule puts the pod where its current deadline says, whatever went before.
 func (c *Controller) schedule(p *pod, now time.Time) {
-	if p.evicting {
+	if c.countPending(p, now); p.evicting {
 		return
 	}
 	d, ok := c.deadline(p, now)

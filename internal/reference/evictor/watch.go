@@ -23,6 +23,8 @@ import (
 const (
 	shortestReconnect = 100 * time.Millisecond
 	longestReconnect  = 5 * time.Second
+	// unservedWait is how often a resource is asked for that the API server lacks. An upgrade may bring it.
+	unservedWait = time.Minute
 )
 
 var errWatchClosed = errors.New("the watch closed at once")
@@ -68,7 +70,7 @@ func newFeed[T runtime.Object](c *Controller, resource string, l *link, observe 
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			listed(list)
-			if c.podsListed && c.nodesListed {
+			if c.podsListed && c.nodesListed && !ofDevices(resource) {
 				c.log.Info("Synced", "nodes", len(c.nodes), "pods", len(c.pods), "countdowns", c.countdowns.Len())
 			}
 			c.nudge()
@@ -99,6 +101,13 @@ func (c *Controller) follow(ctx context.Context, f feed) {
 		if err == nil {
 			continue
 		}
+		if ofDevices(f.resource) && apierrors.IsNotFound(err) {
+			at = cursor{list: at.list + 1}
+			c.answered(f.link)
+			f.listed(at.list)
+			_ = sleep.For(ctx, unservedWait)
+			continue
+		}
 		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err) ||
 			apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 		if expired {
@@ -120,6 +129,9 @@ func reconnectWait(brokenFor time.Duration) time.Duration {
 // list reads the current state a page at a time.
 func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
 	at.list++
+	if ofDevices(f.resource) {
+		c.awaitAnswer(f.link) // so that a missing permission shows in Staleness
+	}
 	for next := ""; ; {
 		page, err := c.api.listPage(ctx, f.resource, next)
 		if err != nil {

@@ -26,6 +26,9 @@ const slack = oracle.MaxSlack
 
 // Bench is one subject on both targets.
 type Bench struct {
+	// Devices says that the controller evicts for device taints too.
+	Devices bool
+
 	t          *testing.T
 	controller sim.Controller
 	real       *conformance.Session
@@ -69,7 +72,7 @@ func (b *Bench) Play(scenarios []scenario.Scenario) ([]Pair, error) {
 	var pairs []Pair
 	var trials []*conformance.Trial
 	for _, s := range scenarios {
-		played, err := bubble.Play(b.t, b.controller, []scenario.Scenario{s}, bubble.Options{Slack: slack})
+		played, err := bubble.Play(b.t, b.controller, []scenario.Scenario{s}, bubble.Options{Slack: slack, Devices: b.Devices})
 		if err != nil {
 			return nil, fmt.Errorf("%s on sim: %w", s.Name, err)
 		}

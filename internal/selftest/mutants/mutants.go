@@ -27,16 +27,21 @@ type Mutant struct {
 	// history alone is just what a subject with that other fault would have left.
 	Ambiguous bool
 
-	fault func(*seams)
+	// A mutant has one of these.
+	fault       func(*seams)
+	deviceFault func(*deviceSeams)
 }
 
 // All returns every mutant.
 func All() []Mutant {
-	return slices.Concat(matchingMutants, deadlineMutants, trackingMutants, evictionMutants, removalMutants, sparingMutants, linkMutants)
+	return slices.Concat(matchingMutants, deadlineMutants, trackingMutants, evictionMutants, removalMutants, sparingMutants, linkMutants, deviceMutants)
 }
 
 // Run runs the mutant until ctx ends.
 func (m Mutant) Run(ctx context.Context, config *rest.Config) error {
+	if m.Devices() {
+		return runWithDevices(ctx, config, m.deviceFault)
+	}
 	s := soundSeams()
 	m.fault(&s)
 	return run(ctx, config, s)

@@ -37,6 +37,9 @@ func batchFor(m Mutant, seed uint64, played int) []scenario.Scenario {
 	if slices.ContainsFunc(linkMutants, func(other Mutant) bool { return other.Name == m.Name }) {
 		return roughBatch(seed, 6*played, 6*batchSize)
 	}
+	if m.Devices() {
+		return generate.Batch(generate.Options{Restarts: true, Devices: true}, seed, played, batchSize)
+	}
 	return generate.Batch(generated, seed, played, batchSize)
 }
 
@@ -82,7 +85,7 @@ func (tr trial) failures() []oracle.Requirement {
 // play leaves out the scenarios that sim cannot play.
 func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers oracle.Waivers) []trial {
 	t.Helper()
-	played, err := bubble.Play(t, controller, scenarios, bubble.Options{})
+	played, err := bubble.Play(t, controller, scenarios, bubble.Options{Devices: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,12 +98,15 @@ func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario
 	return trials
 }
 
-func builtin(t *testing.T) []scenario.Scenario {
+func builtin(t *testing.T) []scenario.Scenario { return catalogFor(t, false) }
+
+// catalogFor returns the scenarios with devices, or those without.
+func catalogFor(t *testing.T, devices bool) []scenario.Scenario {
 	scenarios, err := catalog.Builtin()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return scenarios
+	return slices.DeleteFunc(scenarios, func(s scenario.Scenario) bool { return s.UsesDevices() != devices })
 }
 
 // verdicts gathers what a mutant is blamed for.
@@ -163,6 +169,17 @@ func TestTheControllerWithNoFaultPasses(t *testing.T) {
 	}
 }
 
+func TestTheDeviceEvictorWithNoFaultPasses(t *testing.T) {
+	scenarios := slices.Concat(catalogFor(t, true), generate.Batch(generate.Options{Restarts: true, Rough: true, Devices: true}, 1, 0, 2*batchSize**seeds))
+	for batch := range slices.Chunk(scenarios, batchSize) {
+		for _, tr := range play(t, CorrectWithDevices, batch, oracle.Waivers{}) {
+			if tr.Verdict != oracle.Pass {
+				t.Error(tr)
+			}
+		}
+	}
+}
+
 func TestTheFuzzerAloneKillsEveryMutant(t *testing.T) {
 	for _, m := range All() {
 		t.Run(m.Name, func(t *testing.T) {
@@ -184,7 +201,7 @@ func TestTheFuzzerAloneKillsEveryMutant(t *testing.T) {
 }
 
 func TestTheCatalogAloneKillsEveryMutant(t *testing.T) {
-	scenarios := builtin(t)
+	catalogs := map[bool][]scenario.Scenario{false: builtin(t), true: catalogFor(t, true)}
 	for _, m := range All() {
 		t.Run(m.Name, func(t *testing.T) {
 			t.Parallel()
@@ -192,7 +209,7 @@ func TestTheCatalogAloneKillsEveryMutant(t *testing.T) {
 				m.Also = nil
 			}
 			v := verdicts{m, map[oracle.Requirement]bool{}}
-			trials := play(t, m.Run, scenarios, waiversFor(t, m))
+			trials := play(t, m.Run, catalogs[m.Devices()], waiversFor(t, m))
 			v.add(t, trials)
 			// As in a run, what was inconclusive gets a second try.
 			var again []scenario.Scenario

@@ -130,6 +130,9 @@ func (c *connection) find(ctx context.Context, selector string) ([]object, error
 	for _, kind := range []resourceKind{
 		kindOf("validatingadmissionpolicybinding", true, admission.ValidatingAdmissionPolicyBindings()),
 		kindOf("validatingadmissionpolicy", true, admission.ValidatingAdmissionPolicies()),
+		kindOf("devicetaintrule", true, c.client.ResourceV1().DeviceTaintRules()),
+		kindOf("resourceslice", true, c.client.ResourceV1().ResourceSlices()),
+		kindOf("deviceclass", true, c.client.ResourceV1().DeviceClasses()),
 		namespaces,
 		kindOf("node", false, c.client.CoreV1().Nodes()),
 		kindOf("lease", false, c.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)),

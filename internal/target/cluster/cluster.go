@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/evictcheck/evictcheck/internal/infra/device"
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
@@ -34,6 +35,7 @@ type Target struct {
 	options Options
 	info    target.Info
 	limits  limits
+	devices device.Support
 	// followers are the cluster's DaemonSets that make a pod for every simulated Node.
 	followers []string
 	hazards   []Hazard
@@ -180,6 +182,13 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return cmp.Or(t.limits.deployments, t.limits.strays)
 	case scenario.CreateDaemonSet:
 		return cmp.Or(t.limits.daemonSets, t.limits.strays)
+	case scenario.AllocateClaim:
+		if a.ByScheduler {
+			return cmp.Or(t.devices.NoTaints, t.limits.strays)
+		}
+		return t.devices.NoTaints
+	case scenario.TaintDevice, scenario.UntaintDevice, scenario.DeleteSlice, scenario.SetTaintRule, scenario.DeleteTaintRule:
+		return t.devices.Unsupported(action)
 	case scenario.WatchFault, scenario.WriteFault:
 		return "on a live cluster the harness cannot stand between the subject and the API server"
 	case scenario.CreatePod, scenario.SetNode:

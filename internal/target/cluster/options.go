@@ -106,7 +106,8 @@ func (o Options) needs(test func(scenario.Step) bool) bool {
 }
 
 func makesWorkload(step scenario.Step) bool {
-	return scenario.Is[scenario.CreateDeployment](step) || scenario.Is[scenario.CreateDaemonSet](step)
+	claim, _ := step.Action.(scenario.AllocateClaim) // Its pods need room on the Nodes as a workload's do.
+	return claim.ByScheduler || scenario.Is[scenario.CreateDeployment](step) || scenario.Is[scenario.CreateDaemonSet](step)
 }
 
 func failsNode(step scenario.Step) bool {

@@ -52,7 +52,7 @@ func inspect(ctx context.Context, options Options) (*Target, error) {
 	if err := t.checkAdmission(ctx); err != nil {
 		return nil, err
 	}
-	return t, nil
+	return t, t.checkDevices(ctx)
 }
 
 func (t *Target) checkPermissions(ctx context.Context, minor uint) error {

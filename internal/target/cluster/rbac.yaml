@@ -133,3 +133,33 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evictcheck-budgets}
 subjects:
   - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}
+---
+# Optional. Without it, scenarios with devices are skipped.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evictcheck-devices
+rules:
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [create, get, list, update, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [devicetaintrules]
+    verbs: [create, get, list, watch, update, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [create, list, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, get, patch, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]
+    verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: evictcheck-devices
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evictcheck-devices}
+subjects:
+  - {kind: ServiceAccount, name: evictcheck, namespace: evictcheck}

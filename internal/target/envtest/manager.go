@@ -30,7 +30,7 @@ func checkReplaceable(o Options, manager binary) error {
 }
 
 // managerFlags run all that the subject does not stand in for, and taint eviction only if it evicts.
-func managerFlags(o Options, manager binary, kubeconfig string, evicts bool) []string {
+func managerFlags(o Options, manager binary, kubeconfig string, evicts bool, beside ...string) []string {
 	// Every release accepts these short names.
 	controllers := []string{"deployment", "replicaset", "statefulset", "podgc"}
 	var flags []string
@@ -42,7 +42,7 @@ func managerFlags(o Options, manager binary, kubeconfig string, evicts bool) []s
 	}
 	switch {
 	case evicts && manager.separatesEviction():
-		controllers = append(controllers, evictionName)
+		controllers = append(append(controllers, evictionName), beside...)
 	case o.replaces(TaintEviction) && manager.hasFlag(taintManagerFlag):
 		flags = append(flags, "--"+taintManagerFlag+"=false")
 	}

@@ -21,9 +21,10 @@ type Job string
 
 // The jobs, as --replaces names them.
 const (
-	TaintEviction Job = "taint-eviction"
-	NodeLifecycle Job = "node-lifecycle"
-	DaemonSet     Job = "daemonset"
+	TaintEviction  Job = "taint-eviction"
+	NodeLifecycle  Job = "node-lifecycle"
+	DaemonSet      Job = "daemonset"
+	DeviceEviction Job = "device-taint-eviction"
 )
 
 // Options configure a target. Only Assets is required.
@@ -93,8 +94,8 @@ func (o Options) Validate() error {
 	refuse(o.Subject.Run != nil && o.Subject.Name == "", "an in-process subject needs a name")
 	refuse(o.Subject.BuiltIn() && len(o.Replaces) > 0, "Kubernetes cannot replace its own controllers; name another subject")
 	for _, job := range o.Replaces {
-		refuse(job != TaintEviction && job != NodeLifecycle && job != DaemonSet,
-			"cannot replace %q; the choices are %s, %s and %s", job, TaintEviction, NodeLifecycle, DaemonSet)
+		refuse(job != TaintEviction && job != NodeLifecycle && job != DaemonSet && job != DeviceEviction,
+			"cannot replace %q; the choices are %s, %s, %s and %s", job, TaintEviction, NodeLifecycle, DaemonSet, DeviceEviction)
 	}
 	// It finds a node's pods through an index that node lifecycle adds.
 	refuse(o.replaces(NodeLifecycle) && !o.replaces(TaintEviction),

@@ -104,6 +104,9 @@ func newAPIServer(o Options, dir string, etcd *url.URL) *envtest.APIServer {
 	if o.FeatureGates != "" {
 		flags.Set("feature-gates", o.FeatureGates)
 	}
+	if deviceGateOn.MatchString(o.FeatureGates) {
+		flags.Set("runtime-config", earlyDeviceAPIs)
+	}
 	if o.Stock {
 		flags.Disable("disable-admission-plugins")
 		return server

@@ -48,6 +48,9 @@ func (t *Target) start(ctx context.Context) error {
 		return err
 	}
 	t.describe(minor, manager)
+	if err := t.findDevices(ctx, manager); err != nil {
+		return err
+	}
 	if o.Prepare != nil {
 		if err := o.Prepare(ctx, t.Config()); err != nil {
 			return fmt.Errorf("preparing the cluster: %w", err)

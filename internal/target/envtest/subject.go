@@ -38,7 +38,7 @@ func (t *Target) startControllers(ctx context.Context, manager binary) error {
 	}
 	t.noLink = whyNoLink(o, manager)
 	evicts := !o.replaces(TaintEviction) && t.noLink != ""
-	command := serverCommand(managerName, manager.path, managerFlags(o, manager, user.kubeconfig, evicts)...)
+	command := serverCommand(managerName, manager.path, managerFlags(o, manager, user.kubeconfig, evicts, t.ownDeviceEvictor()...)...)
 	if evicts && o.Subject.BuiltIn() {
 		t.subject = subject.Program(t.supervisor, command)
 		return t.subject.Start(ctx)
@@ -52,7 +52,7 @@ func (t *Target) startControllers(ctx context.Context, manager binary) error {
 	}
 	switch {
 	case o.Subject.BuiltIn():
-		t.subject = subject.Program(t.supervisor, serverCommand(managerName, manager.path, evictorFlags(o, manager, user.kubeconfig)...))
+		t.subject = subject.Program(t.supervisor, serverCommand(managerName, manager.path, evictorFlags(o, manager, user.kubeconfig, t.ownDeviceEvictor()...)...))
 	case o.Subject.Run != nil:
 		user.config.QPS, user.config.Burst = float32(o.rate()), o.burst()
 		t.subject = subject.Function(o.Subject.Name, o.Subject.Run, user.config)
@@ -80,8 +80,8 @@ func (t *Target) subjectCredentials() (credentials, error) {
 
 // evictorFlags run taint eviction alone. It finds a node's pods by an index that
 // node lifecycle adds when it is made, so that is made too, and kept from starting by withoutDaemonSets.
-func evictorFlags(o Options, manager binary, kubeconfig string) []string {
-	return commonManagerFlags(o, manager, kubeconfig, []string{"nodelifecycle", evictionName})
+func evictorFlags(o Options, manager binary, kubeconfig string, beside ...string) []string {
+	return commonManagerFlags(o, manager, kubeconfig, append([]string{"nodelifecycle", evictionName}, beside...))
 }
 
 // withoutDaemonSets never answers a request for them. Node lifecycle does nothing until it has them all.

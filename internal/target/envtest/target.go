@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/infra/device"
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
@@ -42,9 +43,10 @@ type Target struct {
 	subject    *subject.Subject
 	manager    clusterManager
 	// link and proxy are nil if noLink says why.
-	link   *link.Link
-	proxy  *link.Proxy
-	noLink string
+	link    *link.Link
+	proxy   *link.Proxy
+	noLink  string
+	devices device.Support
 
 	// alive ends when a component dies, with that as its cause, or with errClosed.
 	alive context.Context
@@ -130,6 +132,8 @@ func (t *Target) Unsupported(action scenario.Action) string {
 			return "only the node lifecycle controller of Kubernetes 1.19 or later can be told not to count the harness's own nodes"
 		}
 	case scenario.SetNodeReady:
+	case scenario.AllocateClaim, scenario.TaintDevice, scenario.UntaintDevice, scenario.DeleteSlice, scenario.SetTaintRule, scenario.DeleteTaintRule:
+		return t.devices.Unsupported(action)
 	case scenario.WatchFault, scenario.WriteFault:
 		return t.noLink
 	case scenario.CreatePod, scenario.SetNode:
@@ -140,7 +144,7 @@ func (t *Target) Unsupported(action scenario.Action) string {
 	case scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
 		scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
-		return ""
+		return t.unprovenRestart(action)
 	default:
 		return target.Unlisted(action)
 	}

@@ -188,6 +188,8 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return unplayableShape(a)
 	case scenario.SetNode:
 		return "a real kubelet keeps its Node's state, and the next scenario would inherit the rest"
+	case scenario.AllocateClaim, scenario.TaintDevice, scenario.UntaintDevice, scenario.DeleteSlice, scenario.SetTaintRule, scenario.DeleteTaintRule:
+		return "a real kubelet starts no pod whose devices have no driver"
 	case scenario.FinishPod:
 		return "a real kubelet restarts a container that ends"
 	case scenario.APIFault:

@@ -25,6 +25,9 @@ type Controller = func(ctx context.Context, cfg *rest.Config) error
 
 // Target is an in-memory cluster and the controller that runs against it.
 type Target struct {
+	// Devices says that the controller evicts for device taints too. Set it before the target is used.
+	Devices bool
+
 	server      *apiserver.Server
 	client      kubernetes.Interface
 	subject     *subject
@@ -51,11 +54,15 @@ func Start(ctx context.Context, controller Controller) *Target {
 
 // Info describes the target.
 func (t *Target) Info() target.Info {
-	return target.Info{
+	info := target.Info{
 		Name: "sim", RunID: runID, KubernetesVersion: apiserver.Version,
 		Components: target.Components{TaintEviction: "controller", Admission: "sim"},
 		Virtual:    true, DisruptionCondition: true,
 	}
+	if t.Devices {
+		info.Components.DeviceEviction = info.Components.TaintEviction
+	}
+	return info
 }
 
 // Client is the harness's own client. The objects in its watch events are read-only.
@@ -73,6 +80,13 @@ func (t *Target) Unsupported(action scenario.Action) string {
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
 		scenario.WatchFault, scenario.WriteFault, scenario.SetNode:
+		return ""
+	case scenario.AllocateClaim, scenario.TaintDevice, scenario.UntaintDevice, scenario.DeleteSlice, scenario.SetTaintRule, scenario.DeleteTaintRule:
+		if claim, _ := action.(scenario.AllocateClaim); claim.ByScheduler {
+			return "byScheduler needs a scheduler, which sim does not run"
+		} else if !t.Devices {
+			return "the controller does not evict for device taints; if it does, pass fuzz.Devices()"
+		}
 		return ""
 	case scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
 		return fmt.Sprintf("%s needs a scheduler and workload controllers, which sim does not run", action.Kind())

@@ -90,6 +90,27 @@ steps:
     watchFault: {of: pods, hold: 5s, then: expire, paged: true}
   - at: 30s
     writeFault: {kind: throttle, for: 5s, deletesOnly: true}
+  - at: 40s
+    allocateClaim:
+      name: train
+      devices: [gpu, nic]
+      byScheduler: true
+      tolerations:
+        - {operator: Exists}
+  - at: 41s
+    createPod:
+      name: trainer
+      claims: [train]
+  - at: 42s
+    taintDevice: {device: nic, key: hot, value: very, effect: None, timeAdded: 1s}
+  - at: 43s
+    untaintDevice: {device: nic, key: hot}
+  - at: 44s
+    setTaintRule: {name: repair, device: gpu, key: hot, value: very, effect: NoExecute, timeAdded: 1s}
+  - at: 45s
+    deleteTaintRule: {name: repair}
+  - at: 46s
+    deleteSlice: {}
   - at: 1m
     deleteNode: {node: other}
 until: 1m30s

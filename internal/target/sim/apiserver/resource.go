@@ -53,7 +53,7 @@ var (
 	}
 	namespaces = &resource{kind: corev1.SchemeGroupVersion.WithKind("Namespace"), plural: "namespaces", admit: admitNamespace}
 
-	resources = []*resource{
+	resources = append([]*resource{
 		pods, nodes, namespaces,
 		{kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), plural: "configmaps", namespaced: true},
 		{kind: corev1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true, createdByUpdate: true},
@@ -65,7 +65,7 @@ var (
 		{kind: appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), plural: "replicasets", namespaced: true, readOnly: true},
 		{kind: appsv1.SchemeGroupVersion.WithKind("StatefulSet"), plural: "statefulsets", namespaced: true, readOnly: true},
 		{kind: policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), plural: "poddisruptionbudgets", namespaced: true, readOnly: true},
-	}
+	}, deviceResources...)
 )
 
 func findResource(version schema.GroupVersion, plural string) *resource {

@@ -1,0 +1,118 @@
+package evictor
+
+import (
+	"context"
+	"iter"
+	"reflect"
+	"slices"
+	"time"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// cause is what a deadline rests on, if a device gives it. It is zero for a node's.
+type cause struct {
+	origin
+	device string
+	// claim is replaced, and never changed, when the API's is.
+	claim *claim
+}
+
+// deviceDeadlines applies the rule to each source of taints on each of the pod's devices. The
+// tolerations are the claim's, and a countdown runs from timeAdded, however late the pod came.
+func (c *Controller) deviceDeadlines(p *pod) iter.Seq[deadline] {
+	return func(yield func(deadline) bool) {
+		v := &c.devices
+		if !v.complete() {
+			return
+		}
+		for _, name := range p.claims {
+			held := v.claims[p.claimName(name)]
+			if held == nil || !slices.Contains(held.reserved, p.uid) {
+				continue
+			}
+			for _, device := range held.devices {
+				offer := func(from origin, taints []taint) bool {
+					d, found := deadlineOf(device.tolerations, time.Time{}, taints, health{})
+					d.cause = cause{from, device.name, held}
+					return !found || yield(d)
+				}
+				for _, s := range v.pools[device.pool].current() {
+					if !offer(s.origin, s.taints[device.name]) {
+						return
+					}
+				}
+				for _, r := range v.rules {
+					if r.selects(device) && !offer(r.origin, r.taints) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// orByDevice returns the earliest of the node's deadline and the devices'. A tie does not depend on the order of a map.
+func (c *Controller) orByDevice(p *pod, first deadline, found bool) (deadline, bool) {
+	for d := range c.deviceDeadlines(p) {
+		if !found || d.at.Before(first.at) || d.at.Equal(first.at) && d.cause.name < first.cause.name {
+			first, found = d, true
+		}
+	}
+	return first, found
+}
+
+func (c *Controller) causeOf(p *pod, now time.Time) cause {
+	if len(p.claims) == 0 {
+		return cause{}
+	}
+	d, _ := c.deadline(p, now)
+	return d.cause
+}
+
+// deviceEvictionJob reads afresh what the deadline rests on. A delete can be made conditional on neither object.
+func (c *Controller) deviceEvictionJob(t term, p *pod, now time.Time) job {
+	cost := 4
+	if p.marked {
+		cost--
+	}
+	return job{cost: cost, claim: func() func(context.Context) {
+		e := c.claimPod(p, now)
+		return func(ctx context.Context) {
+			err := c.api.confirm(ctx, e.deadline.cause, e.uid)
+			if err == nil {
+				err = c.evict(ctx, t, p, e, now)
+			}
+			c.settle(ctx, p, e, err)
+		}
+	}}
+}
+
+// confirm returns errStale unless the pod still holds the devices, and their taints still stand.
+func (c *client) confirm(ctx context.Context, why cause, pod types.UID) error {
+	var claimed resourcev1.ResourceClaim
+	var source interface {
+		runtime.Object
+		metav1.Object
+	} = &resourcev1.ResourceSlice{}
+	if why.resource == rulesResource {
+		source = &resourcev1.DeviceTaintRule{}
+	}
+	err := send(ctx, c.get(claimsResource).Namespace(why.claim.name.Namespace).Name(why.claim.name.Name)).Into(&claimed)
+	if err == nil {
+		err = send(ctx, c.get(why.resource).Name(why.name)).Into(source)
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	live := claimOf(&claimed)
+	if err != nil || live == nil || live.uid != why.claim.uid || !slices.Contains(live.reserved, pod) || !reflect.DeepEqual(live.devices, why.claim.devices) ||
+		source.GetUID() != why.uid || source.GetGeneration() != why.generation {
+		return errStale
+	}
+	return nil
+}
