@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fuzzes Kubernetes' own taint eviction controller in virtual time.
+# Fuzzes Kubernetes' own evictors, for nodes and for devices, in virtual time.
 # K8S_SRC=DIR takes it from a checkout. Arguments go to go test.
 set -eu
 
@@ -28,4 +28,4 @@ if [ -n "${K8S_SRC:-}" ]; then
 fi
 
 cd "$module"
-go test -v -count 1 -timeout 0 -run '^(TestKubernetes|TestFindsTheDeviations|TestFindsTheWrongDeletions)$' "$@"
+go test -v -count 1 -timeout 0 -run '^(TestKubernetes|TestKubernetesWithDevices|TestFindsTheDeviceFaults|TestFindsTheDeviations|TestFindsTheWrongDeletions)$' "$@"

@@ -3,6 +3,7 @@ package upstream
 import (
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
@@ -17,18 +18,20 @@ const release = "1.37.2"
 
 var (
 	waveSize    = flag.Int("wave", 50, "how many generated scenarios to play on envtest")
+	withDevices = flag.Bool("devices", false, "generate device taints too")
 	withCatalog = flag.Bool("catalog", false, "play the catalog on envtest too")
 )
 
 // What sim says of the imported controller, a real control plane says of
 // kube-controller-manager: for the shrunk deviations, and for generated scenarios.
 func TestSimAgreesWithEnvtest(t *testing.T) {
-	bench := agreement.Start(t, Run, release, envtest.Options{})
+	bench := agreement.Start(t, RunWithDevices, release, envtest.Options{})
+	bench.Devices = true
 	found, err := catalog.Load([]string{"found"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	wave := slices.Concat(found, generate.Batch(generate.Options{RealTime: true}, 1, 0, *waveSize))
+	wave := slices.Concat(found, generate.Batch(generate.Options{RealTime: true, Devices: *withDevices}, 1, 0, *waveSize))
 	if *withCatalog {
 		builtin, err := catalog.Builtin()
 		if err != nil {
@@ -46,8 +49,8 @@ func TestSimAgreesWithEnvtest(t *testing.T) {
 	}
 	raced := 0
 	for i, pair := range pairs {
-		// Each shrunk scenario is named after what it breaks.
-		if want := oracle.Requirement(pair.Scenario.Name); i < len(found) && want != oracle.PodIdentity &&
+		// Each shrunk scenario is named after what it breaks, with "device-" before that if it is the other evictor's fault.
+		if want := oracle.Requirement(strings.TrimPrefix(pair.Scenario.Name, "device-")); i < len(found) && want != oracle.PodIdentity &&
 			!slices.ContainsFunc(pair.Real.Findings, func(f oracle.Finding) bool { return f.Requirement == want }) {
 			t.Errorf("want a finding of %s:\n%s", want, pair)
 		}
