@@ -44,7 +44,7 @@ test-upstream: assets ## Test against Kubernetes' own controller and kubelet cod
 
 test-race: ## Run the concurrent packages' short tests under the race detector; needs gcc
 	CGO_ENABLED=1 go test -race -short ./reference/... ./internal/reference/... ./internal/runner/... ./internal/conformance/... \
-		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/subject ./internal/infra/process \
+		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/link ./internal/infra/subject ./internal/infra/process \
 		./internal/fuzzing/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
 
 test-kind: build ## Run the suites and real shutdowns on kind; needs Docker

@@ -107,6 +107,11 @@ var knownDeviations = map[string]struct {
 	"device-empty-effect":             {oracle.EmptyEffect, 1.1},
 	"device-huge-toleration-seconds":  {oracle.Overflow, 1.3},
 	"device-rule-status-after-delete": {oracle.RuleStatus, 0},
+	"bound-behind-a-held-watch":       {oracle.StaleView, 0},
+	"throttled-eviction-called-off":   {oracle.StaleView, 0},
+	"replaced-in-a-gap":               {oracle.PodIdentity, 0},
+	"delayed-delete-spares-successor": {oracle.PodIdentity, 0},
+	"successor-looks-the-same":        {oracle.PodIdentity, 0},
 	"delete-refused":                  {oracle.Retry, 0},
 	"shutdown-loop":                   {oracle.ShutdownLoop, 0},
 }

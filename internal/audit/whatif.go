@@ -51,6 +51,9 @@ func (s *survey) answer(q Question) (*Answer, error) {
 	if err := s.checkNodes(slices.Concat(q.Nodes, q.LostNodes)); err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(q.Taints, isFailureTaint); i >= 0 {
+		return nil, fmt.Errorf("%s follows a node's health, and Kubernetes takes it off a Ready node within seconds; ask with --lose-node", q.Taints[i].Key)
+	}
 	answer := &Answer{Question: q, Pods: []PodAnswer{}, LoseEveryReplica: []Loss{}}
 	after := healthOf(s.nodes, q.LostNodes)
 	lost, survives := map[root]int{}, map[root]bool{}

@@ -41,6 +41,14 @@ func TestWhatIf(t *testing.T) {
 	}
 }
 
+func TestAFailureTaintCannotBeImaginedOnItsOwn(t *testing.T) {
+	question := Question{Taints: []corev1.Taint{stock.NoExecute(unreachable)}, Nodes: []string{"n"}}
+	_, err := read(t, node("n", "", "True"), livePod("p", "n", "", usualLimits)).Report(Options{Now: noon, WhatIf: question})
+	if err == nil || !strings.Contains(err.Error(), "--lose-node") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhichWorkloadsLoseEveryReplica(t *testing.T) {
 	revision := func(name, node, hash string) string {
 		return strings.Replace(livePod(name, node, "rolling-"+hash, ""), "namespace: x", "namespace: x, labels: {pod-template-hash: "+hash+"}", 1)

@@ -26,9 +26,10 @@ type WriteFault struct {
 
 // Hit is the writes to pods of one name that met a [WriteFault].
 type Hit struct {
-	Pod    string
-	At     Span
-	Writes int
+	Pod      string
+	At       Span
+	Writes   int
+	NoDelete bool
 }
 
 func (WatchFault) fact() {}
@@ -50,7 +51,7 @@ func (b *builder) addWatchFault(fact WatchFault, at oracle.Interval) {
 func (b *builder) addWriteFault(fact WriteFault, at oracle.Interval) {
 	f := oracle.WriteFault{Kind: fact.Kind, At: at, Foreign: fact.Foreign}
 	for _, hit := range fact.Hits {
-		f.Hits = append(f.Hits, oracle.Hit{Name: hit.Pod, At: b.interval(hit.At), Writes: hit.Writes})
+		f.Hits = append(f.Hits, oracle.Hit{Name: hit.Pod, At: b.interval(hit.At), Writes: hit.Writes, NoDelete: hit.NoDelete})
 	}
 	if f.Foreign {
 		if len(f.Hits) == 0 || at.To+scenario.RetryAfter < 0 {

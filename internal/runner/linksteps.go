@@ -169,7 +169,7 @@ func (p *player) linkEvents() (events []history.Event) {
 		r := f.Report()
 		fact := history.WriteFault{Kind: f.step.Fault, Foreign: f.owner != p}
 		for _, hit := range r.Hits {
-			fact.Hits = append(fact.Hits, history.Hit{Pod: hit.Pod, At: history.Span{From: hit.First, To: hit.Last}, Writes: hit.Count})
+			fact.Hits = append(fact.Hits, history.Hit{Pod: hit.Pod, At: history.Span{From: hit.First, To: hit.Last}, Writes: hit.Count, NoDelete: !hit.Deletes})
 		}
 		events = append(events, history.Event{What: fact, At: span(r.Began, r.Ended, f.step.For)})
 	}

@@ -30,9 +30,9 @@ func (h History) possibleBlackouts() spans {
 	})
 }
 
-// taintedInBlackout finds a time at which the node had a failure taint that node lifecycle had had time to lift.
-func (h History) taintedInBlackout(node Node, t timing) (time.Duration, bool) {
-	noticed := h.onEveryNode(func(n Node) (failed spans) {
+// noticedBlackouts is when node lifecycle had had time to see that every node had failed.
+func (h History) noticedBlackouts(t timing) spans {
+	return h.onEveryNode(func(n Node) (failed spans) {
 		for i, change := range n.Health {
 			if change.Health != scenario.Ready {
 				failed = append(failed, Interval{change.At.To + h.Conditions.allowanceFor(change.Health) + t.slack, min(n.healthEnds(i).From, h.End)})
@@ -40,20 +40,37 @@ func (h History) taintedInBlackout(node Node, t timing) (time.Duration, bool) {
 		}
 		return failed
 	})
-	clean := node.when(func(v NodeVersion) bool { return v.Deleted || len(failureTaints(v.Taints)) == 0 })
-	for _, blackout := range noticed {
-		// Kubernetes lifts the taints that it saw as its pass began, so one that the same pass asked for may stay.
-		if slices.ContainsFunc(h.possibleBlackouts(), func(possible Interval) bool {
-			onset := Interval{possible.From - t.slack, possible.From}
-			return !possible.intersect(blackout).empty() && clean.overlaps(onset) && !clean.overlaps(instant(blackout.From))
-		}) {
-			continue
-		}
-		if tainted := merged(append(clean, t.downtime(h.Conditions.SilentAllowance+t.slack)...)).gaps(blackout); len(tainted) > 0 {
+}
+
+func (n Node) withoutFailureTaint() spans {
+	return n.when(func(v NodeVersion) bool { return v.Deleted || len(failureTaints(v.Taints)) == 0 })
+}
+
+// taintedAtOnset reports whether the node got its taint as the blackout began. Kubernetes lifts
+// the taints that it saw as its pass began, so one that the same pass asked for may stay.
+func (h History) taintedAtOnset(node Node, blackout Interval, t timing) bool {
+	clean := node.withoutFailureTaint()
+	return !clean.overlaps(instant(blackout.From)) && slices.ContainsFunc(h.possibleBlackouts(), func(possible Interval) bool {
+		return !possible.intersect(blackout).empty() && clean.overlaps(Interval{possible.From - t.slack, possible.From})
+	})
+}
+
+// taintedInBlackout finds a time at which the node had a failure taint that node lifecycle had had time to lift.
+func (h History) taintedInBlackout(node Node, t timing) (time.Duration, bool) {
+	excused := merged(append(node.withoutFailureTaint(), t.downtime(h.Conditions.SilentAllowance+t.slack)...))
+	for _, blackout := range h.noticedBlackouts(t) {
+		if tainted := excused.gaps(blackout); len(tainted) > 0 && !h.taintedAtOnset(node, blackout, t) {
 			return tainted[0].From, true
 		}
 	}
 	return 0, false
+}
+
+// blackoutUnheeded reports whether no node shows that node lifecycle held back in a blackout. That race could explain it, or a fault.
+func (h History) blackoutUnheeded(t timing) bool {
+	return slices.ContainsFunc(h.noticedBlackouts(t), func(blackout Interval) bool {
+		return !slices.ContainsFunc(h.Nodes, func(n Node) bool { return !h.taintedAtOnset(n, blackout, t) })
+	})
 }
 
 func (r *rehearsal) liftInBlackout(node *scenario.NodeState) {

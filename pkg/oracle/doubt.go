@@ -55,6 +55,9 @@ func (j *judgement) unproven() string {
 			return fmt.Sprintf("a kubelet never started the pod with which %s was to come back", workload.Name)
 		}
 	}
+	if h.Conditions.NotReadyAllowance > 0 && h.blackoutUnheeded(j.timing) {
+		return "every node was tainted as the last one failed, which may be a race in node lifecycle; let them fail a few seconds apart"
+	}
 	if len(j.findings) > 0 {
 		return ""
 	}

@@ -45,6 +45,19 @@ func TestInABlackoutTheTaintsAreLifted(t *testing.T) {
 	}
 }
 
+func TestABlackoutThatSparedNoNodeIsNoPass(t *testing.T) {
+	h := withLifecycle(onPaper(t, web(), "1 setNodeReady: {ready: false}", "1 setNodeReady: {node: b, ready: false}"))
+	h.Steps = []StepRecord{{Kind: "onlyNodes"}}
+	for _, node := range h.Nodes {
+		for i := range node.Versions {
+			node.Versions[i].ByStep = false
+		}
+	}
+	if result := Judge(h, Waivers{}); result.Verdict != Inconclusive {
+		t.Errorf("got %s: %s", result.Verdict, blamed(result))
+	}
+}
+
 func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
 	for name, c := range map[string]struct {
 		freed, replaced float64

@@ -41,6 +41,8 @@ type Hit struct {
 	Name   string   `json:"name"`
 	At     Interval `json:"at"`
 	Writes int      `json:"writes"`
+	// NoDelete means that none of them would have removed the pod.
+	NoDelete bool `json:"noDelete,omitempty"`
 }
 
 const (
@@ -138,10 +140,10 @@ func (f WriteFault) hit(name string) (Hit, bool) {
 	return Hit{}, false
 }
 
-// withDelayed adds the arrival of a delayed write that was sent when the pod could go. No subject can call one back.
+// withDelayed adds the arrival of a delayed delete that was sent when the pod could go. No subject can call one back.
 func (p *life) withDelayed(may spans) spans {
 	for _, f := range p.timing.link.writes {
-		if hit, ok := f.hit(p.Name); ok && f.Kind == scenario.Delay && may.overlaps(hit.At) {
+		if hit, ok := f.hit(p.Name); ok && f.Kind == scenario.Delay && !hit.NoDelete && may.overlaps(hit.At) {
 			may = merged(append(may, Interval{f.At.To, f.At.To + p.timing.slack}))
 		}
 	}

@@ -49,7 +49,11 @@ func TestWhatAFaultOnTheLinkExplains(t *testing.T) {
 		"giving up on a 429":                  {steps: []string{web(), throttle, taint("1", "a")}, evicted: kept, want: "retry"},
 		"a throttled delete sent again":       {steps: []string{web(), throttle, taint("1", "a"), untaint("6", "a")}, evicted: 20.5, want: "stale-view"},
 		"a delayed delete cannot be recalled": {steps: []string{web(), delay, taint("1", "a"), untaint("6", "a")}, evicted: 20},
-		"but it can name its pod":             {steps: []string{web(), delay, taint("1", "a"), "6 deletePod: {pod: web}", replace}, evicted: 20, want: "pod-identity"},
+		"a delayed mark excuses no later delete": {
+			steps: []string{web(), delay, taint("1", "a"), untaint("6", "a")}, evicted: 20, want: "stale-view",
+			edit: func(h *History) { h.WriteFaults[0].Hits[0].NoDelete = true },
+		},
+		"but it can name its pod": {steps: []string{web(), delay, taint("1", "a"), "6 deletePod: {pod: web}", replace}, evicted: 20, want: "pod-identity"},
 		"a 500 that met no write": {
 			steps: []string{web(), "0 writeFault: {kind: error, for: 20s}", taint("1", "a")}, evicted: kept, want: "untolerated",
 			edit: func(h *History) { h.WriteFaults[0].Hits = nil },

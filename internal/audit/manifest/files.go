@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,7 +42,7 @@ func (r *Reader) ReadPaths(paths []string, stdin io.Reader) error {
 	}
 	// A pipe from a command that failed must not look like a clean bill of health.
 	if r.Counts == (Counts{}) {
-		return errors.Join(Join(r.Problems), r.nothingRead())
+		return cmp.Or(Join(r.Problems), r.nothingRead())
 	}
 	return nil
 }

@@ -36,6 +36,8 @@ type Hit struct {
 	Pod         string
 	First, Last time.Time
 	Count       int
+	// Deletes is whether one of them would have removed the pod.
+	Deletes bool
 }
 
 // Disturb does to writes what the step says, until [WriteFault.End]. A namespace has one such fault at a time.
@@ -84,6 +86,7 @@ func (l *Link) meet(at address, deletes bool) (f *WriteFault, first bool) {
 	}
 	f.report.Hits[i].Last = time.Now()
 	f.report.Hits[i].Count++
+	f.report.Hits[i].Deletes = f.report.Hits[i].Deletes || deletes
 	return f, len(hits) == 0
 }
 

@@ -80,7 +80,11 @@ func (c *Controller) setClock(ctx context.Context) bool {
 
 // followClock keeps up with the server's clock. Its requests also show a server that hangs, which a watch does not.
 func (c *Controller) followClock(ctx context.Context) {
-	for sleep.For(ctx, clockCheckWait) == nil {
+	for {
+		// The next look is owed already, so that a controller that was paused with its host knows that it was out of touch.
+		if c.awaitAnswerIn(clockCheckWait, &c.clockLink); c.rest(ctx, clockCheckWait) != nil {
+			return
+		}
 		_, _ = c.readClock(ctx) // it has reported the failure
 	}
 }

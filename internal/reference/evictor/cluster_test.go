@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,11 +16,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // cluster is a server with a node named "worker" and a controller, in virtual
 // time. Times are seconds from the start, which falls on a whole second.
 type cluster struct {
+	// pausedUntil keeps the controller from looking at the clock.
+	pausedUntil atomic.Pointer[time.Time]
 	*server
 	t          testing.TB
 	zero       time.Time
@@ -64,6 +69,12 @@ func (c *cluster) startWith(run func(*Controller, context.Context)) {
 	controller, err := New(&c.config, c.options)
 	if err != nil {
 		c.t.Fatal(err)
+	}
+	controller.rest = func(ctx context.Context, d time.Duration) error {
+		if err := sleep.For(ctx, d); err != nil || c.pausedUntil.Load() == nil {
+			return err
+		}
+		return sleep.Until(ctx, *c.pausedUntil.Load())
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})

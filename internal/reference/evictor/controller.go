@@ -18,6 +18,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 )
 
 // Options adjusts a [Controller]. The zero value evicts, stamps and logs nothing.
@@ -59,6 +61,8 @@ type Controller struct {
 	api     *client
 	// wake tells the dispatcher that there may be new work.
 	wake chan struct{}
+	// rest waits between looks at the clock. A test makes it oversleep, as a paused host does.
+	rest func(context.Context, time.Duration) error
 
 	// mu guards all that follows, and every pod and node. It is never held across a request.
 	mu                           sync.Mutex
@@ -98,6 +102,7 @@ func New(cfg *rest.Config, options Options) (*Controller, error) {
 		log:         options.Logger,
 		api:         api,
 		wake:        make(chan struct{}, 1),
+		rest:        sleep.For,
 		clock:       newClock(),
 		nodeLink:    link{downSince: time.Now()},
 		podLink:     link{downSince: time.Now()},

@@ -7,7 +7,7 @@ const LostAfter = 5 * time.Second
 
 // link is one of the controller's lines to the API server: a watch, or its looks at the clock.
 type link struct {
-	// downSince is zero while it works.
+	// downSince is zero while it works, or else from when an answer is owed.
 	downSince time.Time
 }
 
@@ -15,15 +15,17 @@ func (l *link) downFor() time.Duration {
 	if l.downSince.IsZero() {
 		return 0
 	}
-	return time.Since(l.downSince)
+	return max(time.Since(l.downSince), 0)
 }
 
 // awaitAnswer has the link count as down until it is answered.
-func (c *Controller) awaitAnswer(l *link) {
+func (c *Controller) awaitAnswer(l *link) { c.awaitAnswerIn(0, l) }
+
+func (c *Controller) awaitAnswerIn(wait time.Duration, l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if l.downSince.IsZero() {
-		l.downSince = time.Now()
+		l.downSince = time.Now().Add(wait)
 	}
 }
 

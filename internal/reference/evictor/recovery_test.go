@@ -21,6 +21,7 @@ func TestNodesGetTimeToReportAfterAnOutage(t *testing.T) {
 	outages := map[string]func(c *cluster, during func()){
 		"restart":     func(c *cluster, during func()) { c.at(5).stop(); during(); c.at(30).start() },
 		"server down": func(c *cluster, during func()) { c.outage(5, 30); during() },
+		"host paused": func(c *cluster, during func()) { c.pausedUntil.Store(new(c.at(2).time(30))); during() },
 		"server frozen": func(c *cluster, during func()) {
 			c.at(5).onRequest(func(request) error { time.Sleep(time.Until(c.time(30))); return nil })
 			c.freeze("nodes", true)

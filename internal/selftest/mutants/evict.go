@@ -90,8 +90,12 @@ func (c *controller) evict(ctx context.Context, p *pod) error {
 		}
 		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q%s},"status":{"conditions":[{"type":"DisruptionTarget","status":"True","reason":"DeletionByTaintManager"}]}}`, p.UID, lock)
 		latest = &corev1.Pod{}
+		sent := time.Now()
 		if err := send(api.Patch(types.StrategicMergePatchType).SubResource("status").Body(patch)).Into(latest); err != nil {
 			return err
+		}
+		if time.Since(sent) > 0 && !c.trustsOldRead {
+			return errOutdated // The mark comes back by the watch, and the node is then read again.
 		}
 	}
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID, ResourceVersion: &latest.ResourceVersion}}

@@ -20,7 +20,7 @@ var evictionMutants = []Mutant{
 		fault: func(s *seams) { s.attempts = 5 },
 	},
 	{
-		Name: "freezes-after-one-eviction", Blame: blame{oracle.Untolerated},
+		Name: "freezes-after-one-eviction", Blame: blame{oracle.Untolerated}, Also: blame{oracle.TolerationSeconds}, Ambiguous: true,
 		fault: func(s *seams) { s.freezes = true },
 	},
 	{

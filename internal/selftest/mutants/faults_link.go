@@ -41,6 +41,10 @@ var linkMutants = []Mutant{
 		fault: func(s *seams) { s.ignoresFailedReads = true },
 	},
 	{
+		Name: "takes-no-new-look-after-a-slow-mark", Blame: blame{oracle.StaleView},
+		fault: func(s *seams) { s.trustsOldRead = true },
+	},
+	{
 		Name: "trusts-its-cache-of-pods", Blame: blame{oracle.StaleView},
 		fault: func(s *seams) { s.trustsPods = true },
 	},

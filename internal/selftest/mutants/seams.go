@@ -54,8 +54,8 @@ type seams struct {
 	// trustsNodes leaves out the fresh read, trustsPods the lock on the pod's version, and unconditional that on a delete's UID too.
 	trustsNodes, trustsPods, unconditional bool
 	// resends is how often client-go may send a throttled write again by itself.
-	resends                                              int
-	ignoresServerErrors, ignoresFailedReads, skipsMarked bool
+	resends                                                             int
+	ignoresServerErrors, ignoresFailedReads, trustsOldRead, skipsMarked bool
 }
 
 type event int
