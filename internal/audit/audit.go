@@ -51,6 +51,7 @@ type survey struct {
 	now      time.Time
 	defaults stock.Defaults
 	health   health
+	devices  devices
 }
 
 // Report sums up what has been read. It fails only if the question cannot be asked of that.
@@ -58,9 +59,9 @@ func (a *Auditor) Report(options Options) (Report, error) {
 	r := Report{
 		Now: options.Now.UTC().Truncate(time.Second), Read: a.Counts, Defaults: a.defaultsInForce(options.Defaults),
 		Countdowns: []Countdown{}, Warnings: []Finding{}, Notes: []Finding{},
-		PassedOver: a.PassedOver, Problems: problemsOf(a.Problems), Unread: a.Unread,
+		PassedOver: a.PassedOver, Problems: problemsOf(a.Problems), Unread: a.Unread, DevicesUnread: a.DevicesUnread,
 	}
-	s := survey{inventory: &a.inventory, now: r.Now, defaults: r.Defaults.Defaults, health: healthOf(a.nodes, nil)}
+	s := survey{inventory: &a.inventory, now: r.Now, defaults: r.Defaults.Defaults, health: healthOf(a.nodes, nil), devices: a.indexDevices()}
 	findings := s.workloadFindings()
 	for i := range a.pods {
 		p := &a.pods[i]
@@ -70,6 +71,13 @@ func (a *Auditor) Report(options Options) (Report, error) {
 			r.Countdowns = append(r.Countdowns, countdown)
 		} else if node == nil && p.placed() {
 			r.PodsOnUnknownNodes++
+		}
+		onDevice, countingDevice := s.deviceCountdown(p)
+		if countingDevice {
+			r.Countdowns = append(r.Countdowns, onDevice)
+		}
+		if counting || countingDevice {
+			r.counting++
 		}
 		if f, stuck := s.incident(p, node, counting); stuck {
 			findings = append(findings, f.about(p.ref(), p.place()))

@@ -16,12 +16,14 @@ import (
 
 // Countdown is a pod that the rule evicts between Earliest and Latest.
 type Countdown struct {
-	Pod      manifest.Ref `json:"pod"`
-	Node     string       `json:"node"`
-	Taint    string       `json:"taint"`
-	Earliest time.Time    `json:"earliest"`
-	Latest   time.Time    `json:"latest"`
-	Overdue  bool         `json:"overdue"`
+	Pod  manifest.Ref `json:"pod"`
+	Node string       `json:"node"`
+	// Device is set if the taint is a device's. A pod can have such a countdown beside its node's.
+	Device   string    `json:"device,omitempty"`
+	Taint    string    `json:"taint"`
+	Earliest time.Time `json:"earliest"`
+	Latest   time.Time `json:"latest"`
+	Overdue  bool      `json:"overdue"`
 	// KeptByRule marks a pod that only Kubernetes evicts; the times above are then Kubernetes'.
 	KeptByRule bool `json:"keptByRule,omitempty"`
 	// Kubernetes has a Why if it departs from the rule, or is late.

@@ -125,19 +125,20 @@ func (st stay) window(taint corev1.Taint) stock.Span {
 
 // plan asks the oracle about one pod and one taint that appears a while after it.
 func (st stay) plan(t scenario.Taint, appears time.Duration) stock.Span {
-	windows := oracle.Plan(scenario.Scenario{
-		Steps: []scenario.Step{
-			{Action: scenario.CreatePod{Name: "pod", Node: scenario.DefaultNode, Tolerations: withoutAdmission(st.tolerations)}},
-			{At: appears, Action: scenario.AddTaint{Node: scenario.DefaultNode, Taint: t}},
-		},
-		Until: appears + time.Second,
-	}, 0).Pods[0].Windows
+	return plannedWindow(st.age,
+		scenario.Step{Action: scenario.CreatePod{Name: "pod", Node: scenario.DefaultNode, Tolerations: withoutAdmission(st.tolerations)}},
+		scenario.Step{At: appears, Action: scenario.AddTaint{Node: scenario.DefaultNode, Taint: t}})
+}
+
+// plannedWindow is when the rule evicts the one pod of steps that began age ago.
+func plannedWindow(age time.Duration, steps ...scenario.Step) stock.Span {
+	windows := oracle.Plan(scenario.Scenario{Steps: steps, Until: steps[len(steps)-1].At + time.Second}, 0).Pods[0].Windows
 	if len(windows) == 0 {
 		return stock.Unarmed
 	}
-	due := stock.Span{From: windows[0].From - st.age, To: stock.Never}
+	due := stock.Span{From: windows[0].From - age, To: stock.Never}
 	if to := windows[len(windows)-1].To; to != oracle.Never {
-		due.To = to - st.age
+		due.To = to - age
 	}
 	return due
 }

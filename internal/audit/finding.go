@@ -27,35 +27,39 @@ type Finding struct {
 type check struct{ id, scenario, summary string }
 
 var (
-	shutdownLoop     = check{"shutdown-loop", "shutdown-loop", "Pods are bound to a node that is shutting down, and replaced without end"}
-	nodeNameLoop     = check{"node-name-loop", "loop-node-name", "A template that sets nodeName has its pods rejected without end"}
-	evictionLoop     = check{"eviction-loop", "loop-finite-toleration", "Evicted pods are replaced on the same tainted node"}
-	hiddenInfinite   = check{"toleration-order", "infinite-toleration-listed-last", "A limited toleration hides an infinite one"}
-	hiddenInDaemon   = check{hiddenInfinite.id, "daemonset-toleration-shadowed", hiddenInfinite.summary}
-	limitIgnored     = check{"limit-ignored", "", "An earlier toleration hides a limited one"}
-	overflow         = check{"overflow", "huge-toleration-seconds", "tolerationSeconds overflows Kubernetes' timer"}
-	negativeSeconds  = check{"negative-seconds", "int64-limits", "A negative tolerationSeconds evicts at once"}
-	daemonOverwrites = check{"daemonset-overwrite", "daemonset-survives-not-ready", "A DaemonSet's controller drops a limit"}
-	neverFailsOver   = check{"never-fails-over", "", "Pods stay on a failed node for ever"}
-	oneFailureOnly   = check{"one-failure-only", "default-tolerations", "Only one of the two failure taints has its limit set"}
-	unprotected      = check{"unprotected", "", "Pods have no toleration of a node's failure"}
-	matchesNothing   = check{"matches-nothing", "matching-values", "A toleration misses the taint that it is meant for"}
-	obsoleteKey      = check{"obsolete-key", "", "A toleration has a key that Kubernetes no longer sets"}
-	misplaced        = check{"misplaced-tolerations", "", "Tolerations stand where no pod gets them"}
-	noCountdown      = check{"no-countdown", "", "A pod is on a failed node that has no NoExecute taint"}
-	staysOnDeadNode  = check{"stays-on-failed-node", "", "A pod is on a failed node, and tolerates that for ever"}
-	stuckTerminating = check{"stuck-terminating", "", "A pod is terminating long past its grace period"}
-	evictionRefused  = check{"eviction-refused", "delete-refused", "A pod was marked for eviction, and not deleted"}
-	rejected         = check{"rejected", "", "A kubelet refused a pod for a taint or a shutdown"}
-	unschedulable    = check{"unschedulable", "", "Taints keep a pod off every node that it may use"}
-	unusedIgnore     = check{"unused-ignore", "", "An entry of the ignore list matches nothing"}
+	shutdownLoop       = check{"shutdown-loop", "shutdown-loop", "Pods are bound to a node that is shutting down, and replaced without end"}
+	nodeNameLoop       = check{"node-name-loop", "loop-node-name", "A template that sets nodeName has its pods rejected without end"}
+	evictionLoop       = check{"eviction-loop", "loop-finite-toleration", "Evicted pods are replaced on the same tainted node"}
+	hiddenInfinite     = check{"toleration-order", "infinite-toleration-listed-last", "A limited toleration hides an infinite one"}
+	hiddenInDaemon     = check{hiddenInfinite.id, "daemonset-toleration-shadowed", hiddenInfinite.summary}
+	limitIgnored       = check{"limit-ignored", "", "An earlier toleration hides a limited one"}
+	overflow           = check{"overflow", "huge-toleration-seconds", "tolerationSeconds overflows Kubernetes' timer"}
+	negativeSeconds    = check{"negative-seconds", "int64-limits", "A negative tolerationSeconds evicts at once"}
+	daemonOverwrites   = check{"daemonset-overwrite", "daemonset-survives-not-ready", "A DaemonSet's controller drops a limit"}
+	neverFailsOver     = check{"never-fails-over", "", "Pods stay on a failed node for ever"}
+	oneFailureOnly     = check{"one-failure-only", "default-tolerations", "Only one of the two failure taints has its limit set"}
+	unprotected        = check{"unprotected", "", "Pods have no toleration of a node's failure"}
+	matchesNothing     = check{"matches-nothing", "matching-values", "A toleration misses the taint that it is meant for"}
+	obsoleteKey        = check{"obsolete-key", "", "A toleration has a key that Kubernetes no longer sets"}
+	misplaced          = check{"misplaced-tolerations", "", "Tolerations stand where no pod gets them"}
+	noCountdown        = check{"no-countdown", "", "A pod is on a failed node that has no NoExecute taint"}
+	staysOnDeadNode    = check{"stays-on-failed-node", "", "A pod is on a failed node, and tolerates that for ever"}
+	stuckTerminating   = check{"stuck-terminating", "", "A pod is terminating long past its grace period"}
+	evictionRefused    = check{"eviction-refused", "delete-refused", "A pod was marked for eviction, and not deleted"}
+	rejected           = check{"rejected", "", "A kubelet refused a pod for a taint or a shutdown"}
+	unschedulable      = check{"unschedulable", "", "Taints keep a pod off every node that it may use"}
+	emptyEffect        = check{"empty-effect", "device-empty-effect", "A claim's toleration names no effect, so Kubernetes' evictor passes over it"}
+	overflowOnDevice   = check{overflow.id, "device-huge-toleration-seconds", overflow.summary}
+	negativeOnDevice   = check{negativeSeconds.id, "", negativeSeconds.summary}
+	tolerationsDropped = check{"tolerations-dropped", "device-allocated-by-scheduler", "A claim's tolerations are not in its allocation"}
+	unusedIgnore       = check{"unused-ignore", "", "An entry of the ignore list matches nothing"}
 )
 
 // checks has each id once.
 var checks = []check{
 	shutdownLoop, nodeNameLoop, evictionLoop, hiddenInfinite, limitIgnored, overflow, negativeSeconds, daemonOverwrites,
 	neverFailsOver, oneFailureOnly, unprotected, matchesNothing, obsoleteKey, misplaced,
-	noCountdown, staysOnDeadNode, stuckTerminating, evictionRefused, rejected, unschedulable, unusedIgnore,
+	noCountdown, staysOnDeadNode, stuckTerminating, evictionRefused, rejected, unschedulable, emptyEffect, tolerationsDropped, unusedIgnore,
 }
 
 func (c check) warn(message, fix string, commands ...string) Finding {

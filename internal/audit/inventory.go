@@ -14,10 +14,10 @@ import (
 // inventory is all that is kept of what was read. A name may stand for several
 // objects, as when a repository has a folder for each environment.
 type inventory struct {
-	nodes, workloads []*manifest.Object
-	pods             []pod
-	nodesNamed       map[string][]*manifest.Object
-	workloadsNamed   map[manifest.Ref][]*manifest.Object
+	nodes, workloads, claims, deviceTaints []*manifest.Object
+	pods                                   []pod
+	nodesNamed                             map[string][]*manifest.Object
+	workloadsNamed                         map[manifest.Ref][]*manifest.Object
 	// broods and tolerations hold each distinct value once, since most pods share theirs with many others.
 	broods      map[brood]*brood
 	tolerations map[string]*[]corev1.Toleration
@@ -67,6 +67,10 @@ func (inv *inventory) add(o manifest.Object) {
 	switch {
 	case o.Pod != nil:
 		inv.addPod(o)
+	case o.Claim != nil:
+		inv.claims = append(inv.claims, new(o))
+	case o.DeviceTaints != nil:
+		inv.deviceTaints = append(inv.deviceTaints, new(o))
 	case o.Node != nil:
 		node := new(o)
 		inv.nodes, inv.nodesNamed[o.Name] = append(inv.nodes, node), append(inv.nodesNamed[o.Name], node)
@@ -96,7 +100,7 @@ func (inv *inventory) addPod(o manifest.Object) {
 		pending: state.Phase == corev1.PodPending, running: state.Phase == corev1.PodRunning,
 		ended: !state.Deleted.IsZero() || state.Phase == corev1.PodSucceeded || state.Phase == corev1.PodFailed,
 	}
-	if len(o.Strays) > 0 || mayBeStuck(state) {
+	if len(o.Strays) > 0 || state.ClaimantUID != "" || mayBeStuck(state) {
 		p.unusual = new(o)
 	}
 	inv.pods = append(inv.pods, p)

@@ -19,7 +19,7 @@ import (
 func TestOnKubernetes(t *testing.T) {
 	plane := startPlane(t)
 	cases := map[string]func(stage){}
-	for _, more := range []map[string]func(stage){whatIfCases(), countdownCases(), manifestCases(), incidentCases()} {
+	for _, more := range []map[string]func(stage){whatIfCases(), countdownCases(), manifestCases(), incidentCases(), deviceCases()} {
 		maps.Copy(cases, more)
 	}
 	open := func() stage {

@@ -26,6 +26,11 @@ type Report struct {
 	Problems           []Problem             `json:"errors,omitempty"`
 	// Unread lists the resources that the cluster would not list.
 	Unread []string `json:"unread,omitempty"`
+	// DevicesUnread lists those about devices. The audit is whole for nodes without them.
+	DevicesUnread []string `json:"devicesUnread,omitempty"`
+
+	// counting is how many pods have a countdown.
+	counting int
 }
 
 // Problem is something under a folder that should have been audited, and could not be.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -56,6 +57,9 @@ func (r Report) WriteText(w io.Writer, listPassedOver bool) error {
 
 func (p page) countdown(c Countdown) {
 	when := Fate{Evicted: true, Earliest: c.Earliest, Latest: c.Latest}.when(p.Now)
+	if c.Device != "" {
+		c.Taint += " on device " + c.Device
+	}
 	p.line("DUE   %s on %s: %s, for %s", c.Pod, c.Node, when, c.Taint)
 	if c.KeptByRule {
 		p.line("      that is what Kubernetes does, and the rule keeps it: %s", c.Kubernetes.Why)
@@ -93,7 +97,7 @@ func (p page) remedy(fix string, commands []string) {
 }
 
 func (p page) totals() {
-	if p.Read.Workloads+p.Read.Pods == 0 {
+	if p.Read.Workloads+p.Read.Pods+p.Read.Claims == 0 {
 		p.line("Nothing to audit: the input has no workload and no pod, only %s and %s.", count(p.Read.Nodes, "node"), count(p.Read.Other, "other object"))
 		return
 	}
@@ -104,8 +108,11 @@ func (p page) totals() {
 	if p.Ignored > 0 {
 		found = append(found, fmt.Sprint(p.Ignored, " ignored"))
 	}
-	p.line("%s, %s under a countdown. Read %s, %s, %s and %s.", strings.Join(found, ", "), count(len(p.Countdowns), "pod"),
-		count(p.Read.Workloads, "workload"), count(p.Read.Pods, "pod"), count(p.Read.Nodes, "node"), count(p.Read.Other, "other object"))
+	read := []string{count(p.Read.Workloads, "workload"), count(p.Read.Pods, "pod"), count(p.Read.Nodes, "node")}
+	if p.Read.Claims > 0 {
+		read = append(read, count(p.Read.Claims, "claim"))
+	}
+	p.line("%s, %s under a countdown. Read %s and %s.", strings.Join(found, ", "), count(p.counting, "pod"), strings.Join(read, ", "), count(p.Read.Other, "other object"))
 }
 
 func (p page) passedOver(listed bool) {
@@ -133,10 +140,13 @@ func (p page) caveats() {
 	if p.PodsOnUnknownNodes > 0 {
 		p.line("Countdowns are unknown for %s whose Node was not read; %s gives both.", count(p.PodsOnUnknownNodes, "pod"), nodesAndPods)
 	}
+	if len(p.DevicesUnread) > 0 {
+		p.line("Device taints are unknown: not allowed to list %s.", strings.Join(p.DevicesUnread, ", "))
+	}
 	if d := p.Defaults; d.From == fromPods && d.Defaults != stock.UsualDefaults {
 		p.line("Going by the pods, the cluster's default tolerations are %ds for not-ready and %ds for unreachable; --default-toleration-seconds overrides that.", d.NotReady, d.Unreachable)
 	}
-	if len(p.Countdowns) > 0 {
+	if slices.ContainsFunc(p.Countdowns, func(c Countdown) bool { return c.Device == "" }) {
 		p.line("Objects do not show when Kubernetes' timers began: a restart of its controller, an edited toleration or an earlier taint gives another time.")
 	}
 }

@@ -65,11 +65,13 @@ func format(t corev1.Toleration) string {
 }
 
 // outcome completes "Kubernetes ..." for pods that have this grace.
-func outcome(grace stock.Grace) string {
-	switch wait := grace.Wait(); wait {
-	case stock.Never:
+func outcome(grace stock.Grace) string { return evictsAfter(grace.Wait()) }
+
+func evictsAfter(wait time.Duration) string {
+	switch {
+	case wait == stock.Never:
 		return "never evicts"
-	case 0:
+	case wait <= 0:
 		return "evicts at once"
 	default:
 		return "evicts after " + wait.Round(time.Millisecond).String()

@@ -70,6 +70,9 @@ func (s *survey) workloadFindings() []Finding {
 		}
 	}
 	s.addPodFindings(&l, pools)
+	for _, claim := range s.claims {
+		l.add(s.rootOf(claim.Ref, manifest.Ref{}, claim.Place), claim.Place, checkClaim(claim.Claim))
+	}
 	return l.findings
 }
 

@@ -17,7 +17,7 @@ const (
 	pageTimeout = time.Minute
 )
 
-// ReadCluster lists the nodes, and the pods and workloads of one namespace or
+// ReadCluster lists the nodes, and the pods, workloads and claims of one namespace or
 // of all (""), a page at a time. It sends nothing but GET requests. What it may
 // not list goes in Unread.
 func (r *Reader) ReadCluster(ctx context.Context, config *rest.Config, namespace string) error {
@@ -40,6 +40,25 @@ func (r *Reader) ReadCluster(ctx context.Context, config *rest.Config, namespace
 			return fmt.Errorf("list %s: %w", listed.plural, err)
 		}
 	}
+	return r.listDevices(ctx, client.RESTClient(), namespace)
+}
+
+// listDevices takes each resource in the newest version that is served, if any is.
+func (r *Reader) listDevices(ctx context.Context, client rest.Interface, namespace string) error {
+	for _, listed := range deviceResources {
+		var err error
+		for _, version := range []string{"v1", "v1beta2", "v1beta1", "v1alpha3"} {
+			listed.apiVersion = deviceGroup + "/" + version
+			if err = r.list(ctx, client, listed, namespace); !apierrors.IsNotFound(err) {
+				break
+			}
+		}
+		if apierrors.IsForbidden(err) {
+			r.DevicesUnread = append(r.DevicesUnread, listed.plural)
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("list %s: %w", listed.plural, err)
+		}
+	}
 	return nil
 }
 
@@ -49,7 +68,7 @@ func (r *Reader) list(ctx context.Context, client rest.Interface, listed resourc
 		root = "/apis"
 	}
 	for next := ""; ; {
-		request := client.Get().AbsPath(root, listed.apiVersion).NamespaceIfScoped(namespace, namespace != "" && listed.kind != KindNode).Resource(listed.plural).
+		request := client.Get().AbsPath(root, listed.apiVersion).NamespaceIfScoped(namespace, namespace != "" && listed.namespaced()).Resource(listed.plural).
 			SetHeader("Accept", "application/json").Param("limit", strconv.Itoa(pageSize))
 		if next != "" {
 			request.Param("continue", next)

@@ -68,6 +68,9 @@ func (d *decoder) pod(n *yaml.Node) *Pod {
 		Static:       peek(peek(meta, "annotations"), corev1.MirrorPodAnnotationKey) != nil,
 		TemplateHash: cmp.Or(peekText(peek(meta, "labels"), "pod-template-hash"), peekText(peek(meta, "labels"), "rollouts-pod-template-hash")),
 	}
+	if len(peekList(peek(n, "spec"), "resourceClaims")) > 0 || !isNull(peek(status, "extendedResourceClaimStatus")) {
+		pod.ClaimantUID = peekText(meta, "uid")
+	}
 	if pod.Scheduled.Status == corev1.ConditionTrue {
 		pod.Bound = pod.Scheduled.Since
 	}

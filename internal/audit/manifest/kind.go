@@ -19,6 +19,10 @@ const (
 // resource is a built-in kind that an audit reads; podSpec is the path to its pod spec.
 type resource struct{ apiVersion, kind, plural, podSpec string }
 
+func (r resource) namespaced() bool {
+	return r.kind != KindNode && r.kind != kindSlice && r.kind != KindTaintRule
+}
+
 const templateSpec = "spec.template.spec"
 
 var resources = []resource{

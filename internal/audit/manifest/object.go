@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Object is a node, a pod, or anything else that holds a pod template.
+// Object is a node, a pod, something about devices, or anything else that holds a pod template.
 type Object struct {
 	Ref
 	Place Place
@@ -24,6 +24,9 @@ type Object struct {
 	Node      *Node
 	Pod       *Pod
 	Templates []Template
+	// Claim and DeviceTaints are set for the kinds of resource.k8s.io.
+	Claim        *Claim
+	DeviceTaints *DeviceTaints
 	// Retired marks an old revision, kept with no replicas for a rollback.
 	Retired bool
 	Strays  []Stray
@@ -93,6 +96,8 @@ type Pod struct {
 	Static bool
 	// TemplateHash ends the name of its ReplicaSet, if a Deployment or the like made that.
 	TemplateHash string
+	// ClaimantUID is its UID if it has a claim to devices.
+	ClaimantUID string
 }
 
 // Template is what an object asks for its pods.

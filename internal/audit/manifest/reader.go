@@ -33,8 +33,8 @@ type Reader struct {
 	PassedOver []PassedOver
 	// Problems are the broken objects and unreadable files that were found under folders.
 	Problems []Problem
-	// Unread lists the resources that a cluster would not list.
-	Unread []string
+	// Unread and DevicesUnread list the resources that a cluster would not list.
+	Unread, DevicesUnread []string
 
 	// visited has the real path of each file and folder, so that links lead to it once.
 	visited map[string]bool
@@ -45,6 +45,7 @@ type Counts struct {
 	Pods      int `json:"pods"`
 	Nodes     int `json:"nodes"`
 	Workloads int `json:"workloads"`
+	Claims    int `json:"claims,omitempty"`
 	Other     int `json:"other"`
 }
 

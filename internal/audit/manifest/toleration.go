@@ -38,8 +38,7 @@ func (d *decoder) tolerations(spec *yaml.Node) []corev1.Toleration {
 	return tolerations
 }
 
-// toleration refuses what the API server would.
-func (d *decoder) toleration(n *yaml.Node) corev1.Toleration {
+func (d *decoder) checkTolerationFields(n *yaml.Node) {
 	for key := range entries(n) {
 		if slices.Contains(tolerationFields, key.Value) {
 			continue
@@ -53,6 +52,11 @@ func (d *decoder) toleration(n *yaml.Node) corev1.Toleration {
 			d.refuse(key, "a toleration has the unknown field %q; did you mean %q?", key.Value, meant)
 		}
 	}
+}
+
+// toleration refuses what the API server would.
+func (d *decoder) toleration(n *yaml.Node) corev1.Toleration {
+	d.checkTolerationFields(n)
 	t := corev1.Toleration{
 		Key:               d.label(n, "key", validation.IsQualifiedName),
 		Operator:          corev1.TolerationOperator(d.text(n, "operator")),

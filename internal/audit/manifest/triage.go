@@ -82,6 +82,8 @@ func (in *input) takeObject(n *yaml.Node, t typeMeta) {
 			return // a chart's values, which say what kind to make
 		}
 		o = d.builtIn(n, r)
+	} else if t.aboutDevices() {
+		o = d.deviceObject(n, t.kind)
 	} else {
 		var templates []Template
 		if !t.describesPods() {
@@ -107,6 +109,10 @@ func (in *input) takeObject(n *yaml.Node, t typeMeta) {
 		in.Counts.Nodes++
 	case o.Pod != nil:
 		in.Counts.Pods++
+	case o.Claim != nil:
+		in.Counts.Claims++
+	case o.DeviceTaints != nil:
+		in.Counts.Other++
 	default:
 		in.Counts.Workloads++
 	}
