@@ -82,10 +82,9 @@ func (z *stretcher) action(action Action) Action {
 	case WriteFault:
 		a.For = z.length(a.For)
 		return a
-	case BindPod, DeletePod, FinishPod, RemoveTaint, DeleteNode, SetNode, SetNodeReady, ShutdownNode, BootNode, OnlyNodes,
-		UntaintDevice, DeleteSlice, DeleteTaintRule:
+	default:
+		return action
 	}
-	return action
 }
 
 func (z *stretcher) length(d time.Duration) time.Duration {
