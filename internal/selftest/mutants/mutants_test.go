@@ -98,8 +98,8 @@ func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario
 	return trials
 }
 
-// settle gives what was inconclusive a second try, as a run does.
-func settle(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers oracle.Waivers) (settled []trial) {
+// playTwice gives what was inconclusive a second try, as a run does.
+func playTwice(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers oracle.Waivers) (settled []trial) {
 	t.Helper()
 	var again []scenario.Scenario
 	for _, tr := range play(t, controller, scenarios, waivers) {
@@ -175,7 +175,7 @@ func (v *verdicts) missing() []oracle.Requirement {
 func TestTheControllerWithNoFaultPasses(t *testing.T) {
 	scenarios := slices.Concat(builtin(t), generate.Batch(generated, 1, 0, 16*batchSize**seeds), roughBatch(1, 0, 32*batchSize**seeds))
 	for batch := range slices.Chunk(scenarios, batchSize) {
-		for _, tr := range settle(t, Correct, batch, oracle.Waivers{}) {
+		for _, tr := range playTwice(t, Correct, batch, oracle.Waivers{}) {
 			if tr.Verdict != oracle.Pass {
 				t.Error(tr)
 			}
@@ -223,7 +223,7 @@ func TestTheCatalogAloneKillsEveryMutant(t *testing.T) {
 				m.Also = nil
 			}
 			v := verdicts{m, map[oracle.Requirement]bool{}}
-			v.add(t, settle(t, m.Run, catalogs[m.Devices()], waiversFor(t, m)))
+			v.add(t, playTwice(t, m.Run, catalogs[m.Devices()], waiversFor(t, m)))
 			if len(v.missing()) == len(m.Blame) {
 				t.Errorf("it was blamed for %s, and never for %s", slices.Sorted(maps.Keys(v.blamed)), m.Blame)
 			}
