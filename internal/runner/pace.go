@@ -209,9 +209,18 @@ type stepLoad struct {
 func stepsOf(member entrant) map[int]int {
 	steps := map[int]int{}
 	for _, step := range member.Scenario.Steps {
-		steps[int(step.At/slot)]++
+		steps[int(step.At/slot)] += weightOf(step.Action)
 	}
 	return steps
+}
+
+// weightOf counts a step that takes the harness several requests as that many.
+func weightOf(action scenario.Action) int {
+	if _, claim := action.(scenario.AllocateClaim); claim {
+		return 4 // the slice and the claim are made, and the claim is read and allocated
+	}
+	pod, _ := action.(scenario.CreatePod)
+	return 1 + 2*len(pod.Claims)
 }
 
 // hasRoom lets steps that are too many for any slot have an empty one.
