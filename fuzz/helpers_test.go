@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -95,7 +96,9 @@ func onTaint(effect corev1.TaintEffect, act func(context.Context, kubernetes.Int
 		client := kubernetes.NewForConfigOrDie(cfg)
 		for ctx.Err() == nil {
 			nodes, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{})
-			if err != nil {
+			if apierrors.IsInternalError(err) {
+				continue // a fault on the link
+			} else if err != nil {
 				return err
 			}
 			for event := range nodes.ResultChan() {
