@@ -55,7 +55,8 @@ func TestTheRuleForDevices(t *testing.T) {
 		"a deleted slice cancels":              {sliceGone, 21, "cancellation"},
 		"unless that was missed":               {sliceGoneUnseen, 21, "device-resync"},
 		"which explains no other time":         {sliceGoneUnseen, 40, "resync"},
-		"nor a missed edit":                    {untaintedUnseen, 21, "resync"},
+		"but may hide the next slice":          {claimed("[]", expiry, "6 deleteSlice: {}", "20 taintDevice: {key: hot, effect: NoExecute}"), kept, "device-resync"},
+		"a missed edit is another fault":       {untaintedUnseen, 21, "resync"},
 		"two evictors keep their own deadline": {both, 31, "toleration-update"},
 		"and the right one":                    {both, 51, ""},
 	} {

@@ -14,7 +14,7 @@ var waiveDeviceResync = setOf(DeviceResync)
 // leftover is what a subject still believes that missed such a change in a broken watch.
 type leftover struct {
 	taints []activeTaint
-	// blinding means that it does not know the pod's real devices.
+	// blinding means that it does not know the pod's real devices, or their real taints.
 	blinding bool
 	story    string
 }
@@ -32,7 +32,11 @@ func (d DeviceRecord) leftoversOf(pod Pod, t timing) (all []leftover) {
 		missed := Interval{g.At.From - t.slack, g.caughtUp}
 		if at, deleted := d.sliceDeletedIn(missed); deleted && g.Of == scenario.WatchedSlices {
 			taints := slices.DeleteFunc(taintsDuring(d.sources(claims, t), missed), func(a activeTaint) bool { return a.grip.rule != "" })
-			all = append(all, leftover{taints: taints, story: fmt.Sprintf("its devices' slice was deleted at %s while the watch was down", clock(at.To))})
+			// A slice that is published again starts its pool's generations afresh, so the old one outranks it.
+			all = append(all, leftover{
+				taints: taints, blinding: d.publishedAfter(at),
+				story: fmt.Sprintf("its devices' slice was deleted at %s while the watch was down", clock(at.To)),
+			})
 		}
 		for _, claim := range claims {
 			if former := d.before(claim); len(former) > 0 && g.Of == scenario.WatchedClaims && claim.At.overlaps(missed) {
@@ -53,6 +57,12 @@ func (d DeviceRecord) sliceDeletedIn(span Interval) (Interval, bool) {
 		}
 	}
 	return Interval{}, false
+}
+
+func (d DeviceRecord) publishedAfter(deleted Interval) bool {
+	return slices.ContainsFunc(d.Devices, func(device Node) bool {
+		return slices.ContainsFunc(device.Versions, func(v NodeVersion) bool { return !v.Deleted && v.At.From >= deleted.From })
+	})
 }
 
 // before returns the claim's earlier allocations.
