@@ -87,7 +87,12 @@ func (s *survey) threats(p *pod) (threats []threat) {
 
 // deviceWindow asks the oracle about one claim, and one taint on its device.
 func deviceWindow(tolerations []corev1.Toleration, taint corev1.Taint, added time.Duration) stock.Span {
-	age := max(-added, 0)
+	age, tolerations := max(-added, 0), slices.Clone(tolerations)
+	for i := range tolerations {
+		if tolerations[i].Effect == "" { // The API accepts seconds with no effect on a claim, and ignores them.
+			tolerations[i].TolerationSeconds = nil
+		}
+	}
 	return foreseeable(plannedWindow(age,
 		scenario.Step{Action: scenario.AllocateClaim{Name: "claim", Devices: []string{scenario.DefaultDevice}, Tolerations: tolerations}},
 		scenario.Step{Action: scenario.CreatePod{Name: "pod", Node: scenario.DefaultNode, Claims: []string{"claim"}}},

@@ -51,6 +51,7 @@ func TestDeviceCountdowns(t *testing.T) {
 		"an earlier pod's claim":          {[]string{claim("d", "u0", ""), rule}, "0 pods under", ""},
 		"for ever, listed last":           {[]string{claim("d", "u1", limited("hot", 1)+forEver("hot")), rule}, "0 pods under", ""},
 		"no effect":                       {[]string{claim("d", "u1", noEffect), rule}, "the rule keeps it: it passes over a toleration that names no effect", "empty-effect"},
+		"seconds with no effect":          {[]string{claim("d", "u1", "{key: hot, operator: Exists, tolerationSeconds: 3600},"), rule}, "the rule keeps it", "empty-effect"},
 		"no effect, mended":               {[]string{claim("d", "u1", noEffect+forEver("hot")), rule}, "0 pods under", ""},
 		"overflow":                        {[]string{claim("d", "u1", limited("hot", 9223372037)), rule}, "the rule keeps it: tolerationSeconds overflows", "overflow"},
 		"overflow behind a limit":         {[]string{claim("d", "u1", limited("hot", 9223372037)+limited("hot", 100))}, "0 pods under", ""},

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
@@ -44,11 +45,12 @@ func (r *Report) Standings() []Standing {
 }
 
 func (r *Report) standing(id oracle.Requirement, gap bool) Standing {
-	row := Standing{ID: id, Level: "core", Status: NotTested, BrokenBy: []string{}, Component: r.component(id)}
+	row := Standing{ID: id, Level: "core", Status: NotTested, BrokenBy: []string{}, Component: r.component(id, nil)}
 	if id.Extended() {
 		row.Level = "extended"
 	}
 	failed := false
+	var breakers, answerers []string
 	for _, s := range r.Scenarios {
 		if !s.judged() {
 			continue
@@ -61,11 +63,17 @@ func (r *Report) standing(id oracle.Requirement, gap bool) Standing {
 			}
 		}
 		if broken {
-			row.BrokenBy = append(row.BrokenBy, s.Name)
+			row.BrokenBy, breakers = append(row.BrokenBy, s.Name), append(breakers, r.component(id, s.History))
 		}
 		if broken || slices.Contains(s.Exercised, id) {
-			row.Tested++
+			row.Tested, answerers = row.Tested+1, append(answerers, r.component(id, s.History))
 		}
+	}
+	if len(breakers) > 0 {
+		answerers = breakers
+	}
+	if slices.Sort(answerers); len(answerers) > 0 {
+		row.Component = strings.Join(slices.Compact(answerers), " and ")
 	}
 	switch {
 	case failed:
@@ -114,7 +122,8 @@ func requirementsOf(f oracle.Finding) []oracle.Requirement {
 	return f.Requirements
 }
 
-func (r *Report) component(id oracle.Requirement) string {
+// component is who answers for a requirement: in one history, if that is given.
+func (r *Report) component(id oracle.Requirement, in *oracle.History) string {
 	switch id {
 	case oracle.DefaultTolerations:
 		return r.Components.Admission
@@ -127,6 +136,9 @@ func (r *Report) component(id oracle.Requirement) string {
 	case oracle.ShutdownLoop:
 		return r.Components.ShutdownGuard
 	default:
+		if in != nil && slices.ContainsFunc(in.Pods, func(p oracle.Pod) bool { return len(p.Claims) > 0 }) {
+			return r.Components.DeviceEviction
+		}
 		return r.Components.TaintEviction
 	}
 }

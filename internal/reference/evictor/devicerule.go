@@ -57,13 +57,28 @@ func (c *Controller) deviceDeadlines(p *pod) iter.Seq[deadline] {
 }
 
 // orByDevice returns the earliest of the node's deadline and the devices'. A tie does not depend on the order of a map.
-func (c *Controller) orByDevice(p *pod, first deadline, found bool) (deadline, bool) {
+// If both are due, tries take turns, so that one that cannot be confirmed does not shield the pod from the other.
+func (c *Controller) orByDevice(p *pod, byNode deadline, nodeGives bool, now time.Time) (deadline, bool) {
+	var first deadline
+	found := false
 	for d := range c.deviceDeadlines(p) {
 		if !found || d.at.Before(first.at) || d.at.Equal(first.at) && d.cause.name < first.cause.name {
 			first, found = d, true
 		}
 	}
-	return first, found
+	if !found {
+		return byNode, nodeGives
+	} else if !nodeGives {
+		return first, true
+	}
+	nodesTurn := !first.at.Before(byNode.at)
+	if p.overdue != nil && p.overdue.tried != nil && !later(first.at, byNode.at).After(now) {
+		nodesTurn = p.overdue.tried.claim != nil
+	}
+	if nodesTurn {
+		return byNode, true
+	}
+	return first, true
 }
 
 func (c *Controller) causeOf(p *pod, now time.Time) cause {

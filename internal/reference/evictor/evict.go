@@ -211,6 +211,7 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 		if stale && (p.version != e.version || p.node.revision != e.revision || c.causeOf(p, now) != e.deadline.cause) {
 			p.overdue.retryAt = time.Time{}
 		}
+		p.overdue.tried = new(e.deadline.cause)
 	}
 	ordinary := stale && now.Sub(p.overdue.since) < patience
 	c.schedule(p, now)

@@ -42,7 +42,7 @@ func (c *Controller) deadline(p *pod, now time.Time) (deadline, bool) {
 	}
 	first, found := deadlineOf(p.tolerations, p.bound, p.node.taints, c.healthOf(p.node, now))
 	if len(p.claims) > 0 {
-		return c.orByDevice(p, first, found)
+		return c.orByDevice(p, first, found, now)
 	}
 	return first, found
 }

@@ -30,6 +30,8 @@ type overdue struct {
 	due time.Time
 	// stale means that the last try found the cache behind, so news from a watch ends the wait.
 	stale bool
+	// tried is what the last try that failed rested on.
+	tried *cause
 }
 
 // scheduleChanged is schedule for a pod that has changed, or whose node's taints have.
