@@ -36,7 +36,7 @@ type stretcher struct {
 }
 
 func (z *stretcher) action(action Action) Action {
-	switch a := action.(type) {
+	switch a := action.(type) { //nolint:gochecksumtype // A test names each step that holds a time and is missing.
 	case CreatePod:
 		if a.Tolerations = z.tolerations(a.Tolerations); a.Shape != nil {
 			a.Shape = a.Shape.DeepCopy()
