@@ -82,6 +82,9 @@ func (s *Server) lookUp(r *resource, namespace, name string) (*version, error) {
 // put stores obj in place of old, which is nil for a new object.
 func (s *Server) put(r *resource, old *version, obj object) *version {
 	t := s.table(r)
+	if old == nil {
+		obj.Size() // A Quantity keeps its text when it is first encoded, which must be before others can read it.
+	}
 	v := s.record(t, change{before: old}, obj)
 	if t.objects[obj.GetNamespace()] == nil {
 		t.objects[obj.GetNamespace()] = map[string]*version{}
