@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/history"
@@ -124,9 +125,13 @@ func (p *player) editSlice(ctx context.Context, name string, edit func([]resourc
 
 func (p *player) taintDevice(ctx context.Context, a scenario.TaintDevice) error {
 	taint := p.deviceTaint(a.Taint)
-	return p.editSlice(ctx, a.Device, func(taints []resourcev1.DeviceTaint) []resourcev1.DeviceTaint {
+	err := p.editSlice(ctx, a.Device, func(taints []resourcev1.DeviceTaint) []resourcev1.DeviceTaint {
 		return append(slices.DeleteFunc(taints, func(t resourcev1.DeviceTaint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }), taint)
 	})
+	if apierrors.IsInvalid(err) && a.Taint.Effect == scenario.EffectNone {
+		return unsupported("the API server refuses the effect None, which came with Kubernetes 1.35")
+	}
+	return err
 }
 
 func (p *player) untaintDevice(ctx context.Context, a scenario.UntaintDevice) error {
