@@ -153,3 +153,10 @@ func (w world) wantDoubt(text string) {
 		w.Errorf("the doubts are %q, want %q", got, text)
 	}
 }
+
+// react adds a reactor while the kubelet runs. The fake does not lock for that itself.
+func (w world) react(verb, resource string, reaction clienttesting.ReactionFunc) {
+	w.client.Lock()
+	defer w.client.Unlock()
+	w.client.PrependReactor(verb, resource, reaction)
+}

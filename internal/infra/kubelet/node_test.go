@@ -50,7 +50,7 @@ func TestOnlyALongGapInHeartbeatsIsDoubted(t *testing.T) {
 		inWorld(t, func(w world) {
 			w.pass(testGrace)
 			until := time.Now().Add(outage)
-			w.client.PrependReactor("*", "leases", func(clienttesting.Action) (bool, runtime.Object, error) {
+			w.react("*", "leases", func(clienttesting.Action) (bool, runtime.Object, error) {
 				return time.Now().Before(until), nil, errors.New("down")
 			})
 			w.pass(time.Minute)

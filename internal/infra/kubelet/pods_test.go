@@ -157,7 +157,7 @@ func TestASilentKubeletCatchesUp(t *testing.T) {
 func TestAFailingWriteIsRetriedAndDoubted(t *testing.T) {
 	inWorld(t, func(w world) {
 		until := time.Now().Add(5 * time.Second)
-		w.client.PrependReactor("update", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+		w.react("update", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
 			return time.Now().Before(until), nil, apierrors.NewTooManyRequests("busy", 0)
 		})
 		w.createPod("web", func(p *corev1.Pod) {
