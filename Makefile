@@ -42,8 +42,9 @@ test-short: ## Run the tests that need no control plane
 test-upstream: assets ## Test against Kubernetes' own controller and kubelet code
 	cd hack/upstream && EVICTCHECK_SEED=1 go test -p 1 -timeout 20m ./... $(ARGS)
 
+# One core for each package: a bubble's timers share one race context, and Go's runtime crashes if two fire side by side.
 test-race: ## Run the concurrent packages' short tests under the race detector; needs gcc
-	CGO_ENABLED=1 go test -race -short ./reference/... ./internal/reference/... ./internal/runner/... ./internal/conformance/... \
+	CGO_ENABLED=1 go test -race -short -cpu 1 ./reference/... ./internal/reference/... ./internal/runner/... ./internal/conformance/... \
 		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/link ./internal/infra/subject ./internal/infra/process \
 		./internal/fuzzing/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
 
