@@ -12,7 +12,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-upstream test-race test-kind test-cluster \
-	images test-images test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream bench bench-flat bench-scale
+	images kind-image test-images test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -25,6 +25,9 @@ dist: ## Build release archives into dist/; PLATFORMS picks which
 
 images: ## Build the controller's and the plugin's images, with no registry; TAG names them
 	hack/images.sh $(TAG)
+
+kind-image: ## Build evictcheck-node:dbus, a kind node that shuts down gracefully; needs Docker
+	hack/kind/image.sh
 
 assets: build ## Install the control plane's programs into the user's cache
 	$(EVICTCHECK) assets $(RELEASE)
@@ -48,11 +51,8 @@ test-race: ## Run the concurrent packages' short tests under the race detector; 
 		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/link ./internal/infra/subject ./internal/infra/process \
 		./internal/fuzzing/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
 
-test-kind: build ## Run the suites and real shutdowns on kind; needs Docker
-	EVICTCHECK_TARGET=kind go test -count 1 -timeout 90m ./suites $(ARGS)
-	docker build -t evictcheck-node:dbus kind-config
-	$(EVICTCHECK) run --target kind --kind-config kind-config/graceful-shutdown.yaml --focus shutdown-loop --report-dir reports/kubernetes
-	$(EVICTCHECK) run --target kind --kind-image evictcheck-node:dbus --controller reference --profile strict --focus shutdown-loop --report-dir reports/reference
+test-kind: assets kind-image ## Judge both subjects, the deployed controller and the plugin on kind, in a guest if Docker cannot run it
+	hack/kind/test.sh $(ARGS)
 
 test-images: assets ## Have the plugin's image judge the controller's, on envtest; needs Docker
 	EVICTCHECK_TEST_IMAGES=1 go test -count 1 ./internal/selftest/images $(ARGS)

@@ -1,5 +1,4 @@
-# Kubernetes as the subject, on nodes that shut down gracefully. Build the image first:
-#   docker build -t evictcheck-node:dbus kind-config
+# Kubernetes as the subject, on nodes that shut down gracefully. `make kind-image` builds their image.
 kind: Cluster
 apiVersion: kind.x-k8s.io/v1alpha4
 nodes:

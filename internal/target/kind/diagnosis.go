@@ -48,7 +48,7 @@ func (e engine) diagnose(ctx context.Context, failure error) error {
 		causes = []string{"not every patch release has a node image: pick one from https://github.com/kubernetes-sigs/kind/releases, " +
 			"or build one with `kind build node-image` and name it with --kind-image"}
 		if strings.Contains(image, "evictcheck-node:") {
-			causes = []string{fmt.Sprintf("that image is not published: build it with `%s build -t evictcheck-node:dbus kind-config`", e)}
+			causes = []string{"that image is not published: build it with `make kind-image`"}
 		}
 	}
 	for _, cause := range causes {

@@ -69,7 +69,7 @@ func TestLikelyCausesAreNamed(t *testing.T) {
 	fakeEngines(t, map[engine]string{docker: "info*) echo 1;;", podman: "info*) echo v2;;"})
 	for failure, want := range map[string]string{
 		`failed to pull image "kindest/node:v1.34.9"`: "not every patch release",
-		`failed to pull image "evictcheck-node:dbus"`: "docker build -t evictcheck-node:dbus",
+		`failed to pull image "evictcheck-node:dbus"`: "make kind-image",
 		"failed to init node with kubeadm":            "cgroup v1",
 	} {
 		if got := docker.diagnose(t.Context(), errors.New(failure)).Error(); !strings.Contains(got, failure) || !strings.Contains(got, want) {

@@ -41,7 +41,7 @@ func (t *Target) prepareShutdowns(ctx context.Context, c containers, worker stri
 	case t.info.Components.ShutdownGuard == "":
 		t.noShutdown = target.NoGuard
 	case c.on(ctx, worker, followsShutdowns) != nil:
-		t.noShutdown = "these kubelets do not follow shutdowns; that takes the node image of kind-config/Dockerfile and a shutdownGracePeriod"
+		t.noShutdown = "these kubelets do not follow shutdowns; that takes the node image of `make kind-image` and a shutdownGracePeriod"
 	case t.options.Guard == nil:
 		url = t.options.ExtenderURL
 	default:

@@ -1,8 +1,5 @@
 // Package kind is the target with real kubelets: a kind cluster, whose workers
 // are lent to one scenario at a time.
-//
-// What talks to the API server is tested against envtest, and what reaches
-// into containers against stand-ins for the engine and its nodes.
 package kind
 
 import (

@@ -1,0 +1,108 @@
+package onkind
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+
+	"github.com/evictcheck/evictcheck/internal/report"
+	kindconfig "github.com/evictcheck/evictcheck/kind-config"
+)
+
+const (
+	evictcheck = "bin/evictcheck"
+	nodeImage  = "evictcheck-node:dbus"
+	// guestNodes are a control plane, the canary's worker, and the two that some scenarios need.
+	guestNodes = 4
+	patience   = 10 * time.Minute
+)
+
+var (
+	route   = os.Getenv("EVICTCHECK_TEST_KIND")
+	inGuest = route == "guest"
+	stretch = cmp.Or(os.Getenv("STRETCH"), "1")
+)
+
+func needsKind(t *testing.T) {
+	if route == "" {
+		t.Skip("make test-kind runs it")
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return string(text)
+}
+
+// output runs a command that must succeed.
+func output(t *testing.T, input string, command ...string) string {
+	t.Helper()
+	var said bytes.Buffer
+	c := exec.Command(command[0], command[1:]...)
+	c.Stdin, c.Stderr = strings.NewReader(input), &said
+	out, err := c.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", command, err, out, &said)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Second) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %s for %s", patience, what)
+		}
+	}
+}
+
+// run is evictcheck run, with its report in that folder. It must exit with 0.
+func run(t *testing.T, dir string, args ...string) *report.Report {
+	t.Helper()
+	c := exec.Command(evictcheck, slices.Concat([]string{"run", "--report-dir", dir}, args)...)
+	c.Stdout, c.Stderr = os.Stdout, os.Stderr
+	if err := c.Run(); err != nil {
+		t.Errorf("%s: %v", c, err)
+	}
+	results, err := report.ReadFile(filepath.Join(dir, "report.json"))
+	must(t, err)
+	return results
+}
+
+// onKind is the flags for a cluster made from a shipped file. A guest cannot carry all its nodes.
+func onKind(t *testing.T, name, file string) []string {
+	text, err := kindconfig.FS.ReadFile(file)
+	must(t, err)
+	if inGuest {
+		var config v1alpha4.Cluster
+		must(t, yaml.Unmarshal(text, &config))
+		config.Nodes = config.Nodes[:guestNodes]
+		text, err = yaml.Marshal(config)
+		must(t, err)
+	}
+	path := filepath.Join(t.TempDir(), file)
+	must(t, os.WriteFile(path, text, 0o644))
+	return []string{"--target", "kind", "--kind-cluster", name, "--kind-config", path, "--kind-image", nodeImage, "--stretch", stretch}
+}
+
+func containersOf(t *testing.T, cluster string) []string {
+	return strings.Fields(output(t, "", "docker", "ps", "--all", "--format", "{{.Names}}", "--filter", "label=io.x-k8s.kind.cluster="+cluster))
+}

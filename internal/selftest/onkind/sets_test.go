@@ -1,0 +1,47 @@
+package onkind
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/internal/target/kind"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+// founding has a scenario for each of the reports that the project began with.
+var founding = []string{"toleration-shortened", "remaining-taint-tolerated-forever", "restart-keeps-deadline", "shutdown-loop", "daemonset-survives-not-ready"}
+
+// shortSet is what a guest has the time for.
+func shortSet(subject string) []string {
+	names := slices.Concat(founding, []string{
+		"countdown-starts-at-binding", "taint-swapped", "retry-spares-successor", "node-deleted", "shutdown-cancelled", "statefulset-out-of-service",
+	})
+	if subject == launch.Reference { // Kubernetes' evictor is inside the cluster, out of the proxy's reach.
+		names = append(names, "untainted-behind-a-held-watch", "delayed-delete-spares-successor")
+	}
+	return names
+}
+
+func TestTheShortSetHasEveryStepThatKindCanPlay(t *testing.T) {
+	scenarios, err := catalog.Load(shortSet(launch.Reference), nil)
+	must(t, err)
+	played := map[reflect.Type]bool{}
+	for _, s := range scenarios {
+		for _, step := range s.Steps {
+			played[reflect.TypeOf(step.Action)] = true
+		}
+	}
+	for _, action := range scenario.Actions() {
+		// Its other reasons depend on the cluster or the subject.
+		reason := new(kind.Target).Unsupported(action)
+		never := strings.HasPrefix(reason, "a real kubelet") || reason == target.Unlisted(action)
+		if played[reflect.TypeOf(action)] == never {
+			t.Errorf("%T: kind can play it: %t; the short set has it: %t", action, !never, never)
+		}
+	}
+}
