@@ -4,7 +4,7 @@ apiVersion: kind.x-k8s.io/v1alpha4
 nodes:
   - role: control-plane
     image: evictcheck-node:dbus
-  # One worker is the canary's. With more, more scenarios run at once.
+  # With more workers, more scenarios run at once.
   - role: worker
     image: evictcheck-node:dbus
     labels: {evictcheck.io/worker: "true"}
@@ -35,5 +35,7 @@ kubeadmConfigPatches:
   - |
     kind: KubeletConfiguration
     nodeStatusUpdateFrequency: 2s
+    # Otherwise it would also send an unchanged status that often.
+    nodeStatusReportFrequency: 5m
     shutdownGracePeriod: 20s
     shutdownGracePeriodCriticalPods: 5s

@@ -3,7 +3,7 @@ kind: Cluster
 apiVersion: kind.x-k8s.io/v1alpha4
 nodes:
   - role: control-plane
-  # One worker is the canary's. With more, more scenarios run at once.
+  # With more workers, more scenarios run at once.
   - role: worker
     labels: {evictcheck.io/worker: "true"}
   - role: worker
@@ -30,3 +30,5 @@ kubeadmConfigPatches:
   - |
     kind: KubeletConfiguration
     nodeStatusUpdateFrequency: 2s
+    # Otherwise it would also send an unchanged status that often.
+    nodeStatusReportFrequency: 5m

@@ -4,7 +4,7 @@ kind: Cluster
 apiVersion: kind.x-k8s.io/v1alpha4
 nodes:
   - role: control-plane
-  # One worker is the canary's. With more, more scenarios run at once.
+  # With more workers, more scenarios run at once.
   - role: worker
     labels: {evictcheck.io/worker: "true"}
   - role: worker
@@ -32,5 +32,7 @@ kubeadmConfigPatches:
   - |
     kind: KubeletConfiguration
     nodeStatusUpdateFrequency: 2s
+    # Otherwise it would also send an unchanged status that often.
+    nodeStatusReportFrequency: 5m
     shutdownGracePeriod: 20s
     shutdownGracePeriodCriticalPods: 5s

@@ -20,7 +20,7 @@ fi
 say "building the test, Sonobuoy and the images"
 rm -rf "$stage" "$reports"
 mkdir -p "$stage/bin" "$reports"
-cp -r reference/deploy sonobuoy/plugin.yaml "$stage"
+cp -r reference/deploy sonobuoy/plugin.yaml internal/selftest/onkind/testdata "$stage"
 cp bin/evictcheck "$stage/bin"
 go test -c -o "$stage/bin/test" ./internal/selftest/onkind
 sources=$(go mod download -json $sonobuoy | sed -n 's/.*"Dir": "\(.*\)".*/\1/p')
@@ -39,4 +39,4 @@ if [[ $EVICTCHECK_TEST_KIND == native ]]; then
 fi
 docker save --output "$stage/node.tar" evictcheck-node:dbus
 exec hack/kind/guest.sh "$stage" "$reports" \
-	"docker load --input node.tar && EVICTCHECK_TEST_KIND=guest STRETCH=$(printf %q "${STRETCH:-3}") $(printf '%q ' "${test[@]}")"
+	"docker load --input node.tar && EVICTCHECK_TEST_KIND=guest STRETCH=$(printf %q "${STRETCH:-6}") $(printf '%q ' "${test[@]}")"

@@ -27,6 +27,7 @@ func (f *kindFlags) add(command *cobra.Command) {
 func (f *kindFlags) options(shared envtest.Options, version string) (kind.Options, error) {
 	options := f.settings
 	options.Subject, options.Guard, options.ExtenderURL, options.FeatureGates = shared.Subject, shared.Guard, shared.ExtenderURL, shared.FeatureGates
+	options.Stretch = shared.Stretch
 	if version != "" {
 		if options.Image != "" {
 			return options, badInput(errors.New("--kubernetes-version and --kind-image both name the nodes' image; leave one out"))

@@ -10,7 +10,7 @@ import (
 )
 
 // slowness matches the reasons for an inconclusive verdict that more time would take away.
-var slowness = regexp.MustCompile(`too slow|ran \S+ late|a stall called for|stalled:|too thin|fell behind|took over|sent no heartbeat|not known to be up`)
+var slowness = regexp.MustCompile(`too slow|ran \S+ late|a stall called for|stalled:|too thin|fell behind|took over|sent no heartbeat|not known to be up|never started`)
 
 // StretchAdvice suggests a greater --stretch if slowness cost a verdict, and is otherwise "".
 func (r *Report) StretchAdvice() string {

@@ -61,7 +61,7 @@ func (c *canary) check(ctx context.Context) {
 	if c.unfair {
 		c.forget()
 	}
-	if c.ignored != nil || (c.proven && (c.runner.info.Virtual || time.Since(c.lastAnswer) < subjectQuiet)) {
+	if c.ignored != nil || (c.proven && (c.runner.info.Virtual || time.Since(c.lastAnswer) < c.runner.options.stretched(subjectQuiet))) {
 		return
 	}
 	started := time.Now()
@@ -78,13 +78,13 @@ func (c *canary) check(ctx context.Context) {
 
 // await reports whether the subject evicted a canary in the time that it has from its start.
 func (c *canary) await(ctx context.Context, started time.Time) bool {
-	deadline := started.Add(c.runner.options.StartupTimeout)
+	deadline, period := started.Add(c.runner.options.StartupTimeout), c.runner.options.stretched(canaryPeriod)
 	for ctx.Err() == nil {
-		wait := min(canaryPeriod, time.Until(deadline))
+		wait := min(period, time.Until(deadline))
 		if c.record.await(ctx, time.Now().Add(wait), c.evicted) {
 			return true
 		}
-		if wait < canaryPeriod {
+		if wait < period {
 			break
 		}
 		c.offer(ctx)

@@ -90,14 +90,14 @@ func (l *probeLog) event() history.Event {
 func (r *Runner) startProbes(ctx context.Context) {
 	core, node := r.target.Client().CoreV1(), r.own.Nodes()[0]
 	r.background.Go(func() {
-		keepProbing(ctx, &r.recorder.nodes, func(ctx context.Context, serial string) error {
+		r.keepProbing(ctx, &r.recorder.nodes, func(ctx context.Context, serial string) error {
 			_, err := core.Nodes().Patch(ctx, node, types.MergePatchType, probePatch(serial), metav1.PatchOptions{})
 			return err
 		})
 	})
 	r.background.Go(func() {
 		pods := core.Pods(r.own.Namespace())
-		keepProbing(ctx, &r.recorder.pods, func(ctx context.Context, serial string) error {
+		r.keepProbing(ctx, &r.recorder.pods, func(ctx context.Context, serial string) error {
 			_, err := pods.Patch(ctx, probePod, types.MergePatchType, probePatch(serial), metav1.PatchOptions{})
 			if apierrors.IsNotFound(err) { // the first probe, or a wild subject has deleted the pod
 				pod := r.newPod(r.own, probePod, node, []corev1.Toleration{{Operator: corev1.TolerationOpExists}})
@@ -113,8 +113,8 @@ func probePatch(serial string) []byte {
 	return fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, probeAnnotation, serial)
 }
 
-func keepProbing(ctx context.Context, log *probeLog, write func(ctx context.Context, serial string) error) {
-	for due := time.Now(); sleep.Until(ctx, due) == nil; due = later(due.Add(probePeriod), time.Now()) {
+func (r *Runner) keepProbing(ctx context.Context, log *probeLog, write func(ctx context.Context, serial string) error) {
+	for due := time.Now(); sleep.Until(ctx, due) == nil; due = later(due.Add(r.options.stretched(probePeriod)), time.Now()) {
 		request, cancel := context.WithTimeout(ctx, requestTimeout)
 		if err := write(request, strconv.Itoa(log.next(due))); err != nil && !apierrors.IsTooManyRequests(err) {
 			log.fail(err)

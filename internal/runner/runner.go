@@ -86,7 +86,7 @@ func New(ctx context.Context, t target.Target, options Options) (*Runner, error)
 	if options.StartupTimeout <= 0 {
 		options.StartupTimeout = DefaultStartupTimeout
 	}
-	own, err := t.Open(ctx, 1)
+	own, err := openOwn(ctx, t)
 	if err != nil {
 		return nil, fmt.Errorf("making the canary's node: %w", err)
 	}
@@ -104,6 +104,13 @@ func New(ctx context.Context, t target.Target, options Options) (*Runner, error)
 		r.startProbes(ctx)
 	}
 	return r, nil
+}
+
+func openOwn(ctx context.Context, t target.Target) (target.Sandbox, error) {
+	if apart, ok := t.(target.OwnOpener); ok {
+		return apart.OpenOwn(ctx)
+	}
+	return t.Open(ctx, 1)
 }
 
 // Close stops watching, and removes the runner's own objects.

@@ -39,15 +39,16 @@ func (r *Runner) whileServed(parent context.Context) (_ context.Context, stop fu
 // awaitSilence sends no request while the probes get through.
 func (r *Runner) awaitSilence(ctx context.Context) error {
 	var silence time.Duration
-	for last := time.Now(); sleep.For(ctx, askPeriod) == nil; last = time.Now() {
+	period, patience := r.options.stretched(askPeriod), r.options.stretched(apiretry.Patience)
+	for last := time.Now(); sleep.For(ctx, period) == nil; last = time.Now() {
 		var err error
-		if time.Since(r.recorder.nodes.completeUntil()) > askPeriod {
+		if time.Since(r.recorder.nodes.completeUntil()) > period {
 			err = r.ask(ctx)
 		}
 		if cause := apiretry.LastingCause(err); cause != nil {
 			return cause
 		}
-		said := silence >= saidSilence
+		said := silence >= r.options.stretched(saidSilence)
 		if err == nil || ctx.Err() != nil {
 			if silence = 0; said && err == nil {
 				r.tell(Event{Note: "the API server answers again"})
@@ -55,13 +56,13 @@ func (r *Runner) awaitSilence(ctx context.Context) error {
 			continue
 		}
 		// The bound leaves out time in which the harness itself was suspended.
-		silence += min(time.Since(last), askPeriod+askTimeout)
+		silence += min(time.Since(last), r.options.stretched(askPeriod+askTimeout))
 		err = fmt.Errorf("the API server has not answered for %s: %w", silence.Round(time.Second), err)
-		if silence >= apiretry.Patience {
+		if silence >= patience {
 			return err
 		}
-		if !said && silence >= saidSilence {
-			r.tell(Event{Note: fmt.Sprintf("%v; the run ends if that lasts %s", err, apiretry.Patience)})
+		if !said && silence >= r.options.stretched(saidSilence) {
+			r.tell(Event{Note: fmt.Sprintf("%v; the run ends if that lasts %s", err, patience)})
 		}
 	}
 	return nil
@@ -69,7 +70,7 @@ func (r *Runner) awaitSilence(ctx context.Context) error {
 
 // ask reads an object, which takes etcd too. A refusal is an answer.
 func (r *Runner) ask(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.options.stretched(askTimeout))
 	defer cancel()
 	_, err := r.target.Client().CoreV1().Nodes().Get(ctx, r.own.Nodes()[0], metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || apierrors.IsTooManyRequests(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {

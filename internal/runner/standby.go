@@ -52,7 +52,7 @@ func (w *witness) followCluster(ctx context.Context, restarted bool) {
 		w.await(ctx, func() (bool, time.Time) { return w.clusterWorkedSince(sent), owed.Add(2 * w.patience) })
 		w.await(ctx, func() (bool, time.Time) {
 			needed = w.onCluster > 0
-			return !needed || w.playing == 0 && sent.Before(w.wanted), sent.Add(clusterQuiet)
+			return !needed || w.playing == 0 && sent.Before(w.wanted), sent.Add(w.options.stretched(clusterQuiet))
 		})
 	}
 }

@@ -92,7 +92,7 @@ func (w *witness) followSubject(ctx, whole context.Context) {
 	for {
 		w.await(ctx, func() (needed bool, idle time.Time) {
 			if w.steady() {
-				idle = later(w.subject.last, began).Add(subjectQuiet)
+				idle = later(w.subject.last, began).Add(w.options.stretched(subjectQuiet))
 			}
 			return w.playing == 0 && w.subject.last.Before(w.wanted), idle
 		})

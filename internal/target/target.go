@@ -101,6 +101,12 @@ type LifecycleStopper interface {
 	StartLifecycle(ctx context.Context) error
 }
 
+// OwnOpener is a target that keeps the harness's own pods off the scenarios' kind of node. That node counts towards Info.MaxNodes.
+type OwnOpener interface {
+	// OpenOwn makes a sandbox with one node.
+	OpenOwn(ctx context.Context) (Sandbox, error)
+}
+
 // Info describes a target to the runner and to reports.
 type Info struct {
 	// Name is "envtest", "sim", "kind" or "cluster".

@@ -27,10 +27,14 @@ type site struct{ name, plane, kubeconfig string }
 // testDeployment follows docs/deploying.md.
 func testDeployment(t *testing.T, name string) {
 	s := visit(t, name)
+	if inGuest {
+		s.addKubeProxy(t)
+	}
 	s.switchOver(t)
 	if !t.Run("judged as a cluster", s.judge) || !t.Run("its leader deleted", s.deleteLeader) || !t.Run("judged by Sonobuoy", s.sonobuoy) {
 		logs := s.shell(t, "", `journalctl --no-pager --lines=5000; tail -v -n 5000 /var/log/containers/*`)
 		must(t, os.WriteFile("reports/deployed.log", []byte(logs), 0o644))
+		return
 	}
 	s.switchBack(t)
 }
@@ -108,7 +112,7 @@ func (s site) editStaticPod(t *testing.T, name string, edit func(*corev1.PodSpec
 
 // passes requires that the deployed controller passes scenarios, each of which Kubernetes fails.
 func (s site) passes(t *testing.T, dir string, args ...string) {
-	results := run(t, dir, append([]string{"--kubeconfig", s.kubeconfig, "--profile", "strict", "--stretch", stretch, "--node-grace-period", "20s"}, args...)...)
+	results := run(t, dir, append([]string{"--kubeconfig", s.kubeconfig, "--profile", "strict", "--stretch", stretch, "--node-grace-period", nodeGrace()}, args...)...)
 	for _, result := range results.Scenarios {
 		if result.Verdict != oracle.Pass {
 			t.Errorf("%s: %s: %q", result.Name, result.Verdict, result.Story())

@@ -11,9 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
-
 	"github.com/evictcheck/evictcheck/internal/report"
 	kindconfig "github.com/evictcheck/evictcheck/kind-config"
 )
@@ -21,8 +18,6 @@ import (
 const (
 	evictcheck = "bin/evictcheck"
 	nodeImage  = "evictcheck-node:dbus"
-	// guestNodes are a control plane, the canary's worker, and the two that some scenarios need.
-	guestNodes = 4
 	patience   = 10 * time.Minute
 )
 
@@ -87,16 +82,13 @@ func run(t *testing.T, dir string, args ...string) *report.Report {
 	return results
 }
 
-// onKind is the flags for a cluster made from a shipped file. A guest cannot carry all its nodes.
+// onKind is the flags for a cluster made from a shipped file.
 func onKind(t *testing.T, name, file string) []string {
 	text, err := kindconfig.FS.ReadFile(file)
 	must(t, err)
 	if inGuest {
-		var config v1alpha4.Cluster
-		must(t, yaml.Unmarshal(text, &config))
-		config.Nodes = config.Nodes[:guestNodes]
-		text, err = yaml.Marshal(config)
-		must(t, err)
+		text = forGuest(t, text)
+		favourControlPlane(t, name)
 	}
 	path := filepath.Join(t.TempDir(), file)
 	must(t, os.WriteFile(path, text, 0o644))

@@ -70,7 +70,7 @@ func playOnKind(t *testing.T, subject string, flags []string) (burned int) {
 		t.Fatalf("kind reports %d scenarios, and envtest %d", len(got.Scenarios), len(want.Scenarios))
 	}
 	for i, s := range got.Scenarios {
-		if s.Verdict == oracle.Skipped && !slices.Contains(shortSet(subject), s.Name) {
+		if s.Verdict == oracle.Skipped && !inGuest && !slices.Contains(founding, s.Name) {
 			continue
 		}
 		if s.Verdict != want.Scenarios[i].Verdict || s.History == nil {
@@ -83,5 +83,12 @@ func playOnKind(t *testing.T, subject string, flags []string) (burned int) {
 	return burned
 }
 
-// burnedIn leaves out the pod that the shutdown itself ended, and the one that runs after the boot.
-func burnedIn(s report.Result) int { return len(s.History.Pods) - 2 }
+// burnedIn counts the pods that a kubelet rejected for its shutdown.
+func burnedIn(s report.Result) (burned int) {
+	for _, pod := range s.History.Pods {
+		if slices.ContainsFunc(pod.Versions, func(v oracle.PodVersion) bool { return v.Reason == "NodeShutdown" }) {
+			burned++
+		}
+	}
+	return burned
+}

@@ -31,13 +31,13 @@ const (
 	startKubelet   = `systemctl start kubelet`
 	stopKubelet    = `systemctl stop kubelet`
 	restartKubelet = `systemctl reset-failed kubelet; systemctl restart kubelet &&
-timeout 60 sh -c 'until curl -fs --noproxy "*" -o /dev/null http://127.0.0.1:10248/healthz; do sleep 0.1; done'`
+timeout 60 sh -c 'until curl -fs --noproxy "*" -o /dev/null http://127.0.0.1:10248/healthz; do sleep 0.5; done'`
 
 	// The signal that logind sends. A real power-off would end the container within seconds, and could not be called off.
 	announceShutdown = `busctl emit /org/freedesktop/login1 org.freedesktop.login1.Manager PrepareForShutdown b `
 	// A kubelet that follows shutdowns takes a lock at logind, a moment after it starts.
 	followsShutdowns = `[ -S /run/dbus/system_bus_socket ] && grep -q '^shutdownGracePeriod: [1-9]' /var/lib/kubelet/config.yaml &&
-timeout 15 sh -c 'until systemd-inhibit --list --no-pager | grep -q kubelet; do sleep 0.1; done'`
+timeout 15 sh -c 'until systemd-inhibit --list --no-pager | grep -q kubelet; do sleep 0.5; done'`
 
 	bootScript = mendNetwork + " && { " + restartKubelet + "; } && { " + followsShutdowns + " || true; }"
 

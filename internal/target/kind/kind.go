@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
@@ -140,16 +141,36 @@ func (t *Target) attach(ctx context.Context, workers []string, machines machines
 	info := &t.info
 	info.KubernetesVersion, info.DisruptionCondition = served.GitVersion, minor >= target.DisruptionConditionMinor
 	info.Components = t.options.Subject.Components(t.options.guarded())
-	info.MaxNodes = len(workers)
+	info.MaxNodes = len(workers) + 1
 	flags.describe(info)
 
 	worker, err := t.client.CoreV1().Nodes().Get(ctx, workers[0], metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	t.workers = newPool(t.client, info.RunID, workers, machines, sandbox.NewFactory(sandbox.Options{Client: t.client, RunID: info.RunID, ShapePod: shapePods(worker)}))
-	t.undo = append(t.undo, t.workers.close)
-	if err := t.workers.clear(ctx); err != nil {
+	fleet, err := kubelet.Start(ctx, t.client, kubelet.Options{RunID: info.RunID, Minor: minor, GracePeriod: flags.gracePeriod, Stretch: t.options.Stretch})
+	if err != nil {
+		return err
+	}
+	t.undo = append(t.undo, func(context.Context) error {
+		fleet.Stop()
+		return nil
+	})
+	t.workers = newPool(t.client, info.RunID, workers, machines, sandbox.NewFactory(sandbox.Options{
+		Client: t.client, RunID: info.RunID, Fleet: fleet, ShapeNode: keepSchedulerOff, ShapePod: shapePods(worker),
+	}))
+	t.undo = append(t.undo, func(ctx context.Context) error {
+		if !t.cluster.stays() {
+			return nil
+		}
+		return t.workers.close(ctx)
+	})
+	if t.cluster.reused {
+		if err := t.workers.clear(ctx); err != nil {
+			return err
+		}
+	}
+	if err := t.workers.reset(ctx, workers); err != nil {
 		return err
 	}
 	if minor >= refusal.PolicyMinor {

@@ -2,7 +2,6 @@ package kind
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,8 +17,6 @@ type loan struct {
 	*sandbox.Sandbox
 	pool  *pool
 	nodes []string
-	// disturbed is set once a step has reached into a worker.
-	disturbed bool
 	// shutDown is set once a verdict may rest on the guard.
 	shutDown bool
 	returned sync.Once
@@ -30,7 +27,7 @@ func (l *loan) Nodes() []string { return l.nodes }
 
 // SetHealth implements [target.Sandbox].
 func (l *loan) SetHealth(ctx context.Context, node string, health scenario.Health) error {
-	l.disturbed = true
+	l.pool.disturbed.Store(node, true)
 	if err := l.pool.machines.setHealth(ctx, node, health); err != nil {
 		return err
 	}
@@ -45,7 +42,8 @@ func (l *loan) SetHealth(ctx context.Context, node string, health scenario.Healt
 
 // Shutdown implements [target.Sandbox].
 func (l *loan) Shutdown(ctx context.Context, node string) error {
-	l.disturbed, l.shutDown = true, true
+	l.shutDown = true
+	l.pool.disturbed.Store(node, true)
 	return l.pool.machines.setShuttingDown(ctx, node, true)
 }
 
@@ -54,7 +52,7 @@ func (l *loan) Boot(ctx context.Context, node string, cancelled bool) (err error
 	if cancelled {
 		err = l.pool.machines.setShuttingDown(ctx, node, false)
 	} else {
-		err = l.pool.machines.boot(ctx, node)
+		err = l.pool.boot(ctx, node)
 	}
 	if err != nil {
 		return err
@@ -90,12 +88,8 @@ func (l *loan) Doubts() []string {
 	return doubts
 }
 
-// Close implements [target.Sandbox].
+// Close implements [target.Sandbox]. The workers are reset between waves, since a kubelet that starts would slow the scenarios that still play.
 func (l *loan) Close(ctx context.Context) error {
-	err := l.Sandbox.Close(ctx)
-	l.returned.Do(func() {
-		err = errors.Join(err, l.pool.reset(ctx, l.nodes, l.disturbed))
-		l.pool.giveBack(l.nodes)
-	})
-	return err
+	defer l.returned.Do(func() { l.pool.giveBack(l.nodes) })
+	return l.Sandbox.Close(ctx)
 }

@@ -35,6 +35,8 @@ type Options struct {
 	Image string
 	// FeatureGates is such as "A=true,B=false".
 	FeatureGates string
+	// Stretch multiplies how late the simulated kubelet may be.
+	Stretch int
 
 	// Subject stands in for taint eviction. It runs on this machine, as the cluster's administrator.
 	Subject target.Evictor

@@ -24,12 +24,12 @@ import (
 const (
 	// workerLabel marks the Nodes that scenarios may taint and fail.
 	workerLabel = "evictcheck.io/worker"
-	// minWorkers is the canary's and one for a scenario.
+	// minWorkers is what most scenarios that compare nodes need.
 	minWorkers    = 2
 	settleTimeout = 2 * time.Minute
 	// bootFlap is how long a kubelet that has just started may still report NotReady for a moment.
 	bootFlap   = 3 * time.Second
-	settlePoll = 100 * time.Millisecond
+	settlePoll = 250 * time.Millisecond
 )
 
 // machines does to workers what the API cannot. Each method returns before the Node shows the change.
@@ -49,6 +49,9 @@ type pool struct {
 	sandboxes *sandbox.Factory
 	// reachGuard, if there is a guard, tries the scheduler's way to it.
 	reachGuard func(context.Context) error
+
+	// disturbed has the names of the workers that need a boot, whatever their Node says: a kubelet that has just stopped still looks Ready.
+	disturbed sync.Map
 
 	mu   sync.Mutex
 	free []string
@@ -83,6 +86,9 @@ func (p *pool) clear(ctx context.Context) error {
 		}),
 		apiretry.Delete(ctx, func() error {
 			return policies.ValidatingAdmissionPolicies().DeleteCollection(ctx, metav1.DeleteOptions{}, left)
+		}),
+		apiretry.Delete(ctx, func() error {
+			return p.client.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: mark.RunLabel + ",!" + workerLabel})
 		}))
 	if err != nil {
 		return err
@@ -97,30 +103,38 @@ func (p *pool) clear(ctx context.Context) error {
 		}
 		err = errors.Join(err, sandbox.RemovePods(ctx, p.client.CoreV1().Pods(namespace.Name), mark.RunLabel, false))
 	}
-	return errors.Join(err, p.reset(ctx, p.all, true))
+	for _, name := range p.all {
+		p.disturbed.Store(name, true)
+	}
+	return err
 }
 
 func (p *pool) open(ctx context.Context, count int) (target.Sandbox, error) {
-	p.mu.Lock()
-	if count > len(p.free) {
-		defer p.mu.Unlock()
-		return nil, fmt.Errorf("%d workers are needed and %d are free", count, len(p.free))
+	nodes, err := p.take(ctx, count)
+	if err != nil {
+		return nil, err
 	}
-	nodes := slices.Clone(p.free[:count])
-	p.free = p.free[count:]
-	p.mu.Unlock()
-
-	// The last borrower may have failed to reset them.
-	err := p.reset(ctx, nodes, false)
-	var box *sandbox.Sandbox
-	if err == nil {
-		box, err = p.sandboxes.Open(ctx, 0)
-	}
+	box, err := p.sandboxes.Open(ctx, 0)
 	if err != nil {
 		p.giveBack(nodes)
 		return nil, err
 	}
 	return &loan{Sandbox: box, pool: p, nodes: nodes}, nil
+}
+
+// take resets every free worker, since node lifecycle would count one that is left failed against the next wave.
+func (p *pool) take(ctx context.Context, count int) ([]string, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if count > len(p.free) {
+		return nil, fmt.Errorf("%d workers are needed and %d are free", count, len(p.free))
+	}
+	if err := p.reset(ctx, p.free); err != nil {
+		return nil, err
+	}
+	nodes := slices.Clone(p.free[:count])
+	p.free = p.free[count:]
+	return nodes, nil
 }
 
 func (p *pool) giveBack(nodes []string) {
@@ -130,26 +144,26 @@ func (p *pool) giveBack(nodes []string) {
 }
 
 func (p *pool) close(ctx context.Context) error {
-	return errors.Join(p.sandboxes.Close(ctx), p.reset(ctx, p.all, false))
+	return errors.Join(p.sandboxes.Close(ctx), p.reset(ctx, p.all))
 }
 
-// reset returns once the workers are Ready, labelled for this run, and without taints. It boots
-// those that are not Ready, or all of them: a kubelet that has just stopped still looks Ready.
-func (p *pool) reset(ctx context.Context, names []string, bootAll bool) error {
+// reset returns once the workers are Ready, labelled for this run, and without taints.
+func (p *pool) reset(ctx context.Context, names []string) error {
 	errs := make([]error, len(names))
 	var resetting sync.WaitGroup
 	for i, name := range names {
-		resetting.Go(func() { errs[i] = p.resetOne(ctx, name, bootAll) })
+		resetting.Go(func() { errs[i] = p.resetOne(ctx, name) })
 	}
 	resetting.Wait()
 	return errors.Join(errs...)
 }
 
-func (p *pool) resetOne(ctx context.Context, name string, boot bool) error {
+func (p *pool) resetOne(ctx context.Context, name string) error {
+	_, boot := p.disturbed.Load(name)
 	nodes := p.client.CoreV1().Nodes()
 	var steadyFrom time.Time
 	if node, err := nodes.Get(ctx, name, metav1.GetOptions{}); boot || apierrors.IsNotFound(err) || err == nil && readiness(node) != corev1.ConditionTrue {
-		if err := p.machines.boot(ctx, name); err != nil {
+		if err := p.boot(ctx, name); err != nil {
 			return err
 		}
 		steadyFrom = time.Now().Add(bootFlap)
@@ -168,6 +182,14 @@ func (p *pool) resetOne(ctx context.Context, name string, boot bool) error {
 		_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 		return false, err
 	})
+}
+
+func (p *pool) boot(ctx context.Context, name string) error {
+	err := p.machines.boot(ctx, name)
+	if err == nil {
+		p.disturbed.Delete(name)
+	}
+	return err
 }
 
 func readiness(node *corev1.Node) corev1.ConditionStatus {

@@ -93,7 +93,8 @@ const queued = `
   {at: 1s, taint: {node: b, key: other, effect: NoExecute}}]}
 ---
 {apiVersion: evictcheck/v1, name: needs-too-many, until: 2s, steps: [
-  {at: 0s, createPod: {name: a, node: a}}, {at: 0s, createPod: {name: b, node: b}}, {at: 0s, createPod: {name: c, node: c}}]}
+  {at: 0s, createPod: {name: a, node: a}}, {at: 0s, createPod: {name: b, node: b}}, {at: 0s, createPod: {name: c, node: c}},
+  {at: 0s, createPod: {name: d, node: d}}]}
 `
 
 func testWorkers(t *testing.T, plane *envtest.Target) {
@@ -101,7 +102,7 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 	if _, err := findWorkers(ctx, client); err == nil {
 		t.Error("a cluster with no labelled workers was taken")
 	}
-	kind := &Target{client: client, info: target.Info{RunID: sandbox.NewRunID()}}
+	kind := &Target{client: client, cluster: &kindCluster{reused: true}, info: target.Info{RunID: sandbox.NewRunID()}}
 	fleet, err := kubelet.Start(ctx, client, kubelet.Options{RunID: kind.info.RunID})
 	must(t, err)
 	defer fleet.Stop()
@@ -113,7 +114,12 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 	must(t, err)
 	flags, err := parseManagerFlags(nil)
 	must(t, err)
+	left, err := fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "left", Labels: map[string]string{mark.RunLabel: "killed"}}})
+	must(t, err)
 	must(t, kind.attach(ctx, workers, machines, flags))
+	if _, err := client.CoreV1().Nodes().Get(ctx, left.Name(), metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		t.Errorf("a killed run's simulated Node is still there: %v", err)
+	}
 
 	box, err := kind.Open(ctx, 3)
 	must(t, err)
@@ -132,6 +138,9 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 	must(t, box.DeleteNode(ctx, workers[2]))
 	must(t, box.Close(ctx))
 	must(t, box.Close(ctx))
+	box, err = kind.Open(ctx, 3)
+	must(t, err)
+	must(t, box.Close(ctx))
 	for _, name := range workers {
 		node, err := client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if must(t, err); readiness(node) != corev1.ConditionTrue || len(node.Spec.Taints) > 0 || node.Labels[mark.NodeLabel] != name {
@@ -148,7 +157,9 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 			t.Errorf("%s: %s (%s) %v", got.Name, got.Verdict, got.Reason, got.Findings)
 		}
 	}
-	must(t, kind.workers.close(ctx))
+	for _, undo := range slices.Backward(kind.undo) {
+		must(t, undo(ctx))
+	}
 }
 
 // testFlags starts the real servers with each file's flags, and sees that they get to work.

@@ -1,0 +1,3 @@
+- {op: add, path: /spec/containers/0/command/-, value: --heartbeat-interval=1000}
+- {op: add, path: /spec/containers/0/command/-, value: --election-timeout=10000}
+- {op: add, path: /spec/containers/0/command/-, value: --unsafe-no-fsync}

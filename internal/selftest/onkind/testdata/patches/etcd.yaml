@@ -1,0 +1,3 @@
+spec:
+  containers:
+    - {name: etcd, livenessProbe: null, readinessProbe: null, env: [{name: GOGC, value: "400"}]}

@@ -1,0 +1,3 @@
+spec:
+  containers:
+    - {name: kube-apiserver, livenessProbe: null, readinessProbe: null, env: [{name: GOGC, value: "400"}]}
