@@ -17,14 +17,16 @@ func (s *Server) patch(at address, kind types.PatchType, patch []byte, manager s
 	if err != nil {
 		return nil, err
 	}
-	obj, err := patched(at.resource, old.obj, kind, patch)
-	if err != nil {
-		return nil, err
+	obj := patchQuickly(old.obj, kind, patch)
+	if obj == nil {
+		if obj, err = patchWhole(at.resource, old.obj, kind, patch); err != nil {
+			return nil, err
+		}
 	}
 	return s.replace(at, old, trackUpdate(at, old.obj, obj, manager))
 }
 
-func patched(r *resource, old object, kind types.PatchType, patch []byte) (object, error) {
+func patchWhole(r *resource, old object, kind types.PatchType, patch []byte) (object, error) {
 	document, obj := must(json.Marshal(old)), r.newObject()
 	var err error
 	switch kind {

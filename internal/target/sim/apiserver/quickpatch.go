@@ -1,0 +1,118 @@
+package apiserver
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// patchQuickly applies the patches that come all the time (a new pod condition, a taint's
+// timeAdded, a canary's taints) without taking the object through JSON. It returns nil for
+// any other, and for any that would fail. It is kept because it makes BenchmarkSim over a quarter faster.
+func patchQuickly(old object, kind types.PatchType, patch []byte) object {
+	if node, ok := old.(*corev1.Node); ok && kind == types.MergePatchType {
+		return setTaints(node, patch)
+	}
+	// A null removes a field, which decoding hides. Clients send one for a new condition's unset probe time.
+	if bytes.Count(patch, []byte("null")) > bytes.Count(patch, []byte(`"lastProbeTime":null`)) {
+		return nil
+	}
+	if pod, ok := old.(*corev1.Pod); ok && kind == types.StrategicMergePatchType {
+		return addCondition(pod, patch)
+	}
+	if node, ok := old.(*corev1.Node); ok && kind == types.JSONPatchType {
+		return stampTaints(node, patch)
+	}
+	return nil
+}
+
+func decodeExactly(data []byte, into any) bool {
+	return json.Unmarshal(data, into, json.RejectUnknownMembers(true)) == nil
+}
+
+func addCondition(old *corev1.Pod, data []byte) object {
+	var patch struct {
+		Metadata struct {
+			UID             types.UID `json:"uid"`
+			ResourceVersion string    `json:"resourceVersion"`
+		} `json:"metadata"`
+		Status struct {
+			Conditions []corev1.PodCondition `json:"conditions"`
+			Order      []struct {
+				Type corev1.PodConditionType `json:"type"`
+			} `json:"$setElementOrder/conditions"`
+		} `json:"status"`
+	}
+	if !decodeExactly(data, &patch) || len(patch.Status.Conditions) != 1 {
+		return nil
+	}
+	added, order := patch.Status.Conditions[0], patch.Status.Order
+	if added.Type == "" || slices.ContainsFunc(old.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == added.Type }) {
+		return nil
+	}
+	pod := *old
+	pod.UID, pod.ResourceVersion = cmp.Or(patch.Metadata.UID, old.UID), cmp.Or(patch.Metadata.ResourceVersion, old.ResourceVersion)
+	if order == nil {
+		pod.Status.Conditions = slices.Concat(patch.Status.Conditions, old.Status.Conditions)
+		return &pod
+	}
+	pod.Status.Conditions = slices.Concat(old.Status.Conditions, patch.Status.Conditions)
+	for i, c := range pod.Status.Conditions {
+		if len(order) != len(pod.Status.Conditions) || order[i].Type != c.Type {
+			return nil
+		}
+	}
+	return &pod
+}
+
+func setTaints(old *corev1.Node, data []byte) object {
+	var patch struct {
+		Spec struct {
+			Taints []corev1.Taint `json:"taints"`
+		} `json:"spec"`
+	}
+	// Without the prefix, no taints could also mean that the patch leaves them alone.
+	if !bytes.HasPrefix(data, []byte(`{"spec":{"taints":`)) || !decodeExactly(data, &patch) {
+		return nil
+	}
+	node := *old
+	node.Spec.Taints = patch.Spec.Taints
+	return &node
+}
+
+func stampTaints(old *corev1.Node, data []byte) object {
+	var operations []struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value string `json:"value"`
+	}
+	if !decodeExactly(data, &operations) {
+		return nil
+	}
+	node := *old
+	node.Spec.Taints = slices.Clone(old.Spec.Taints)
+	for _, o := range operations {
+		if o.Op == "replace" && o.Path == "/metadata/resourceVersion" && o.Value != "" {
+			node.ResourceVersion = o.Value
+			continue
+		}
+		i, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(o.Path, "/spec/taints/"), "/timeAdded"))
+		if err != nil || o.Op != "add" || i < 0 || i >= len(node.Spec.Taints) || o.Path != "/spec/taints/"+strconv.Itoa(i)+"/timeAdded" {
+			return nil
+		}
+		stamp, err := time.Parse(time.RFC3339, o.Value)
+		if err != nil {
+			return nil
+		}
+		node.Spec.Taints[i].TimeAdded = &metav1.Time{Time: stamp.Local()}
+	}
+	return &node
+}
