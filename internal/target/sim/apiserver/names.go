@@ -32,15 +32,23 @@ func plainName(s string) bool {
 	return prefix != "" && plainValue(prefix) && (!prefixed || name != "" && plainValue(name))
 }
 
+// item is a place in a list. Its path is made only for a problem.
+type item struct {
+	list  *field.Path
+	index int
+}
+
+func (i item) child(name string) *field.Path { return i.list.Index(i.index).Child(name) }
+
 // validateKeyValue checks a taint's or a toleration's key and value.
-func validateKeyValue(key, value string, path *field.Path) field.ErrorList {
+func validateKeyValue(key, value string, path item) field.ErrorList {
 	var problems field.ErrorList
 	if key != "" && !plainName(key) {
-		problems = metavalidation.ValidateLabelName(key, path.Child("key"))
+		problems = metavalidation.ValidateLabelName(key, path.child("key"))
 	}
 	if !plainValue(value) {
 		for _, problem := range content.IsLabelValue(value) {
-			problems = append(problems, field.Invalid(path.Child("value"), value, problem))
+			problems = append(problems, field.Invalid(path.child("value"), value, problem))
 		}
 	}
 	return problems

@@ -32,16 +32,16 @@ func admitNode(obj, previous object, subresource string) field.ErrorList {
 
 	var problems field.ErrorList
 	for i, taint := range node.Spec.Taints {
-		path := taintsPath.Index(i)
+		path := item{taintsPath, i}
 		problems = append(problems, validateKeyValue(taint.Key, taint.Value, path)...)
 		if taint.Key == "" {
-			problems = append(problems, field.Required(path.Child("key"), ""))
+			problems = append(problems, field.Required(path.child("key"), ""))
 		}
 		if !slices.Contains(effects, taint.Effect) {
-			problems = append(problems, field.NotSupported(path.Child("effect"), taint.Effect, effects))
+			problems = append(problems, field.NotSupported(path.child("effect"), taint.Effect, effects))
 		}
 		if hasTaint(node.Spec.Taints[:i], taint) {
-			problems = append(problems, field.Duplicate(path, taint.ToString()))
+			problems = append(problems, field.Duplicate(taintsPath.Index(i), taint.ToString()))
 		}
 		// Encoding drops the fraction, but the harness's own client encodes nothing.
 		if taint.TimeAdded != nil {

@@ -63,21 +63,21 @@ func setPodDefaults(spec *corev1.PodSpec) {
 func validateTolerations(tolerations []corev1.Toleration) field.ErrorList {
 	var problems field.ErrorList
 	for i, t := range tolerations {
-		path := tolerationsPath.Index(i)
+		path := item{tolerationsPath, i}
 		problems = append(problems, validateKeyValue(t.Key, t.Value, path)...)
 		switch exists := t.Operator == corev1.TolerationOpExists; {
 		case !exists && t.Operator != corev1.TolerationOpEqual && t.Operator != "":
-			problems = append(problems, field.NotSupported(path.Child("operator"), t.Operator, []string{"Equal", "Exists"}))
+			problems = append(problems, field.NotSupported(path.child("operator"), t.Operator, []string{"Equal", "Exists"}))
 		case !exists && t.Key == "":
-			problems = append(problems, field.Invalid(path.Child("operator"), t.Operator, "must be Exists when the key is empty"))
+			problems = append(problems, field.Invalid(path.child("operator"), t.Operator, "must be Exists when the key is empty"))
 		case exists && t.Value != "":
-			problems = append(problems, field.Invalid(path.Child("value"), t.Value, "must be empty when the operator is Exists"))
+			problems = append(problems, field.Invalid(path.child("value"), t.Value, "must be empty when the operator is Exists"))
 		}
 		if t.Effect != "" && !slices.Contains(effects, t.Effect) {
-			problems = append(problems, field.NotSupported(path.Child("effect"), t.Effect, effects))
+			problems = append(problems, field.NotSupported(path.child("effect"), t.Effect, effects))
 		}
 		if t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
-			problems = append(problems, field.Invalid(path.Child("effect"), t.Effect, "must be NoExecute when tolerationSeconds is set"))
+			problems = append(problems, field.Invalid(path.child("effect"), t.Effect, "must be NoExecute when tolerationSeconds is set"))
 		}
 	}
 	return problems
