@@ -19,7 +19,7 @@ const (
 
 // Length is about how long a scenario takes to play.
 func Length(s scenario.Scenario) time.Duration {
-	return max(s.Until, oracle.Plan(s, oracle.MinSlack).Settled)
+	return max(s.Until, oracle.Settled(s, oracle.MinSlack))
 }
 
 // watchToTheEnd waits for `until`, and beyond it for any eviction that was due by then to become overdue.

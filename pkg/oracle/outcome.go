@@ -2,7 +2,8 @@ package oracle
 
 import "slices"
 
-func (p *life) outcome() Outcome {
+// bareOutcome is the pod's windows, and whether it must go.
+func (p *life) bareOutcome() Outcome {
 	rule := p.allowance(strict)
 	horizon := p.watchedUntil(Never)
 	outcome := Outcome{Pod: p.Label, Required: p.forced() || (p.dueBy(p.timing.until) && horizon == Never)}
@@ -14,7 +15,11 @@ func (p *life) outcome() Outcome {
 			outcome.Windows = append(outcome.Windows, window)
 		}
 	}
-	decided := min(rule.overdue, horizon)
+	return outcome
+}
+
+func (p *life) outcome() Outcome {
+	outcome, decided := p.bareOutcome(), min(p.allowance(strict).overdue, p.watchedUntil(Never))
 	if at, evicted := p.eviction(); evicted {
 		outcome.EvictedAt, decided = &at.To, min(decided, at.To)
 	}

@@ -10,23 +10,59 @@ import (
 // Plan applies the rule to a valid scenario without running it. It takes each
 // step to happen on time, a failed node to be tainted at once, and follows only
 // the first pod of a workload.
-func Plan(s scenario.Scenario, slack time.Duration) Forecast { return plan(s, slack, true) }
-
-// Schedule is [Plan] without Exercised, which takes a third of its time.
-func Schedule(s scenario.Scenario, slack time.Duration) Forecast { return plan(s, slack, false) }
-
-func plan(s scenario.Scenario, slack time.Duration, withExercised bool) Forecast {
+func Plan(s scenario.Scenario, slack time.Duration) Forecast {
 	h := idealHistory(s)
-	var forecast Forecast
-
-	for _, p := range livesOf(h, timing{outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), recoveryWait: h.Conditions.RecoveryWait, until: s.Until, end: s.Until, stretch: h.stretch()}) {
-		forecast.Pods = append(forecast.Pods, p.outcome())
-	}
-
+	forecast := Forecast{Pods: exactOutcomes(h, (*life).outcome)}
 	h.Conditions.Slack = slack
-	t := timingOf(h)
-	lives := livesOf(h, t)
-	var fixed requirementSet
+	lives, settled, fixed := settle(h)
+	for _, p := range lives {
+		p.timing.end = max(s.Until, settled+1)
+	}
+	for _, step := range s.Steps {
+		if failure, ok := step.Action.(scenario.SetNodeReady); ok && failure.Health != scenario.Ready {
+			fixed |= setOf(NodeFailure)
+		}
+	}
+	if slices.ContainsFunc(h.TaintRules, func(r TaintRule) bool { return r.outlasts(timingOf(h)) }) {
+		fixed |= setOf(RuleStatus)
+	}
+	forecast.Settled, forecast.Exercised = settled, (fixed | exercisedBy(h, lives)).list()
+	return forecast
+}
+
+// Schedule is the part of [Plan] that a run is timed by: Settled, and each pod's Windows and Required.
+func Schedule(s scenario.Scenario, slack time.Duration) Forecast {
+	h := idealHistory(s)
+	pods := exactOutcomes(h, (*life).bareOutcome)
+	h.Conditions.Slack = slack
+	_, settled, _ := settle(h)
+	return Forecast{Pods: pods, Settled: settled}
+}
+
+// Settled is [Forecast.Settled] alone.
+func Settled(s scenario.Scenario, slack time.Duration) time.Duration {
+	h := idealHistory(s)
+	h.Conditions.Slack = slack
+	_, settled, _ := settle(h)
+	return settled
+}
+
+// exactOutcomes allows no slack, and no fraction that a timestamp loses.
+func exactOutcomes(h History, outcome func(*life) Outcome) (outcomes []Outcome) {
+	exact := timing{
+		outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), recoveryWait: h.Conditions.RecoveryWait,
+		until: h.Until, end: h.Until, stretch: h.stretch(),
+	}
+	for _, p := range livesOf(h, exact) {
+		outcomes = append(outcomes, outcome(p))
+	}
+	return outcomes
+}
+
+// settle works out when an ideal history has settled, and which requirements its pods and workloads exercise by being there.
+func settle(h History) (lives []*life, settled time.Duration, fixed requirementSet) {
+	slack := h.Conditions.Slack
+	lives = livesOf(h, timingOf(h))
 	for _, p := range lives {
 		if old := p.namesake; old != nil && !p.bornUnseen() {
 			// On paper nothing is evicted, but in a run the old pod may be long gone.
@@ -38,8 +74,8 @@ func plan(s scenario.Scenario, slack time.Duration, withExercised bool) Forecast
 			}
 		}
 		// A pod whose deadline a change may have put off is not waited for.
-		if overdue := p.allowance(strict).overdue; overdue < p.watchedUntil(Never) && viewAt(p.views, overdue).due() <= s.Until {
-			forecast.Settled = max(forecast.Settled, overdue)
+		if overdue := p.allowance(strict).overdue; overdue < p.watchedUntil(Never) && viewAt(p.views, overdue).due() <= h.Until {
+			settled = max(settled, overdue)
 			fixed |= setOf(DisruptionCondition, GracefulDeletion)
 		}
 		if p.daemonSet {
@@ -51,25 +87,10 @@ func plan(s scenario.Scenario, slack time.Duration, withExercised bool) Forecast
 	for _, workload := range h.Workloads {
 		if h.facesFailure(workload) {
 			fixed |= setOf(ShutdownLoop)
-			forecast.Settled = max(forecast.Settled, comebackDue(workload, h)+slack)
+			settled = max(settled, comebackDue(workload, h)+slack)
 		}
 	}
-	for _, step := range s.Steps {
-		if failure, ok := step.Action.(scenario.SetNodeReady); ok && failure.Health != scenario.Ready {
-			fixed |= setOf(NodeFailure)
-		}
-	}
-	if !withExercised {
-		return forecast
-	}
-	for _, p := range lives {
-		p.timing.end = max(s.Until, forecast.Settled+1)
-	}
-	if t.end = s.Until; slices.ContainsFunc(h.TaintRules, func(r TaintRule) bool { return r.outlasts(t) }) {
-		fixed |= setOf(RuleStatus)
-	}
-	forecast.Exercised = (fixed | exercisedBy(h, lives)).list()
-	return forecast
+	return lives, settled, fixed
 }
 
 // LastExcuse is when the last pod that is due by the scenario's end would be

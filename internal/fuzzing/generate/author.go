@@ -91,7 +91,7 @@ func (a *author) write() scenario.Scenario {
 	s.Until = Length(a.steps, a.world.Now+20*a.style.unit, tail)
 	// A change that races a deadline may put it off for years; such a scenario is cut short.
 	for a.world.openEnded {
-		if _, settled := Settle(&s, s.Until+24*time.Hour); settled {
+		if Settle(&s, s.Until+24*time.Hour) {
 			break
 		}
 		s.Steps = s.Steps[:len(s.Steps)-1]

@@ -40,6 +40,19 @@ func TestScenariosAreValidAndLongEnough(t *testing.T) {
 	}
 }
 
+func TestThePartsOfAPlanAgreeWithIt(t *testing.T) {
+	for _, s := range Batch(Options{Devices: true, Rough: true, Restarts: true, Shutdowns: true}, 1, 0, 500) {
+		want := oracle.Forecast{Settled: oracle.Settled(s, oracle.MinSlack)}
+		plan := oracle.Plan(s, oracle.MinSlack)
+		for _, pod := range plan.Pods {
+			want.Pods = append(want.Pods, oracle.Outcome{Pod: pod.Pod, Windows: pod.Windows, Required: pod.Required})
+		}
+		if got := oracle.Schedule(s, oracle.MinSlack); !reflect.DeepEqual(got, want) || got.Settled != plan.Settled {
+			t.Fatalf("the schedule is %+v, want %+v, settled at %s:\n%s", got, want, plan.Settled, yaml(t, s))
+		}
+	}
+}
+
 func TestRealTimeScenariosAreShortAndLeaveNothingToARace(t *testing.T) {
 	for _, s := range Batch(realTime, 2, 0, 3000) {
 		if !Roomy(s.Steps) || s.Until > 35*time.Second {

@@ -111,14 +111,14 @@ func Length(steps []scenario.Step, horizon, tail time.Duration) time.Duration {
 	return last + Coda
 }
 
-// Settle lengthens s until the oracle can judge it, and returns the oracle's
-// forecast. It gives up rather than go past limit.
-func Settle(s *scenario.Scenario, limit time.Duration) (oracle.Forecast, bool) {
+// Settle lengthens s until the oracle can judge it, and reports whether it can.
+// It gives up rather than go past limit.
+func Settle(s *scenario.Scenario, limit time.Duration) bool {
 	for {
-		forecast := oracle.Plan(*s, oracle.MaxSlack)
-		if forecast.Settled <= s.Until || forecast.Settled > limit {
-			return forecast, forecast.Settled <= s.Until
+		settled := oracle.Settled(*s, oracle.MaxSlack)
+		if settled <= s.Until || settled > limit {
+			return settled <= s.Until
 		}
-		s.Until = (forecast.Settled + time.Second).Truncate(time.Second)
+		s.Until = (settled + time.Second).Truncate(time.Second)
 	}
 }

@@ -179,8 +179,8 @@ func (sh *Shrinker) prepare(c *candidate) bool {
 	if len(c.steps) == 0 || c.scenario.Validate() != nil {
 		return false
 	}
-	forecast, settled := generate.Settle(&c.scenario, c.scenario.Until+sh.horizon)
-	c.exercises = slices.Contains(forecast.Exercised, sh.requirement)
+	settled := generate.Settle(&c.scenario, c.scenario.Until+sh.horizon)
+	c.exercises = slices.Contains(oracle.Plan(c.scenario, oracle.MaxSlack).Exercised, sh.requirement)
 	return settled
 }
 
