@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -46,7 +45,7 @@ type removedTaint struct {
 type nodeTracker struct {
 	timing  timing
 	states  []nodeState
-	shown   taintSet
+	shown   []Taint
 	removed map[string]removedTaint
 	// nextOutage is the first outage that has not yet entered the states.
 	nextOutage int
@@ -94,7 +93,7 @@ func (n *nodeTracker) apply(version NodeVersion) {
 	previous := n.current()
 	next := nodeState{at: latest(previous.at, version.At), deleted: version.Deleted, changes: previous.changes + 1}
 	var story []string
-	written, known := taintSetOf(version.Taints), taintSet{}
+	shown, written, known := taintSetOf(n.shown), taintSetOf(version.Taints), taintSet{}
 	for _, old := range previous.taints {
 		now, present := written[old.slot()]
 		known[old.slot()] = old.Taint
@@ -104,7 +103,7 @@ func (n *nodeTracker) apply(version NodeVersion) {
 		case !present:
 			n.remember(old, version.At)
 			story = append(story, old.Key+" was removed")
-		case n.rewritten(old, now, version):
+		case n.rewritten(old, shown[old.slot()], now, version):
 			next.taints = append(next.taints, n.rewrite(old, now, version.At))
 			story = append(story, old.Key+" was rewritten")
 		default:
@@ -117,9 +116,9 @@ func (n *nodeTracker) apply(version NodeVersion) {
 			story = append(story, taint.Key+" was added")
 		}
 	}
-	n.shown = written
+	n.shown = version.Taints
 	if len(story) > 0 || version.Deleted {
-		next.story = fmt.Sprintf("taint %s at %s", strings.Join(story, " and "), clock(version.At.To))
+		next.story = "taint " + strings.Join(story, " and ") + " at " + clock(version.At.To)
 		n.states = append(n.states, next)
 	}
 }
@@ -129,8 +128,7 @@ func (n *nodeTracker) counts(version NodeVersion, taint Taint) bool {
 	return version.ByStep || n.timing.managedByKubernetes(taint)
 }
 
-func (n *nodeTracker) rewritten(old activeTaint, now Taint, version NodeVersion) bool {
-	before := n.shown[now.slot()]
+func (n *nodeTracker) rewritten(old activeTaint, before, now Taint, version NodeVersion) bool {
 	if before.Value == now.Value && sameTime(before.TimeAdded, now.TimeAdded) {
 		return false
 	}

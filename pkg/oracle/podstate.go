@@ -45,7 +45,7 @@ func podStates(pod Pod) []podState {
 		if finished(version.Phase) && !finished(next.phase) {
 			next.phase, changed = version.Phase, true
 			if version.Reason == rejectedForTaint {
-				next.rejected = &version.At
+				next.rejected = new(version.At)
 			}
 		}
 		if version.ByStep && !sameTolerations(version.Tolerations, next.tolerations) {

@@ -79,8 +79,11 @@ func PodLabel(name string, n int) string {
 func (s Scenario) Nodes() []string {
 	var nodes []string
 	seen := map[string]bool{}
+	var f form // one for all steps, since it goes to the heap
 	for _, step := range s.Steps {
-		for _, node := range PartsOf(step.Action).Nodes {
+		f = form{}
+		step.Action.form(&f)
+		for _, node := range f.parts.Nodes {
 			if !seen[node] {
 				seen[node] = true
 				nodes = append(nodes, node)

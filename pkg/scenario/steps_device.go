@@ -17,6 +17,9 @@ const EffectNone corev1.TaintEffect = "None"
 // Devices lists the devices that the steps name, in order of first mention. One ResourceSlice publishes them all.
 func (s Scenario) Devices() (devices []string) {
 	for _, step := range s.Steps {
+		if !OnDevices(step) {
+			continue
+		}
 		for _, device := range PartsOf(step.Action).Devices {
 			if !slices.Contains(devices, device) {
 				devices = append(devices, device)
