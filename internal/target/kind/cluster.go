@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,6 +93,10 @@ func (c *kindCluster) close() error {
 	default:
 		if err := c.provider.Delete(c.name, c.kubeconfig); err != nil {
 			return fmt.Errorf("deleting the kind cluster %s: %w", c.name, explain(err))
+		}
+		// kind takes a node that is still being made for deleted.
+		if said, err := exec.Command("sh", "-c", c.engine.removal(c.name)).CombinedOutput(); err != nil {
+			return fmt.Errorf("deleting the kind cluster %s: %w\n%s", c.name, err, said)
 		}
 		_ = c.supervisor.Bequeath("") // If the script stays, it finds nothing to delete.
 	}

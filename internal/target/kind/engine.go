@@ -106,17 +106,21 @@ func (e engine) localName(ctx context.Context, image string) string {
 	return image
 }
 
-// removal is a script that deletes a cluster. It looks twice, since a client that was creating a node outlives a killed run.
+// removal is a script that deletes a cluster, and fails if nodes remain after some minutes. A node that was asked for outlives a killed run:
+// it may not be listed at the first look, and until it is made, the engine lists it but cannot remove it.
 func (e engine) removal(name string) string {
 	volumes := ":"
 	if e == podman {
 		volumes = `podman volume rm -f $(podman volume ls -q --filter "label=$node")`
 	}
-	return fmt.Sprintf(`for pause in 0 3; do
-	sleep $pause
-	for node in $(%[1]s ps -a --filter label=io.x-k8s.kind.cluster=%[2]s --format '{{.Names}}'); do
+	return fmt.Sprintf(`for look in $(seq 100); do
+	nodes=$(%[1]s ps -a --filter label=io.x-k8s.kind.cluster=%[2]s --format '{{.Names}}') || exit
+	[ -n "$nodes" ] || [ "$look" = 1 ] || exit 0
+	for node in $nodes; do
 		%[1]s rm -f -v "$node"; %[3]s
 	done
+	sleep 3
 done
+exit 1
 `, e, name, volumes)
 }

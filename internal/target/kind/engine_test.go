@@ -8,6 +8,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+
+	"github.com/evictcheck/evictcheck/internal/infra/process"
 )
 
 // fakeEngines puts scripts in the place of every engine's client. Each notes its arguments, and then goes by those cases.
@@ -86,28 +90,54 @@ func TestLikelyCausesAreNamed(t *testing.T) {
 	}
 }
 
+// slowNode is an engine that lists a node from when kind looks for its image, which also does that.
+// As one that is still making the node does, it answers two requests to remove it with success, and keeps it.
+func slowNode(t *testing.T, also string) (exists func() bool) {
+	node := filepath.Join(t.TempDir(), "node")
+	fakeEngines(t, map[engine]string{docker: strings.ReplaceAll(`inspect*) touch NODE; `+also+`;;
+ps*cluster=doomed*) [ ! -e NODE ] || echo doomed-worker;;
+rm*doomed-worker) echo >>NODE; [ $(wc -l <NODE) -lt 3 ] || rm NODE;;
+info*) echo '{}';;`, "NODE", node)})
+	return func() bool {
+		_, err := os.Stat(node)
+		return err == nil
+	}
+}
+
+func TestAHalfMadeClusterIsDeleted(t *testing.T) {
+	exists := slowNode(t, ":")
+	supervisor, err := process.NewSupervisor()
+	must(t, err)
+	defer supervisor.Close()
+	c := newCluster(docker, Options{Name: "doomed"}, "", supervisor)
+	if err := c.open(t.Context(), &v1alpha4.Cluster{}); err == nil || !exists() {
+		t.Fatalf("the cluster was not left half made: %v", err)
+	}
+	if must(t, c.close()); exists() {
+		t.Error("its node remains")
+	}
+}
+
 func TestAKilledRunsClusterIsDeleted(t *testing.T) {
 	const asRun = "EVICTCHECK_TEST_KIND_RUN"
 	if mode := os.Getenv(asRun); mode != "" {
 		_, err := Start(t.Context(), Options{Name: "doomed", Keep: mode == "keep"})
 		t.Fatal("it was not killed:", err)
 	}
-	for mode, deleted := range map[string]bool{"delete": true, "keep": false} {
-		// The run is killed as kind looks for the node image. From then on, the engine lists a node.
-		temporary, flag := t.TempDir(), filepath.Join(t.TempDir(), "killed")
-		calls := fakeEngines(t, map[engine]string{docker: "inspect*) touch " + flag + "; kill -KILL $PPID;;\nps*cluster=doomed*) [ ! -e " + flag + " ] || echo doomed-worker;;\ninfo*) echo '{}';;"})
+	for mode, stays := range map[string]bool{"delete": false, "keep": true} {
+		temporary, exists := t.TempDir(), slowNode(t, "kill -KILL $PPID")
 		run := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		run.Env = append(os.Environ(), asRun+"="+mode, "TMPDIR="+temporary)
 		if output, _ := run.CombinedOutput(); run.ProcessState.Exited() {
-			t.Fatalf("%s\n%s", output, calls())
+			t.Fatalf("%s", output)
 		}
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 			if folders, _ := filepath.Glob(filepath.Join(temporary, "evictcheck-[0-9]*")); len(folders) == 0 {
 				break // The watchdog removes it last.
 			}
 		}
-		if strings.Contains(calls(), "docker rm -f -v doomed-worker") != deleted {
-			t.Errorf("told to %s, the engine was asked:\n%s", mode, calls())
+		if exists() != stays {
+			t.Errorf("told to %s, the node exists: %t", mode, !stays)
 		}
 	}
 }
