@@ -18,28 +18,34 @@ import (
 func eachReleased(t *testing.T, test func(t *testing.T, stored []byte, opened *Report)) {
 	for _, name := range []string{"kubernetes.json.gz", "reference.json.gz"} {
 		t.Run(name, func(t *testing.T) {
-			packed, err := os.ReadFile(filepath.Join("testdata", "7477b73", name))
-			if err != nil {
-				t.Fatal(err)
-			}
-			unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-			if err != nil {
-				t.Fatal(err)
-			}
-			stored, err := io.ReadAll(unpacked)
-			if err != nil {
-				t.Fatal(err)
-			}
-			opened, err := Read(name, bytes.NewReader(stored))
-			if err != nil {
-				t.Fatal(err)
-			}
+			stored, opened := openPacked(t, filepath.Join("testdata", "7477b73", name))
 			if len(opened.Scenarios) != 79 {
 				t.Fatalf("read %d scenarios of 79", len(opened.Scenarios))
 			}
 			test(t, stored, opened)
 		})
 	}
+}
+
+func openPacked(t *testing.T, path string) (stored []byte, opened *Report) {
+	t.Helper()
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, err = io.ReadAll(unpacked)
+	if err != nil {
+		t.Fatal(err)
+	}
+	opened, err = Read(path, bytes.NewReader(stored))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stored, opened
 }
 
 func TestReleasedReportsOpenWhole(t *testing.T) {

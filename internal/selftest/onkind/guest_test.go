@@ -31,7 +31,7 @@ func forGuest(t *testing.T, file []byte) []byte {
 
 // addKubeProxy gives a guest's cluster what only pods that use a Service need.
 func (s site) addKubeProxy(t *testing.T) {
-	const config = "\n---\n{apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, conntrack: {maxPerCore: 0}}"
+	const config = "\n---\napiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\nconntrack: {maxPerCore: 0}\n"
 	s.shell(t, config, "grep -hv addon/kube-proxy /kind/kubeadm.conf - >/kind/proxy.conf && kubeadm init phase addon kube-proxy --config /kind/proxy.conf")
 }
 
