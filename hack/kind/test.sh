@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../.."
 source hack/kind/debian.sh
 export CGO_ENABLED=0 GOWORK=off
 stage=$PWD/bin/kind reports=$PWD/reports/kind
-sonobuoy=github.com/vmware-tanzu/sonobuoy@v0.57.3
+sonobuoy=github.com/vmware-tanzu/sonobuoy@v0.57.5
 
 if refusal=$(docker run --rm --privileged --network none --entrypoint true evictcheck-node:dbus 2>&1); then
 	export EVICTCHECK_TEST_KIND=native
