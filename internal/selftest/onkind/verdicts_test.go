@@ -11,6 +11,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/target/kind"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -41,7 +42,7 @@ func TestKubernetes(t *testing.T) {
 	// The cluster is kept for the deployment, so its removal is the test's own job.
 	supervisor, err := process.NewSupervisor()
 	must(t, err)
-	must(t, supervisor.Bequeath("docker rm -f -v $(docker ps -aq --filter label=io.x-k8s.kind.cluster="+name+")"))
+	must(t, supervisor.Bequeath(kind.DockerRemoval(name)))
 	t.Cleanup(func() { must(t, supervisor.Close()) })
 
 	if burned := playOnKind(t, launch.Kubernetes, append(onKind(t, name, "graceful-shutdown.yaml"), "--keep")); burned == 0 {

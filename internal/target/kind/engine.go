@@ -106,6 +106,9 @@ func (e engine) localName(ctx context.Context, image string) string {
 	return image
 }
 
+// DockerRemoval is the script that deletes a cluster from Docker, for one who kept it.
+func DockerRemoval(name string) string { return docker.removal(name) }
+
 // removal is a script that deletes a cluster, and fails if nodes remain after some minutes. A node that was asked for outlives a killed run:
 // it may not be listed at the first look, and until it is made, the engine lists it but cannot remove it.
 func (e engine) removal(name string) string {

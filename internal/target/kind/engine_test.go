@@ -90,22 +90,22 @@ func TestLikelyCausesAreNamed(t *testing.T) {
 	}
 }
 
-// slowNode is an engine that lists a node from when kind looks for its image, which also does that.
+// slowNode is an engine that lists a node from when kind looks for its image; at that moment it runs onInspect.
 // As one that is still making the node does, it answers two requests to remove it with success, and keeps it.
-func slowNode(t *testing.T, also string) (exists func() bool) {
+func slowNode(t *testing.T, onInspect string) (exists func() bool, calls func() string) {
 	node := filepath.Join(t.TempDir(), "node")
-	fakeEngines(t, map[engine]string{docker: strings.ReplaceAll(`inspect*) touch NODE; `+also+`;;
+	calls = fakeEngines(t, map[engine]string{docker: strings.ReplaceAll(`inspect*) touch NODE; `+onInspect+`;;
 ps*cluster=doomed*) [ ! -e NODE ] || echo doomed-worker;;
 rm*doomed-worker) echo >>NODE; [ $(wc -l <NODE) -lt 3 ] || rm NODE;;
 info*) echo '{}';;`, "NODE", node)})
 	return func() bool {
 		_, err := os.Stat(node)
 		return err == nil
-	}
+	}, calls
 }
 
 func TestAHalfMadeClusterIsDeleted(t *testing.T) {
-	exists := slowNode(t, ":")
+	exists, _ := slowNode(t, ":")
 	supervisor, err := process.NewSupervisor()
 	must(t, err)
 	defer supervisor.Close()
@@ -125,19 +125,20 @@ func TestAKilledRunsClusterIsDeleted(t *testing.T) {
 		t.Fatal("it was not killed:", err)
 	}
 	for mode, stays := range map[string]bool{"delete": false, "keep": true} {
-		temporary, exists := t.TempDir(), slowNode(t, "kill -KILL $PPID")
+		temporary := t.TempDir()
+		exists, calls := slowNode(t, "kill -KILL $PPID")
 		run := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		run.Env = append(os.Environ(), asRun+"="+mode, "TMPDIR="+temporary)
 		if output, _ := run.CombinedOutput(); run.ProcessState.Exited() {
-			t.Fatalf("%s", output)
+			t.Fatalf("%s\n%s", output, calls())
 		}
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 			if folders, _ := filepath.Glob(filepath.Join(temporary, "evictcheck-[0-9]*")); len(folders) == 0 {
 				break // The watchdog removes it last.
 			}
 		}
-		if exists() != stays {
-			t.Errorf("told to %s, the node exists: %t", mode, !stays)
+		if exists() != stays || strings.Contains(calls(), "docker rm -f -v doomed-worker") == stays {
+			t.Errorf("told to %s, the node exists: %t; the engine was asked:\n%s", mode, exists(), calls())
 		}
 	}
 }
