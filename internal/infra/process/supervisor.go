@@ -33,7 +33,7 @@ while read -r sign pid; do
 done
 for g in $groups; do kill -s KILL -- "-$g"; done
 for f in $(grep -lsF -- "$2" /proc/[0-9]*/environ); do f=${f#/proc/}; kill -s KILL "${f%/*}"; done
-[ ! -s "$1/will" ] || /bin/sh "$1/will"
+[ ! -s "$1/will" ] || /bin/sh "$1/will" 3<&-
 rm -rf -- "$1" || { sleep 1; find "$1" -type d -exec chmod u+rwx {} +; rm -rf -- "$1"; }
 `
 
@@ -54,8 +54,8 @@ type Supervisor struct {
 	closed   bool
 }
 
-// NewSupervisor makes a private temporary folder and starts its watchdog.
-func NewSupervisor() (*Supervisor, error) {
+// NewSupervisor makes a private temporary folder and starts its watchdog, which keeps a held file, and so its lock, until it has cleaned up.
+func NewSupervisor(held ...*os.File) (*Supervisor, error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func NewSupervisor() (*Supervisor, error) {
 	}
 	badge := "EVICTCHECK_CHILD_" + rand.Text()
 	watchdog := exec.Command(shell, "-c", watchdogScript, "evictcheck-watchdog", dir, badge)
-	watchdog.Stdin = r
+	watchdog.Stdin, watchdog.ExtraFiles = r, held
 	// Its own group keeps it clear of a signal sent to the parent's.
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := watchdog.Start(); err != nil {

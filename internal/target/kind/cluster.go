@@ -3,6 +3,7 @@ package kind
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,9 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/log"
@@ -32,9 +33,26 @@ type kindCluster struct {
 	options    Options
 	name       string
 	kubeconfig string
-	lock       *flock.Flock
 	// created is set from the first attempt on.
 	created, reused bool
+}
+
+// supervise has the watchdog hold a named cluster's lock, or it might delete the nodes of the run after a killed one.
+func supervise(name string) (*process.Supervisor, error) {
+	if name == "" {
+		return process.NewSupervisor()
+	}
+	lock, err := os.OpenFile(filepath.Join(os.TempDir(), fmt.Sprintf("evictcheck-kind-%d-%s.lock", os.Getuid(), name)), os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, fmt.Errorf("another run is using the kind cluster %s, or is still deleting it", name)
+	} else if err != nil {
+		return nil, fmt.Errorf("locking %s: %w", lock.Name(), err)
+	}
+	return process.NewSupervisor(lock)
 }
 
 func newCluster(e engine, options Options, runID string, supervisor *process.Supervisor) *kindCluster {
@@ -46,12 +64,6 @@ func newCluster(e engine, options Options, runID string, supervisor *process.Sup
 
 // open cannot be cancelled, since kind cannot. Ctrl-C reaches the engine's client, which ends it.
 func (c *kindCluster) open(ctx context.Context, config *v1alpha4.Cluster) error {
-	if c.options.Name != "" {
-		c.lock = flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("evictcheck-kind-%d-%s.lock", os.Getuid(), c.name)))
-		if locked, err := c.lock.TryLock(); !locked {
-			return cmp.Or(err, fmt.Errorf("another run is using the kind cluster %s", c.name))
-		}
-	}
 	existing, err := c.provider.List()
 	if err != nil {
 		return fmt.Errorf("listing kind clusters: %w", err)
@@ -83,9 +95,6 @@ func (c *kindCluster) open(ctx context.Context, config *v1alpha4.Cluster) error 
 func (c *kindCluster) stays() bool { return !c.created || c.options.Keep }
 
 func (c *kindCluster) close() error {
-	if c.lock != nil {
-		defer c.lock.Close()
-	}
 	switch {
 	case !c.created:
 	case c.options.Keep:

@@ -110,15 +110,20 @@ func (e engine) localName(ctx context.Context, image string) string {
 func DockerRemoval(name string) string { return docker.removal(name) }
 
 // removal is a script that deletes a cluster, and fails if nodes remain after some minutes. A node that was asked for outlives a killed run:
-// it may not be listed at the first look, and until it is made, the engine lists it but cannot remove it.
+// it may not be listed at the first look, or while the client that asks for it runs, and until it is made, the engine lists it but cannot remove it.
 func (e engine) removal(name string) string {
 	volumes := ":"
 	if e == podman {
 		volumes = `podman volume rm -f $(podman volume ls -q --filter "label=$node")`
 	}
-	return fmt.Sprintf(`for look in $(seq 100); do
-	nodes=$(%[1]s ps -a --filter label=io.x-k8s.kind.cluster=%[2]s --format '{{.Names}}') || exit
-	[ -n "$nodes" ] || [ "$look" = 1 ] || exit 0
+	return fmt.Sprintf(`failures=0
+for look in $(seq 100); do
+	clients=$(pgrep -f ' --label io[.]x-k8s.kind.cluster=%[2]s ')
+	if nodes=$(%[1]s ps -a --filter label=io.x-k8s.kind.cluster=%[2]s --format '{{.Names}}'); then
+		[ -n "$clients$nodes" ] || [ "$look" = 1 ] || exit 0
+	else
+		[ $((failures += 1)) -lt 10 ] || exit 1
+	fi
 	for node in $nodes; do
 		%[1]s rm -f -v "$node"; %[3]s
 	done

@@ -132,6 +132,12 @@ func TestAKilledRunsClusterIsDeleted(t *testing.T) {
 		if output, _ := run.CombinedOutput(); run.ProcessState.Exited() {
 			t.Fatalf("%s\n%s", output, calls())
 		}
+		if !stays {
+			t.Setenv("TMPDIR", temporary)
+			if _, err := Start(t.Context(), Options{Name: "doomed", Keep: true}); err == nil || !strings.Contains(err.Error(), "still deleting") {
+				t.Errorf("a run that came during the deletion got %v", err)
+			}
+		}
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 			if folders, _ := filepath.Glob(filepath.Join(temporary, "evictcheck-[0-9]*")); len(folders) == 0 {
 				break // The watchdog removes it last.
@@ -140,5 +146,19 @@ func TestAKilledRunsClusterIsDeleted(t *testing.T) {
 		if exists() != stays || strings.Contains(calls(), "docker rm -f -v doomed-worker") == stays {
 			t.Errorf("told to %s, the node exists: %t; the engine was asked:\n%s", mode, exists(), calls())
 		}
+	}
+}
+
+func TestRemovalOutlastsASlowClientAndAnEngineThatFalters(t *testing.T) {
+	node := filepath.Join(t.TempDir(), "node")
+	calls := fakeEngines(t, map[engine]string{docker: strings.ReplaceAll(`run*) until [ $(cat NODE.looks | wc -l) -ge 3 ]; do sleep 0.1; done; touch NODE;;
+ps*) [ ! -e NODE ] || echo late-worker; echo >>NODE.looks; [ $(wc -l <NODE.looks) -gt 1 ];;
+rm*late-worker) rm NODE;;`, "NODE", node)})
+	client := exec.CommandContext(t.Context(), "docker", "run", "--label", "io.x-k8s.kind.cluster=late", "image")
+	must(t, client.Start())
+	go client.Wait() //nolint:errcheck // The test's end kills it.
+	said, err := exec.Command("sh", "-c", "sleep() { command sleep 0.1; }\n"+docker.removal("late")).CombinedOutput()
+	if err != nil || !strings.Contains(calls(), "docker rm -f -v late-worker") {
+		t.Errorf("%v: %s\nthe engine was asked:\n%s", err, said, calls())
 	}
 }

@@ -54,7 +54,7 @@ func Start(ctx context.Context, options Options) (*Target, error) {
 		return nil, err
 	}
 	t := &Target{options: options, info: target.Info{Name: "kind", RunID: sandbox.NewRunID()}}
-	if t.supervisor, err = process.NewSupervisor(); err != nil {
+	if t.supervisor, err = supervise(options.Name); err != nil {
 		return nil, err
 	}
 	t.cluster = newCluster(engine, options, t.info.RunID, t.supervisor)
