@@ -52,7 +52,7 @@ test-race: ## Run the concurrent packages' short tests under the race detector; 
 		./internal/fuzzing/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
 
 test-kind: assets kind-image ## Judge both subjects, the deployed controller and the plugin on kind, in a guest if Docker cannot run it
-	hack/kind/test.sh $(ARGS)
+	exec hack/kind/test.sh $(ARGS)
 
 test-images: assets ## Have the plugin's image judge the controller's, on envtest; needs Docker
 	EVICTCHECK_TEST_IMAGES=1 go test -count 1 ./internal/selftest/images $(ARGS)

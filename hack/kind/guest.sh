@@ -1,10 +1,8 @@
 #!/usr/bin/env bash
 # Usage: guest.sh FOLDER REPORTS COMMAND
 # Runs a shell command in a copy of FOLDER, in an emulated machine with its own kernel and Docker engine, and copies
-# its reports/ to REPORTS. The guest is an ordinary process. It reaches nothing outside itself, and keeps nothing.
+# its reports/ to REPORTS. The guest is an ordinary process. It reaches nothing outside itself, keeps nothing, and ends with this script.
 set -euo pipefail
-# However the caller ends, this script does, and with it the guest.
-[[ ${GUEST_TIED:-} ]] || GUEST_TIED=1 exec setpriv --pdeathsig TERM "$0" "$@"
 # shellcheck source=hack/kind/debian.sh
 source "$(dirname "$0")/debian.sh"
 folder=$(realpath "$1") reports=$(realpath "$2") command=$3

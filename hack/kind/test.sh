@@ -2,6 +2,8 @@
 # Runs internal/selftest/onkind: on this machine's engine if that can run kind, or else in a guest.
 # Arguments go to the test binary, and STRETCH to --stretch. Reports, and the nodes' logs of a run that failed, go to reports/kind.
 set -euo pipefail
+# However make ends, this script does, and so does the one that it becomes.
+[[ ${TIED_TO_MAKE:-} || $(uname) != Linux ]] || TIED_TO_MAKE=1 exec setpriv --pdeathsig TERM "$0" "$@"
 cd "$(dirname "$0")/../.."
 # shellcheck source=hack/kind/debian.sh
 source hack/kind/debian.sh

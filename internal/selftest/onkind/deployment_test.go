@@ -1,7 +1,6 @@
 package onkind
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,12 +30,9 @@ func testDeployment(t *testing.T, name string) {
 		s.addKubeProxy(t)
 	}
 	s.switchOver(t)
-	if !t.Run("judged as a cluster", s.judge) || !t.Run("its leader deleted", s.deleteLeader) || !t.Run("judged by Sonobuoy", s.sonobuoy) {
-		logs := s.shell(t, "", `journalctl --no-pager --lines=5000; tail -v -n 5000 /var/log/containers/*`)
-		must(t, os.WriteFile("reports/deployed.log", []byte(logs), 0o644))
-		return
+	if t.Run("judged as a cluster", s.judge) && t.Run("its leader deleted", s.deleteLeader) && t.Run("judged by Sonobuoy", s.sonobuoy) {
+		s.switchBack(t)
 	}
-	s.switchBack(t)
 }
 
 // visit loads the images into the nodes, in place of a push to a registry.

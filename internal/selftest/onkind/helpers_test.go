@@ -98,3 +98,21 @@ func onKind(t *testing.T, name, file string) []string {
 func containersOf(t *testing.T, cluster string) []string {
 	return strings.Fields(output(t, "", "docker", "ps", "--all", "--format", "{{.Names}}", "--filter", "label=io.x-k8s.kind.cluster="+cluster))
 }
+
+func requireGone(t *testing.T, cluster string) {
+	t.Helper()
+	if left := containersOf(t, cluster); len(left) > 0 {
+		t.Errorf("the run left %s", left)
+	}
+}
+
+func saveLogsIfFailed(t *testing.T, cluster string) {
+	if !t.Failed() {
+		return
+	}
+	for _, node := range containersOf(t, cluster) {
+		// What a dead node's engine says is worth keeping too.
+		logs, _ := exec.Command("docker", "exec", node, "sh", "-c", "journalctl --no-pager --lines=5000; tail -v -n 5000 /var/log/containers/*").CombinedOutput()
+		must(t, os.WriteFile("reports/"+node+".log", logs, 0o644))
+	}
+}

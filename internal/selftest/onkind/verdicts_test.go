@@ -24,8 +24,10 @@ func playing(subject string) []string {
 	if inGuest {
 		return append(args, shortSet(subject)...)
 	}
-	// Kubernetes loses this race now and then, on any target.
-	return append(args, "--skip", "^pod-replaced-at-once$")
+	if subject == launch.Kubernetes { // It loses this race now and then, on any target.
+		return append(args, "--skip", "^pod-replaced-at-once$")
+	}
+	return args
 }
 
 // TestEnvtest gives the verdicts that kind must repeat. It runs outside the guest.
@@ -43,7 +45,11 @@ func TestKubernetes(t *testing.T) {
 	supervisor, err := process.NewSupervisor()
 	must(t, err)
 	must(t, supervisor.Bequeath(kind.DockerRemoval(name)))
-	t.Cleanup(func() { must(t, supervisor.Close()) })
+	t.Cleanup(func() {
+		must(t, supervisor.Close())
+		requireGone(t, name)
+	})
+	t.Cleanup(func() { saveLogsIfFailed(t, name) })
 
 	if burned := playOnKind(t, launch.Kubernetes, append(onKind(t, name, "graceful-shutdown.yaml"), "--keep")); burned == 0 {
 		t.Error("Kubernetes burned no pod in a shutdown")
@@ -57,9 +63,7 @@ func TestReference(t *testing.T) {
 	if burned := playOnKind(t, launch.Reference, onKind(t, name, "reference.yaml")); burned > 0 {
 		t.Errorf("%d pods were burned in spite of the guard", burned)
 	}
-	if left := containersOf(t, name); len(left) > 0 {
-		t.Errorf("the run left %s", left)
-	}
+	requireGone(t, name)
 }
 
 // playOnKind requires envtest's verdicts, and returns how many pods shutdown-loop burned.
@@ -71,7 +75,7 @@ func playOnKind(t *testing.T, subject string, flags []string) (burned int) {
 		t.Fatalf("kind reports %d scenarios, and envtest %d", len(got.Scenarios), len(want.Scenarios))
 	}
 	for i, s := range got.Scenarios {
-		if s.Verdict == oracle.Skipped && !inGuest && !slices.Contains(founding, s.Name) {
+		if s.Verdict == oracle.Skipped && !inGuest && !slices.Contains(shortSet(subject), s.Name) {
 			continue
 		}
 		if s.Verdict != want.Scenarios[i].Verdict || s.History == nil {
