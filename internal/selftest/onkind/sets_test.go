@@ -18,7 +18,7 @@ var founding = []string{"toleration-shortened", "remaining-taint-tolerated-forev
 
 // shortSet is what a guest has the time for.
 func shortSet(subject string) []string {
-	names := append(slices.Clone(founding), "testdata/other-steps.yaml")
+	names := append(slices.Clone(founding), "not-ready-then-silent", "shutdown-cancelled", "testdata/other-steps.yaml")
 	if subject == launch.Reference { // Kubernetes' evictor is inside the cluster, out of the proxy's reach.
 		names = append(names, "untainted-behind-a-held-watch", "delayed-delete-spares-successor")
 	}
