@@ -3,7 +3,9 @@
 # Arguments go to the test binary, and STRETCH to --stretch. Reports, and the nodes' logs of a run that failed, go to reports/kind.
 set -euo pipefail
 # However make ends, this script does, and so does the one that it becomes.
-[[ ${TIED_TO_MAKE:-} || $(uname) != Linux ]] || TIED_TO_MAKE=1 exec setpriv --pdeathsig TERM "$0" "$@"
+tied=(env)
+[[ $(uname) != Linux ]] || tied=(setpriv --pdeathsig TERM)
+[[ ${TIED_TO_MAKE:-} ]] || TIED_TO_MAKE=1 exec "${tied[@]}" "$0" "$@"
 cd "$(dirname "$0")/../.."
 # shellcheck source=hack/kind/debian.sh
 source hack/kind/debian.sh
@@ -33,7 +35,7 @@ hack/images.sh kind
 docker save --output "$stage/images.tar" evictcheck-{controller,sonobuoy,sonobuoy-itself}:kind
 
 say "taking the verdicts on envtest"
-(cd "$stage" && bin/test -test.run '^TestEnvtest$' &>"$reports/envtest.log") || die "That failed: see $reports/envtest.log."
+(cd "$stage" && exec "${tied[@]}" bin/test -test.run '^TestEnvtest$' &>"$reports/envtest.log") || die "That failed: see $reports/envtest.log."
 
 test=(bin/test -test.v -test.timeout 3h -test.skip '^Test(Envtest|TheShortSet.*)$' "$@")
 if [[ $EVICTCHECK_TEST_KIND == native ]]; then

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -72,7 +73,11 @@ func await(t *testing.T, what string, done func() bool) {
 // run is evictcheck run, with its report in that folder. It must exit with 0.
 func run(t *testing.T, dir string, args ...string) *report.Report {
 	t.Helper()
-	c := exec.Command(evictcheck, slices.Concat([]string{"run", "--report-dir", dir}, args)...)
+	command := slices.Concat([]string{evictcheck, "run", "--report-dir", dir}, args)
+	if runtime.GOOS == "linux" { // Otherwise it would play on, and keep its cluster, after make was killed.
+		command = slices.Insert(command, 0, "setpriv", "--pdeathsig", "TERM")
+	}
+	c := exec.Command(command[0], command[1:]...)
 	c.Stdout, c.Stderr = os.Stdout, os.Stderr
 	if err := c.Run(); err != nil {
 		t.Errorf("%s: %v", c, err)
