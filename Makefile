@@ -49,7 +49,7 @@ test-upstream: assets ## Test against Kubernetes' own controller and kubelet cod
 test-race: ## Run the concurrent packages' short tests under the race detector; needs gcc
 	CGO_ENABLED=1 go test -race -short -cpu 1 ./reference/... ./internal/reference/... ./internal/runner/... ./internal/conformance/... \
 		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/link ./internal/infra/subject ./internal/infra/process \
-		./internal/fuzzing/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
+		./internal/conformance/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
 
 test-kind: assets kind-image ## Judge both subjects, the deployed controller and the plugin on kind, in a guest if Docker cannot run it
 	exec hack/kind/test.sh $(ARGS)

@@ -144,7 +144,7 @@ func TestTraceKeepsTheScenarioThatKilledTheProcess(t *testing.T) {
 func TestBadEnvironmentFails(t *testing.T) {
 	c := newChild(t, "sound")
 	for name, steps := range map[string]string{
-		"skipped.yaml": "[{at: 0s, createPod: {name: a}}, {at: 1s, setNodeReady: {ready: false}}]",
+		"skipped.yaml": "[{at: 0s, createPod: {name: a}}, {at: 1s, allocateClaim: {name: gpu}}]",
 		"bad.yaml":     "[{at: 0s, createPods: {name: a}}]",
 	} {
 		content := "apiVersion: evictcheck/v1\nname: a\nuntil: 5s\nsteps: " + steps
@@ -153,7 +153,7 @@ func TestBadEnvironmentFails(t *testing.T) {
 		}
 	}
 	for env, want := range map[string]string{
-		"EVICTCHECK_REPLAY=skipped.yaml": "a was skipped: setNodeReady needs",
+		"EVICTCHECK_REPLAY=skipped.yaml": "a was skipped: the controller does not evict for device taints",
 		"EVICTCHECK_REPLAY=bad.yaml":     "bad.yaml:4:",
 		"EVICTCHECK_REPLAY=absent.yaml":  "absent.yaml: no such file",
 		"EVICTCHECK_SEED=-1":             `EVICTCHECK_SEED is "-1"`,

@@ -11,7 +11,7 @@
 // [testing/synctest] bubble, so hours of countdown take no time. [Check] plays
 // generated scenarios, and for each requirement that is broken prints a shrunk
 // scenario, saves it, and says how to replay it on a real API server. [Fuzz]
-// does the same under "go test -fuzz".
+// does the same under "go test -fuzz". [Catalog] plays written scenarios instead.
 //
 // For [Check], these environment variables override the options:
 //

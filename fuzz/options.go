@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
@@ -24,7 +25,7 @@ const (
 	traceVariable     = "EVICTCHECK_TRACE"
 )
 
-// Option adjusts [Check] or [Fuzz].
+// Option adjusts [Check], [Fuzz] or [Catalog].
 type Option func(*config)
 
 // Profile chooses "core", the default, which waives every extended requirement, or "strict", which waives none.
@@ -42,6 +43,12 @@ func Require(requirements ...oracle.Requirement) Option {
 
 // Devices says that the controller evicts for device taints too. About two scenarios in three then have some.
 func Devices() Option { return func(c *config) { c.devices = true } }
+
+// Files makes [Catalog] play those files, folders and names of built-in scenarios.
+func Files(paths ...string) Option { return func(c *config) { c.files = append(c.files, paths...) } }
+
+// Guard gives [Catalog] the controller's shutdown guard: a scheduler extender that answers POST /filter.
+func Guard(guard http.Handler) Option { return func(c *config) { c.guard = guard } }
 
 // Scenarios sets how many scenarios to generate. The default is 2000.
 func Scenarios(count int) Option { return func(c *config) { c.scenarios = count } }
@@ -69,6 +76,8 @@ type config struct {
 	test       string
 	controller Controller
 	devices    bool
+	guard      http.Handler
+	files      []string
 
 	profile        string
 	waive, require []oracle.Requirement

@@ -12,7 +12,6 @@ import (
 	"github.com/onsi/ginkgo/v2"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -75,11 +74,11 @@ func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) err
 			return err
 		}
 	}
-	t, err := r.options.start(ctx, scenarios, ginkgo.GinkgoWriter)
+	run, err := r.options.runner(ginkgo.GinkgoWriter)
 	if err != nil {
 		return err
 	}
-	results, err := conformance.Run(ctx, t, scenarios, conformance.Options{
+	results, err := run(ctx, scenarios, conformance.Options{
 		Profile: profile, Waivers: waivers, Slack: r.options.Slack, StartupTimeout: r.options.StartupTimeout, Stretch: r.options.Stretch,
 		Progress: func(event conformance.Event) {
 			if event.Note != "" {
@@ -87,7 +86,6 @@ func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) err
 			}
 		},
 	})
-	err = errors.Join(err, launch.CloseAfter(ctx, t, results))
 	if results == nil {
 		return err
 	}

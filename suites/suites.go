@@ -21,6 +21,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -32,7 +33,10 @@ import (
 // fails otherwise. Like [ginkgo.Describe], it returns true.
 func Describe(text string, options Options) bool {
 	return ginkgo.Describe(text, ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
-		scenarios, err := catalog.Load(options.Paths, strings.NewReader(""))
+		scenarios, err := catalog.Load(options.Paths, strings.NewReader(""), launch.Rehearse)
+		if options.Sim && len(options.Paths) == 0 {
+			scenarios, err = catalog.Whole()
+		}
 		if err != nil {
 			ginkgo.Fail(plain.Lines(err.Error()))
 		}

@@ -3,6 +3,7 @@ package suites_test
 import (
 	"math"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -13,56 +14,124 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/suites"
 )
 
-// TestCatalog runs on envtest, or on kind if EVICTCHECK_TARGET says so.
+// subjectVariable makes the test binary judge that subject.
+const subjectVariable = "EVICTCHECK_TEST_SUBJECT"
+
+// TestCatalog runs on envtest, or on kind if EVICTCHECK_TARGET says so, and holds sim to what it shows.
+// Ginkgo runs one spec at a time, so each subject has a process of its own.
 func TestCatalog(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it starts control planes")
 	}
-	kubernetes := suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: os.Getenv("EVICTCHECK_TARGET") == "kind", Devices: true}
-	reference := kubernetes
-	reference.Reference, reference.Profile = true, oracle.ProfileStrict
-	kubernetes.ReportDir, reference.ReportDir = t.TempDir(), t.TempDir()
-
-	// Ginkgo's filters may leave specs out, so the reports are held to those that began.
-	declared, began := map[string][]string{}, map[string][]string{}
-	ginkgo.ReportAfterEach(func(spec ginkgo.SpecReport) {
-		subject := spec.ContainerHierarchyTexts[0]
-		declared[subject] = append(declared[subject], spec.LeafNodeText)
-		if spec.NumAttempts > 0 {
-			began[subject] = append(began[subject], spec.LeafNodeText)
-		}
-	})
-	suites.Describe("kubernetes", kubernetes)
-	suites.Describe("reference", reference)
-	gomega.RegisterFailHandler(ginkgo.Fail)
-	ginkgo.RunSpecs(t, "evictcheck")
-
-	for subject, options := range map[string]suites.Options{"kubernetes": kubernetes, "reference": reference} {
+	onKind := os.Getenv("EVICTCHECK_TARGET") == "kind"
+	if subject := os.Getenv(subjectVariable); subject != "" {
+		judge(t, subject, suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: onKind, Devices: true})
+		return
+	}
+	for _, subject := range []string{launch.Kubernetes, launch.Reference} {
 		t.Run(subject, func(t *testing.T) {
-			if diff := cmp.Diff(catalogNames(t), slices.Sorted(slices.Values(declared[subject]))); diff != "" {
-				t.Errorf("specs (-catalog +declared):\n%s", diff)
+			if !onKind {
+				t.Parallel()
 			}
-			if len(began[subject]) == 0 {
-				t.Skip("the filters leave this subject out")
-			}
-			saved, err := report.ReadFile(options.ReportDir)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if got := saved.Components.TaintEviction; got != subject {
-				t.Errorf("the subject was %q", got)
-			}
-			checkAllWerePlayed(t, saved, began[subject])
-			if !options.Reference {
-				checkKnownDeviations(t, saved)
+			own := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-test.") })
+			child := exec.CommandContext(t.Context(), os.Args[0], append(own, "-test.run=^TestCatalog$")...)
+			child.Env, child.Stdout, child.Stderr = append(os.Environ(), subjectVariable+"="+subject), t.Output(), t.Output()
+			if err := child.Run(); err != nil {
+				t.Error(err)
 			}
 		})
 	}
+}
+
+func judge(t *testing.T, subject string, options suites.Options) {
+	if subject == launch.Reference {
+		options.Reference, options.Profile = true, oracle.ProfileStrict
+	}
+	simulated := options
+	simulated.Sim, simulated.Kind, simulated.KubernetesVersion = true, false, ""
+	options.ReportDir, simulated.ReportDir = t.TempDir(), t.TempDir()
+
+	// Ginkgo's filters may leave specs out, so the reports are held to those that began.
+	var declared, began []string
+	ginkgo.ReportAfterEach(func(spec ginkgo.SpecReport) {
+		if spec.ContainerHierarchyTexts[0] != subject {
+			return
+		}
+		if declared = append(declared, spec.LeafNodeText); spec.NumAttempts > 0 {
+			began = append(began, spec.LeafNodeText)
+		}
+	})
+	suites.Describe(subject, options)
+	suites.Describe("sim with "+subject, simulated)
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	ginkgo.RunSpecs(t, "evictcheck")
+
+	if diff := cmp.Diff(catalogNames(t), slices.Sorted(slices.Values(declared))); diff != "" {
+		t.Errorf("specs (-catalog +declared):\n%s", diff)
+	}
+	if len(began) == 0 {
+		t.Skip("the filters leave this subject out")
+	}
+	saved := readReport(t, options.ReportDir)
+	if got := saved.Components.TaintEviction; got != subject {
+		t.Errorf("the subject was %q", got)
+	}
+	checkAllWerePlayed(t, saved, began)
+	if !options.Reference {
+		checkKnownDeviations(t, saved)
+	}
+	if !options.Kind && strings.HasSuffix(saved.KubernetesVersion, launch.SimVersion()) {
+		checkSimAgrees(t, saved, readReport(t, simulated.ReportDir))
+	}
+}
+
+func readReport(t *testing.T, dir string) *report.Report {
+	saved, err := report.ReadFile(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return saved
+}
+
+// checkSimAgrees asks for the same verdicts, and the same requirements broken. Kubernetes has races,
+// which in real time it loses now and then, so a scenario that differs is played there once more.
+func checkSimAgrees(t *testing.T, real, simulated *report.Report) {
+	differing := func(real *report.Report, tell func(string, ...any)) (names []string) {
+		for _, want := range real.Scenarios {
+			got := simulated.Scenarios[slices.IndexFunc(simulated.Scenarios, func(r report.Result) bool { return r.Name == want.Name })]
+			if got.Verdict != want.Verdict || !slices.Equal(got.Broke(), want.Broke()) {
+				names = append(names, want.Name)
+				tell("%s: on envtest %s %q, and on sim %s %q", want.Name, want.Verdict, want.Story(), got.Verdict, got.Story())
+			}
+		}
+		return names
+	}
+	names := differing(real, t.Logf)
+	if len(names) == 0 {
+		return
+	}
+	scenarios, err := catalog.Load(names, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var options envtest.Options
+	if real.Subject() == launch.Reference {
+		options = launch.WithReference(options)
+	}
+	again, err := launch.OnEnvtest(assets.Options{}, options)(t.Context(), scenarios, conformance.Options{Waivers: real.Waivers()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	differing(again, t.Errorf)
 }
 
 func catalogNames(t *testing.T) (names []string) {

@@ -21,28 +21,37 @@ import (
 // builtinRoot is what messages call the folder of the built-in catalog.
 const builtinRoot = "<catalog>"
 
+// slowFolders hold the scenarios that take minutes in real time, or need the cluster to themselves.
+var slowFolders = []string{"slow", "real-life"}
+
 // Builtin returns the catalog that is embedded in the program, less its slow set.
-func Builtin() ([]scenario.Scenario, error) { return embedded(false) }
+func Builtin() ([]scenario.Scenario, error) {
+	all, err := Whole()
+	return slices.DeleteFunc(all, IsSlow), err
+}
 
-// Slow returns the slow set: the scenarios that need the cluster to themselves, or wait for its garbage collector.
-func Slow() ([]scenario.Scenario, error) { return embedded(true) }
-
-func embedded(slow bool) ([]scenario.Scenario, error) {
+// Whole returns the catalog, with its slow set last.
+func Whole() ([]scenario.Scenario, error) {
 	var l loader
 	l.readTree(fixtures.FS, builtinRoot)
 	all, err := l.result()
-	return slices.DeleteFunc(all, func(s scenario.Scenario) bool {
-		return (filepath.Base(filepath.Dir(s.Position.File)) == "slow") != slow
-	}), err
+	slow := slices.DeleteFunc(slices.Clone(all), func(s scenario.Scenario) bool { return !IsSlow(s) })
+	return append(slices.DeleteFunc(all, IsSlow), slow...), err
+}
+
+// IsSlow reports whether a built-in scenario is of the slow set.
+func IsSlow(s scenario.Scenario) bool {
+	return slices.Contains(slowFolders, filepath.Base(filepath.Dir(s.Position.File)))
 }
 
 // Load reads files, folders, stdin for "-", and the built-in scenarios whose names are no
 // file's. With no paths it reads the built-in catalog. Its error lists all that is wrong.
-func Load(paths []string, stdin io.Reader) ([]scenario.Scenario, error) {
+// Each file is held to [Check], with rehearse.
+func Load(paths []string, stdin io.Reader, rehearse Rehearser) ([]scenario.Scenario, error) {
 	if len(paths) == 0 {
 		return Builtin()
 	}
-	var l loader
+	l := loader{rehearse: rehearse}
 	for _, path := range paths {
 		if path == "-" {
 			l.read("<stdin>", stdin)
@@ -73,6 +82,7 @@ func hidden(name string) bool { return strings.HasPrefix(name, ".") }
 type loader struct {
 	scenarios []scenario.Scenario
 	problems  []error
+	rehearse  Rehearser
 	// files lets a file that is named twice, say by itself and by its folder, count once.
 	files map[string]bool
 }
@@ -154,7 +164,9 @@ func (l *loader) read(name string, r io.Reader) {
 		}
 	}
 	for _, s := range scenarios {
-		l.problems = append(l.problems, checkAgainstRule(s)...)
+		if !strings.HasPrefix(name, builtinRoot) { // A test checks those, once for all runs.
+			l.problems = append(l.problems, Check(s, l.rehearse)...)
+		}
 	}
 	l.scenarios = append(l.scenarios, scenarios...)
 }

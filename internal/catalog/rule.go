@@ -10,10 +10,35 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-// checkAgainstRule finds what only the oracle can: unknown or untested requirements, and wrong expectations.
-func checkAgainstRule(s scenario.Scenario) []error {
+// Rehearser plays a scenario on Kubernetes in virtual time.
+type Rehearser func(scenario.Scenario) (oracle.History, error)
+
+// Check finds what only the oracle can: unknown or untested requirements, and wrong expectations.
+// A scenario may take its failed nodes to be tainted at once or, unless rehearse is nil, when Kubernetes does it.
+func Check(s scenario.Scenario, rehearse Rehearser) []error {
+	problems := checkAgainst(s, oracle.Explain(s), 0)
+	if len(problems) == 0 || !s.FailsNodes() || rehearse == nil {
+		return problems
+	}
+	played, err := rehearse(s)
+	if err != nil {
+		return problems
+	}
+	// When a failure is noticed depends on the last heartbeat, and on the passes of node lifecycle.
+	settings := scenario.Stock().With(s.Settings)
+	chance := settings.MonitorPeriod
+	if slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
+		set, _ := step.Action.(scenario.SetNodeReady)
+		return set.Health == scenario.Silent
+	}) {
+		chance += settings.MonitorPeriod + min(settings.GracePeriod/4, 10*time.Second)
+	}
+	return checkAgainst(s, oracle.ExplainAsPlayed(s, played), chance)
+}
+
+// checkAgainst lets an expected time be off by chance.
+func checkAgainst(s scenario.Scenario, forecast oracle.Forecast, chance time.Duration) []error {
 	var problems []error
-	forecast := oracle.Explain(s)
 	for i, id := range s.Requirements {
 		requirement, err := oracle.ParseRequirement(id)
 		if err == nil && !slices.Contains(forecast.Exercised, requirement) {
@@ -36,7 +61,7 @@ func checkAgainstRule(s scenario.Scenario) []error {
 		switch {
 		case !created:
 			problems = append(problems, fmt.Errorf("%s: expect: %s gets no pod, since it tolerates none of its nodes", expected.Position, expected.Pod))
-		case !agrees(expected, pod) && (!expected.Kept || !pod.Waited):
+		case !agrees(expected, pod, chance) && (!expected.Kept || !pod.Waited):
 			problems = append(problems, fmt.Errorf("%s: expect says %s for %s, but the rule gives %s: %s",
 				expected.Position, written, expected.Pod, Fate(pod, s.Until), pod.Why))
 		}
@@ -44,11 +69,11 @@ func checkAgainstRule(s scenario.Scenario) []error {
 	return problems
 }
 
-func agrees(expected scenario.Expectation, pod oracle.Outcome) bool {
+func agrees(expected scenario.Expectation, pod oracle.Outcome, chance time.Duration) bool {
 	if expected.Kept {
 		return !pod.Required
 	}
-	return slices.ContainsFunc(pod.Windows, func(w oracle.Interval) bool { return w.From <= expected.At && expected.At <= w.To })
+	return slices.ContainsFunc(pod.Windows, func(w oracle.Interval) bool { return w.From-chance <= expected.At && expected.At-chance <= w.To })
 }
 
 // Fate words a planned outcome: "11s", "5s to 9s", "3s, or kept", "kept".
@@ -72,22 +97,7 @@ func Fate(pod oracle.Outcome, until time.Duration) string {
 	} else if !pod.Required {
 		fates = append(fates, "kept")
 	}
-	return strings.Join(fates, ", or ") + again(pod.Again)
-}
-
-func again(times []time.Duration) string {
-	if len(times) == 0 {
-		return ""
-	}
-	told := make([]string, len(times))
-	for i, at := range times {
-		told[i] = at.String()
-	}
-	text := "; replacements at " + strings.Join(slices.Compact(told), ", ")
-	if len(times) == oracle.MaxAgain {
-		text += " and so on"
-	}
-	return text
+	return strings.Join(fates, ", or ")
 }
 
 // Requirements returns what a scenario says it is about, or else what its steps test.

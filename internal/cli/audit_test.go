@@ -69,11 +69,12 @@ func TestAudit(t *testing.T) {
 
 func TestExplainShowsWhatKubernetesDoes(t *testing.T) {
 	for args, want := range map[string]string{
-		"toleration-shortened":                             "POD EVICTED WHAT KUBERNETES DOES WHY nginx 11s 21s ",
-		"toleration-shortened -o json":                     `"kubernetes": { "window": { "from": 21, "to": 21 }, "differs": true }`,
-		"taint-removed":                                    "POD EVICTED WHY",
-		"node-unreachable":                                 "impatient 7s 47s to 1m2s ",
-		"node-unreachable --default-toleration-seconds 10": "defaults 13s 53s to 1m8s ",
+		"toleration-shortened":         "POD EVICTED WHAT KUBERNETES DOES WHY nginx 11s 21s ",
+		"toleration-shortened -o json": `"kubernetes": { "window": { "from": 21, "to": 21 }, "differs": true }`,
+		"taint-removed":                "POD EVICTED WHY",
+		"silent-node":                  "web 6m18.95s ",
+		"node-unreachable --default-toleration-seconds 10":             "defaults 20.95s ",
+		"node-unreachable --default-unreachable-toleration-seconds 10": "defaults 20.95s ",
 	} {
 		status, out, diagnostics := call(t, "", strings.Fields("explain "+args)...)
 		if status != exitOK || !strings.Contains(strings.Join(strings.Fields(out), " "), want) {

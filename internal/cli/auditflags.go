@@ -15,6 +15,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/audit"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -119,3 +120,14 @@ func (f *defaultTolerationFlag) String() string {
 }
 
 func (f *defaultTolerationFlag) Type() string { return "seconds" }
+
+// settings are the flag's value, under Kubernetes' two names for it.
+func (f *defaultTolerationFlag) settings() []scenario.Setting {
+	if f.given == nil {
+		return nil
+	}
+	return []scenario.Setting{
+		{Name: scenario.NotReadySetting, Value: strconv.FormatInt(f.given.NotReady, 10)},
+		{Name: scenario.UnreachableSetting, Value: strconv.FormatInt(f.given.Unreachable, 10)},
+	}
+}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -78,6 +77,6 @@ func (f *envtestFlags) options() (envtest.Options, error) {
 	return options, badInput(errors.Join(append(problems, options.Validate())...))
 }
 
-func (f *envtestFlags) start(ctx context.Context, options envtest.Options, progress io.Writer) (*envtest.Target, error) {
-	return launch.Envtest(ctx, assets.Options{Version: f.version, Dir: f.assets, Progress: progress}, options)
+func (f *envtestFlags) binaries(progress io.Writer) assets.Options {
+	return assets.Options{Version: f.version, Dir: f.assets, Progress: progress}
 }

@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -17,6 +22,9 @@ type explainedScenario struct {
 	Name  string               `json:"name"`
 	Tests []oracle.Requirement `json:"tests"`
 	Pods  []explainedPod       `json:"pods"`
+	// Workloads are as Kubernetes left them. NotPlayed says why nothing is told of Kubernetes, if so.
+	Workloads []playedWorkload `json:"workloads,omitempty"`
+	NotPlayed string           `json:"notPlayed,omitempty"`
 }
 
 type explainedPod struct {
@@ -24,38 +32,39 @@ type explainedPod struct {
 	Windows  []report.Window `json:"windows"`
 	Required bool            `json:"required"`
 	Why      string          `json:"why"`
-	// KilledAt is when a shutdown ends it, and Again when the first of its replacements are evicted.
-	KilledAt *oracle.Seconds  `json:"killedAt,omitempty"`
-	Again    []oracle.Seconds `json:"again,omitempty"`
-	// Kubernetes is absent if the scenario has a step that its model does not know.
-	Kubernetes *stockEviction `json:"kubernetes,omitempty"`
+	// KilledAt is when a shutdown ends it, and Again when Kubernetes evicted the first of its replacements.
+	KilledAt   *oracle.Seconds  `json:"killedAt,omitempty"`
+	Again      []oracle.Seconds `json:"again,omitempty"`
+	Kubernetes *playedEviction  `json:"kubernetes,omitempty"`
+
+	fate string
 }
 
 func newExplainCommand(streams Streams) *cobra.Command {
 	var output string
 	var defaults defaultTolerationFlag
+	var settings settingFlags
 	command := &cobra.Command{
 		Use:   "explain FILE|DIR|NAME ...",
-		Short: "Show the windows that the rule gives a scenario's pods, with no cluster",
-		Long: `Explain applies the rule to a scenario on paper, and shows when each pod must be
-evicted and why, and what Kubernetes does where that differs.
+		Short: "Show what the rule gives a scenario's pods, and what Kubernetes does with them",
+		Long: `Explain shows when each pod of a scenario must be evicted, and why. It then plays
+the scenario on Kubernetes' own code in virtual time, and shows where that
+differs and what becomes of each workload. It needs no cluster.
 NAME is a scenario of the built-in catalog, and - is standard input.`,
 		Example: `  evictcheck explain toleration-shortened
   evictcheck explain drain.yaml --output json`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeScenarios,
 		RunE: func(_ *cobra.Command, args []string) error {
-			scenarios, err := catalog.Load(args, streams.In)
-			if err != nil {
-				return badInput(err)
+			scenarios, err := catalog.Load(args, streams.In, launch.Rehearse)
+			if err := errors.Join(badInput(err), settings.validate()); err != nil {
+				return err
 			}
+			settings.applyTo(scenarios)
 			explained, texts := make([]explainedScenario, len(scenarios)), make([]string, len(scenarios))
 			for i, s := range scenarios {
-				s = defaults.applyTo(s)
-				forecast := oracle.Explain(s)
-				actual := stockEvictions(s, forecast)
-				explained[i] = explanationOf(s, forecast, actual)
-				texts[i] = explanationText(s, forecast, actual, report.TextOptions{Color: useColor(streams.Out)})
+				explained[i] = explain(s.Under(defaults.settings()))
+				texts[i] = explained[i].text(s, report.TextOptions{Color: useColor(streams.Out)})
 			}
 			if output == outputJSON {
 				return writeScenariosJSON(streams.Out, explained)
@@ -66,36 +75,93 @@ NAME is a scenario of the built-in catalog, and - is standard input.`,
 	}
 	addOutputFlag(command, &output)
 	defaults.add(command, "300")
+	settings.add(command)
 	return command
 }
 
-func explanationOf(s scenario.Scenario, forecast oracle.Forecast, actual stockColumn) explainedScenario {
-	explained := explainedScenario{Name: s.Name, Tests: append([]oracle.Requirement{}, forecast.Exercised...), Pods: []explainedPod{}}
+func explain(s scenario.Scenario) explainedScenario {
+	explained := explainedScenario{Name: s.Name, Pods: []explainedPod{}}
+	var forecast oracle.Forecast
+	played, err := launch.Rehearse(s)
+	if err != nil {
+		forecast, explained.NotPlayed = oracle.Explain(s), err.Error()
+	} else {
+		forecast = oracle.ExplainAsPlayed(s, played)
+	}
+	explained.Tests = append([]oracle.Requirement{}, forecast.Exercised...)
 	for _, pod := range forecast.Pods {
-		told := explainedPod{Name: pod.Pod, Windows: report.WindowsOf(pod), Required: pod.Required, Why: pod.Why, Kubernetes: actual[pod.Pod]}
+		told := explainedPod{Name: pod.Pod, Windows: report.WindowsOf(pod), Required: pod.Required, Why: pod.Why, fate: catalog.Fate(pod, s.Until)}
 		if pod.KilledAt != nil {
 			told.KilledAt = new(oracle.InSeconds(*pod.KilledAt))
 		}
-		for _, at := range pod.Again {
-			told.Again = append(told.Again, oracle.InSeconds(at))
-		}
 		explained.Pods = append(explained.Pods, told)
+	}
+	if err == nil {
+		explained.addPlayed(played)
 	}
 	return explained
 }
 
-func explanationText(s scenario.Scenario, forecast oracle.Forecast, actual stockColumn, style report.TextOptions) string {
+func (e explainedScenario) text(s scenario.Scenario, style report.TextOptions) string {
 	text := style.Paint(report.Bold, s.Name) + "\n"
 	if s.Description != "" {
 		text += plain.Text(strings.TrimSpace(s.Description)) + "\n"
 	}
-	rows := [][]report.Cell{{{Text: "POD"}, {Text: "EVICTED"}, {Text: "WHY"}}}
-	for _, pod := range forecast.Pods {
-		rows = append(rows, []report.Cell{{Text: pod.Pod}, {Text: catalog.Fate(pod, s.Until)}, {Text: pod.Why}})
+	differs := slices.ContainsFunc(e.Pods, func(pod explainedPod) bool { return pod.Kubernetes != nil && pod.Kubernetes.Differs })
+	rows := [][]report.Cell{{{Text: "POD"}, {Text: "EVICTED"}, {Text: "WHAT KUBERNETES DOES"}, {Text: "WHY"}}}
+	for _, pod := range e.Pods {
+		rows = append(rows, []report.Cell{{Text: pod.Name}, {Text: pod.fate + again(pod.Again)}, {Text: pod.Kubernetes.String()}, {Text: pod.Why}})
 	}
-	tests := joinRequirements(forecast.Exercised)
-	if tests == "" {
-		tests = "no requirement"
+	for i := range rows {
+		if !differs {
+			rows[i] = slices.Delete(rows[i], 2, 3)
+		}
 	}
-	return fmt.Sprintf("%s\n%s\nIt runs for %s and tests %s.\n%s", text, style.Table(actual.addTo(rows)), s.Until, tests, taintDelayNote(s))
+	text += "\n" + style.Table(rows) + "\n"
+
+	kubernetes := "Kubernetes " + launch.SimVersion()
+	switch {
+	case e.NotPlayed != "":
+		text += "It was not played on Kubernetes, so any failed node is taken to be tainted at once: " + plain.Text(e.NotPlayed) + ".\n"
+	case !differs:
+		text += "Played on " + kubernetes + ", each pod goes or stays as the rule says.\n"
+	default:
+		text += "That column comes from playing it on " + kubernetes + ".\n"
+	}
+	if e.NotPlayed == "" && s.FailsNodes() {
+		text += "Each countdown begins when node lifecycle tainted the node there.\n"
+	}
+	for _, workload := range e.Workloads {
+		text += "The workload " + workload.Name + " " + workload.Story + ".\n"
+	}
+	return text + fmt.Sprintf("It runs for %s and tests %s.\n", s.Until, cmp.Or(joinRequirements(e.Tests), "no requirement"))
+}
+
+func (e *playedEviction) String() string {
+	switch {
+	case e == nil || !e.Differs:
+		return "as the rule"
+	case e.Window == nil:
+		return "kept"
+	}
+	return rounded(durationOf(e.Window.From))
+}
+
+func durationOf(s oracle.Seconds) time.Duration {
+	return time.Duration(float64(s) * float64(time.Second))
+}
+
+func again(times []oracle.Seconds) string {
+	if len(times) == 0 {
+		return ""
+	}
+	told := make([]string, len(times))
+	for i, at := range times {
+		told[i] = rounded(durationOf(at))
+	}
+	text := "; replacements at " + strings.Join(slices.Compact(told), ", ")
+	if len(times) == maxAgain {
+		text += " and so on"
+	}
+	return text
 }

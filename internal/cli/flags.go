@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -91,21 +92,22 @@ type selectionFlags struct {
 func (f *selectionFlags) add(command *cobra.Command) {
 	command.Flags().StringVar(&f.focus, "focus", "", "take only the scenarios whose name or requirements match `REGEX`; empty takes all")
 	command.Flags().StringVar(&f.skip, "skip", "", "leave out the scenarios whose name or requirements match `REGEX`; empty leaves out none")
-	command.Flags().BoolVar(&f.slow, "slow", false, "add the slow set to the catalog: scenarios that need the cluster to themselves, or its garbage collector")
+	command.Flags().BoolVar(&f.slow, "slow", false, "add the slow set to the catalog: scenarios that take minutes of real time, or need the cluster to themselves")
 	completeFlag(command, "focus", completeSelection)
 	completeFlag(command, "skip", completeSelection)
 }
 
 // load reads the files, folders and scenarios named, or else the built-in catalog, and selects from them.
-func (f *selectionFlags) load(paths []string, streams Streams) ([]scenario.Scenario, error) {
+// In virtual time no scenario is slow, so there the catalog is the whole of it.
+func (f *selectionFlags) load(paths []string, streams Streams, virtual bool) ([]scenario.Scenario, error) {
 	focus, focusErr := compileFlag("--focus", f.focus)
 	skip, skipErr := compileFlag("--skip", f.skip)
-	scenarios, loadErr := catalog.Load(paths, streams.In)
-	if f.slow && len(paths) > 0 {
+	var scenarios []scenario.Scenario
+	var loadErr error
+	if len(paths) == 0 && (f.slow || virtual) {
+		scenarios, loadErr = catalog.Whole()
+	} else if scenarios, loadErr = catalog.Load(paths, streams.In, launch.Rehearse); f.slow {
 		loadErr = errors.Join(loadErr, errors.New("--slow adds to the whole catalog; name a slow scenario as you do any other"))
-	} else if f.slow {
-		slow, err := catalog.Slow()
-		scenarios, loadErr = append(scenarios, slow...), errors.Join(loadErr, err)
 	}
 	if err := errors.Join(focusErr, skipErr, loadErr); err != nil {
 		return nil, badInput(err)

@@ -131,7 +131,7 @@ func (f *fuzzFlags) run(ctx context.Context, streams Streams) error {
 	streams.tidyOnInterrupt()
 	progress := startProgress(streams.Err)
 	fmt.Fprintf(progress, "fuzzing with --seed %d\n", f.seed)
-	t, err := f.envtest.start(ctx, f.tune(options), progress)
+	t, err := launch.Envtest(ctx, f.envtest.binaries(progress), f.tune(options))
 	if err != nil {
 		progress.close()
 		return err

@@ -31,7 +31,7 @@ func newListCommand(streams Streams) *cobra.Command {
   evictcheck list --focus time-added --output json`,
 		ValidArgsFunction: completeScenarios,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			scenarios, err := selection.load(paths, streams)
+			scenarios, err := selection.load(paths, streams, false)
 			if err != nil {
 				return err
 			}

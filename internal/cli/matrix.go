@@ -30,6 +30,8 @@ type matrixFlags struct {
 	output, dir string
 
 	// These apply only when there is something to run.
+	target      string
+	settings    settingFlags
 	selection   selectionFlags
 	timing      timingFlags
 	scenarios   []string
@@ -49,6 +51,7 @@ instead, it runs nothing and tabulates those.
 --profile, --waive and --require apply to the releases. The reference is always
 judged strictly. The exit status is 0 if no column has a failed or inconclusive scenario.`,
 		Example: `  evictcheck matrix
+  evictcheck matrix --target sim
   evictcheck matrix 1.29.4 1.34.3 1.37.2 --report-dir results
   evictcheck matrix results/*/ --output markdown`,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -57,7 +60,7 @@ judged strictly. The exit status is 0 if no column has a failed or inconclusive 
 			}
 			tabulate := flags.play
 			if slices.ContainsFunc(args, func(arg string) bool { return !looksLikeVersion.MatchString(arg) }) {
-				for _, name := range []string{"scenarios", "focus", "skip", "no-reference", "parallel", "slack", "startup-timeout"} {
+				for _, name := range append(flags.settings.names(), "target", "scenarios", "focus", "skip", "no-reference", "parallel", "slack", "startup-timeout") {
 					if command.Flags().Changed(name) {
 						return badInput(fmt.Errorf("--%s is for runs; saved reports are tabulated as they are", name))
 					}
@@ -73,6 +76,7 @@ judged strictly. The exit status is 0 if no column has a failed or inconclusive 
 	}
 	set := command.Flags()
 	set.SortFlags = false
+	addChoice(command, &flags.target, "target", "where to run", targetEnvtest, targetSim)
 	set.StringArrayVar(&flags.scenarios, "scenarios", nil, "play `FILE|DIR|NAME`, not the whole catalog (may be repeated)")
 	completeFlag(command, "scenarios", completeScenarios)
 	flags.selection.add(command)
@@ -80,6 +84,7 @@ judged strictly. The exit status is 0 if no column has a failed or inconclusive 
 	set.BoolVar(&flags.noReference, "no-reference", false, "leave out the reference controller's column")
 	set.IntVar(&flags.parallel, "parallel", 2, "run at most `N` control planes at once")
 	flags.timing.add(command)
+	flags.settings.add(command)
 	addFormatFlag(command, &flags.output, outputText, outputMarkdown, outputHTML)
 	set.StringVar(&flags.dir, "report-dir", "", "write the table as Markdown and HTML into `DIR`, and each run's report into a folder there")
 	return command

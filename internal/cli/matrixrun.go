@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -22,21 +24,44 @@ import (
 // matrixColumn is one run that the matrix is to make.
 type matrixColumn struct {
 	title string
-	// missing says why the target's programs could not be had.
-	missing error
-	target  envtest.Options
-	check   conformance.Options
+	run   conformance.Runner
+	check conformance.Options
+}
+
+// release returns a Kubernetes release's title, and how to run either subject on it.
+func (f *matrixFlags) release(ctx context.Context, version string, progress io.Writer) (title string, with func(subject string) conformance.Runner, err error) {
+	if f.target == targetSim {
+		return launch.SimVersion(), launch.OnSim, nil
+	}
+	set, missing := assets.Resolve(ctx, assets.Options{Version: version, Progress: progress})
+	if missing != nil && (version == "" || ctx.Err() != nil || statusOf(missing) == exitBadInput) {
+		return "", nil, missing
+	}
+	return cmp.Or(set.Version, strings.TrimPrefix(version, "v")), func(subject string) conformance.Runner {
+		var options envtest.Options
+		if subject == launch.Reference {
+			options = launch.WithReference(options)
+		}
+		return func(ctx context.Context, scenarios []scenario.Scenario, check conformance.Options) (*report.Report, error) {
+			if missing != nil {
+				return nil, missing
+			}
+			check.Progress(conformance.Event{Note: "starting Kubernetes " + set.Version + " on loopback", Total: len(scenarios)})
+			return launch.OnEnvtest(assets.Options{Version: version}, options)(ctx, scenarios, check)
+		}
+	}, nil
 }
 
 func (f *matrixFlags) play(ctx context.Context, versions []string, streams Streams) (matrix.Matrix, error) {
 	waivers, waiversErr := f.waivers.waivers()
-	scenarios, scenariosErr := f.selection.load(f.scenarios, streams)
-	if err := errors.Join(waiversErr, f.validate(versions), f.timing.validate(), scenariosErr); err != nil {
+	scenarios, scenariosErr := f.selection.load(f.scenarios, streams, f.target == targetSim)
+	if err := errors.Join(waiversErr, f.validate(versions), f.timing.validate(), f.settings.validate(), scenariosErr); err != nil {
 		return matrix.Matrix{}, err
 	}
 	if err := makeReportDir(f.dir); err != nil {
 		return matrix.Matrix{}, err
 	}
+	f.settings.applyTo(scenarios)
 	streams.tidyOnInterrupt()
 	progress := startProgress(streams.Err)
 	defer progress.close()
@@ -46,24 +71,17 @@ func (f *matrixFlags) play(ctx context.Context, versions []string, streams Strea
 		versions = []string{""}
 	}
 	var columns []matrixColumn
-	for _, version := range versions {
-		set, err := assets.Resolve(ctx, assets.Options{Version: version, Progress: progress})
-		if err != nil && (version == "" || ctx.Err() != nil || statusOf(err) == exitBadInput) {
+	for i, version := range versions {
+		title, with, err := f.release(ctx, version, progress)
+		if err != nil {
 			return matrix.Matrix{}, err
-		} else if err != nil {
-			set.Version = strings.TrimPrefix(version, "v")
 		}
-		columns = append(columns, matrixColumn{
-			title: set.Version, missing: err, target: envtest.Options{Assets: set},
-			check: conformance.Options{Profile: f.waivers.profile, Waivers: waivers, Command: f.runCommand(set.Version, f.waivers)},
-		})
-	}
-	if last := columns[len(columns)-1]; !f.noReference {
-		command := append(f.runCommand(last.title, waiverFlags{profile: oracle.ProfileStrict}), "--controller", launch.Reference)
-		columns = append(columns, matrixColumn{
-			title: matrix.Reference, missing: last.missing, target: launch.WithReference(last.target),
-			check: conformance.Options{Profile: oracle.ProfileStrict, Command: command},
-		})
+		columns = append(columns, matrixColumn{title, with(launch.Kubernetes),
+			conformance.Options{Profile: f.waivers.profile, Waivers: waivers, Command: f.runCommand(title, f.waivers)}})
+		if i == len(versions)-1 && !f.noReference {
+			command := append(f.runCommand(title, waiverFlags{profile: oracle.ProfileStrict}), "--controller", launch.Reference)
+			columns = append(columns, matrixColumn{matrix.Reference, with(launch.Reference), conformance.Options{Profile: oracle.ProfileStrict, Command: command}})
+		}
 	}
 
 	shown := &matrixProgress{progress: progress, states: make([]string, len(columns))}
@@ -76,7 +94,7 @@ func (f *matrixFlags) play(ctx context.Context, versions []string, streams Strea
 		column.check.Progress = func(event conformance.Event) { shown.hear(i, column.title, event) }
 		jobs[i] = matrix.Job{Title: column.title, Run: func(ctx context.Context) (*report.Report, error) {
 			defer shown.forget(i)
-			return column.run(ctx, scenarios)
+			return column.run(ctx, scenarios, column.check)
 		}}
 	}
 	return matrix.Run(ctx, jobs, f.parallel), nil
@@ -89,7 +107,9 @@ func (f *matrixFlags) validate(versions []string) error {
 	}
 	seen := map[string]bool{}
 	for _, version := range versions {
-		problems = append(problems, assets.CheckVersion(version))
+		if problems = append(problems, assets.CheckVersion(version)); f.target == targetSim {
+			problems = append(problems, refuseOtherRelease(version))
+		}
 		if version = strings.TrimPrefix(version, "v"); seen[version] {
 			problems = append(problems, fmt.Errorf("%s is named twice", version))
 		}
@@ -106,6 +126,7 @@ func (f *matrixFlags) runCommand(version string, waivers waiverFlags) []string {
 			command = append(command, name, value)
 		}
 	}
+	flag("--target", f.target, targetEnvtest)
 	flag("--kubernetes-version", version, "")
 	flag("--profile", waivers.profile, oracle.ProfileCore)
 	flag("--waive", strings.Join(waivers.waive, ","), "")
@@ -114,20 +135,13 @@ func (f *matrixFlags) runCommand(version string, waivers waiverFlags) []string {
 	flag("--skip", f.selection.skip, "")
 	flag("--slack", f.timing.slack.String(), "0s")
 	flag("--startup-timeout", f.timing.startupTimeout.String(), runner.DefaultStartupTimeout.String())
+	if f.selection.slow {
+		command = append(command, "--slow")
+	}
+	for _, setting := range f.settings.given() {
+		flag("--"+setting.Name, setting.Value, "")
+	}
 	return command
-}
-
-func (c matrixColumn) run(ctx context.Context, scenarios []scenario.Scenario) (*report.Report, error) {
-	if c.missing != nil {
-		return nil, c.missing
-	}
-	c.check.Progress(conformance.Event{Note: "starting Kubernetes " + c.target.Assets.Version + " on loopback", Total: len(scenarios)})
-	t, err := envtest.Start(ctx, c.target)
-	if err != nil {
-		return nil, err
-	}
-	results, err := conformance.Run(ctx, t, scenarios, c.check)
-	return results, errors.Join(err, launch.Close(t))
 }
 
 // matrixProgress puts the columns that are running on one line.

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/runner"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -37,6 +36,7 @@ func newRunCommand(streams Streams) *cobra.Command {
 argument it plays the built-in catalog. NAME is one scenario of that, and - is
 standard input.`,
 		Example: `  evictcheck run
+  evictcheck run --target sim
   evictcheck run toleration-shortened --verbose
   evictcheck run --controller reference --profile strict
   evictcheck run --controller-cmd './my-controller --verbose' drain.yaml
@@ -78,14 +78,15 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	}
 	f.target.envtest.stretch, f.target.cluster.settings.Stretch = f.stretch, f.stretch
 	start, targetErr := f.target.prepare(f.results.dir)
-	scenarios, scenariosErr := f.selection.load(paths, streams)
+	virtual := f.target.chosen() == targetSim
+	scenarios, scenariosErr := f.selection.load(paths, streams, virtual)
 	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), stretchErr, f.results.prepare(), scenariosErr); err != nil {
 		if !f.target.cluster.dryRun {
 			err = errors.Join(err, f.results.clear())
 		}
 		return nil, err
 	}
-	if f.target.cluster.dryRun {
+	if f.target.settings.applyTo(scenarios); f.target.cluster.dryRun {
 		return nil, f.target.dryRun(ctx, scenarios, f.results.output, streams)
 	}
 	if err := cmp.Or(makeReportDir(f.results.dir), f.results.clear()); err != nil {
@@ -96,15 +97,11 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	progress := startProgress(streams.Err)
 	defer progress.close()
 	for _, s := range scenarios {
-		if length := runner.Length(s.Stretched(f.stretch)); length >= longScenario {
+		if length := runner.Length(s.Stretched(f.stretch)); length >= longScenario && !virtual {
 			fmt.Fprintf(progress, "%s runs for %s of real time\n", s.Name, length.Round(time.Second))
 		}
 	}
-	t, err := start(ctx, scenarios, progress)
-	if err != nil {
-		return nil, err
-	}
-	results, err := conformance.Run(ctx, t, scenarios, conformance.Options{
+	return start(progress)(ctx, scenarios, conformance.Options{
 		Profile: f.waivers.profile, Waivers: waivers, Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout,
 		Stretch: f.stretch, Command: streams.commandLine,
 		Progress: func(event conformance.Event) {
@@ -112,5 +109,4 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 			also(event)
 		},
 	})
-	return results, errors.Join(err, launch.CloseAfter(ctx, t, results))
 }

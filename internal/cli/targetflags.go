@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
@@ -17,26 +19,29 @@ import (
 
 const (
 	targetEnvtest = "envtest"
+	targetSim     = target.Sim
 	targetKind    = "kind"
 	targetCluster = "cluster"
 )
 
 // targetFlags are --target, and the flags of each target.
 type targetFlags struct {
-	command *cobra.Command
-	name    string
-	envtest envtestFlags
-	kind    kindFlags
-	cluster clusterFlags
+	command  *cobra.Command
+	name     string
+	envtest  envtestFlags
+	kind     kindFlags
+	cluster  clusterFlags
+	settings settingFlags
 }
 
-// starter starts the chosen target for those scenarios.
-type starter func(ctx context.Context, scenarios []scenario.Scenario, progress io.Writer) (target.Target, error)
+// starter gives the runner of the chosen target, which tells progress how its start is going.
+type starter func(progress io.Writer) conformance.Runner
 
 func (f *targetFlags) add(command *cobra.Command) {
 	f.command = command
-	addChoice(command, &f.name, "target", "where to run; --kubeconfig and --context imply cluster", targetEnvtest, targetKind, targetCluster)
+	addChoice(command, &f.name, "target", "where to run; --kubeconfig and --context imply cluster", targetEnvtest, targetSim, targetKind, targetCluster)
 	f.envtest.add(command)
+	f.settings.add(command)
 	f.cluster.add(command)
 	f.kind.add(command)
 }
@@ -64,6 +69,12 @@ func (f *targetFlags) refuseOthers() error {
 	refuse(chosen != targetKind, "needs --target kind", kindFlagNames...)
 	refuse(chosen != targetEnvtest, "needs --target envtest", "assets", "controller-manager", "replaces")
 	refuse(chosen == targetCluster, "cannot change a cluster that evictcheck did not start", "kubernetes-version", "feature-gates", "extender-url")
+	refuse(chosen == targetCluster || chosen == targetKind, "sets up a control plane; use --target sim or envtest", f.settings.names()...)
+	refuse(chosen == targetSim, "is for a program, which cannot run in virtual time; use --target envtest", "controller-cmd", "extender-url")
+	refuse(chosen == targetSim, "cannot change the Kubernetes that is built in; use --target envtest", "feature-gates")
+	if chosen == targetSim {
+		problems = append(problems, refuseOtherRelease(f.envtest.version))
+	}
 	const noEvictor = "would start a second evictor on a live cluster; use --target envtest or kind"
 	refuse(chosen == targetCluster, noEvictor, "controller-cmd")
 	refuse(chosen == targetCluster && f.envtest.controller != launch.Kubernetes, f.envtest.controller+" "+noEvictor, "controller")
@@ -72,27 +83,42 @@ func (f *targetFlags) refuseOthers() error {
 
 // prepare checks the flags without starting or fetching anything. A kind cluster's logs go below reportDir, if it is set.
 func (f *targetFlags) prepare(reportDir string) (starter, error) {
-	if err := f.refuseOthers(); err != nil {
+	if err := errors.Join(f.refuseOthers(), f.settings.validate()); err != nil {
 		return nil, err
+	}
+	if f.chosen() == targetSim {
+		return func(io.Writer) conformance.Runner { return launch.OnSim(f.envtest.controller) }, nil
 	}
 	if f.chosen() == targetCluster {
 		options, err := f.cluster.options()
-		return func(ctx context.Context, scenarios []scenario.Scenario, progress io.Writer) (target.Target, error) {
-			options.Scenarios, options.Progress = scenarios, progress
-			return cluster.Start(ctx, options)
+		return func(progress io.Writer) conformance.Runner {
+			return launch.On(func(ctx context.Context, scenarios []scenario.Scenario) (target.Target, error) {
+				options.Scenarios, options.Progress = scenarios, progress
+				return cluster.Start(ctx, options)
+			})
 		}, err
 	}
 	shared, err := f.envtest.options()
 	if f.chosen() == targetKind {
 		options, kindErr := f.kind.options(shared, f.envtest.version)
-		return func(ctx context.Context, _ []scenario.Scenario, progress io.Writer) (target.Target, error) {
+		return func(progress io.Writer) conformance.Runner {
 			options.LogDir, options.Progress = reportDir, progress
-			return kind.Start(ctx, options)
+			return launch.On(func(ctx context.Context, _ []scenario.Scenario) (target.Target, error) {
+				return kind.Start(ctx, options)
+			})
 		}, errors.Join(err, kindErr)
 	}
-	return func(ctx context.Context, _ []scenario.Scenario, progress io.Writer) (target.Target, error) {
-		return f.envtest.start(ctx, shared, progress)
+	return func(progress io.Writer) conformance.Runner {
+		return launch.OnEnvtest(f.envtest.binaries(progress), shared)
 	}, err
+}
+
+// refuseOtherRelease lets through no version, and the one that sim is built from.
+func refuseOtherRelease(version string) error {
+	if own := launch.SimVersion(); version != "" && strings.TrimPrefix(version, "v") != own {
+		return fmt.Errorf("sim has Kubernetes %s built in; for %s use --target envtest", own, version)
+	}
+	return nil
 }
 
 // dryRun prints what a run of those scenarios would create on a cluster. prepare must have passed.

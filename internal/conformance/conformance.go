@@ -40,34 +40,55 @@ type Event struct {
 	Done, Total int
 }
 
-// Run returns the report on the scenarios. If the run is cut short, it returns
-// an error, and with it a report if any scenario had been judged by then.
+// Runner plays and judges scenarios on some kind of target. If the run is cut short, it
+// returns an error, and with it a report if any scenario had been judged by then.
+type Runner func(ctx context.Context, scenarios []scenario.Scenario, options Options) (*report.Report, error)
+
+// Run is the [Runner] of a target that has been started.
 func Run(ctx context.Context, t target.Target, scenarios []scenario.Scenario, options Options) (*report.Report, error) {
 	started := time.Now()
+	played, err := PlayPart(ctx, t, scenarios, options)
+	return reportOn(played, started, options, err)
+}
+
+// Part is what came of the scenarios that were played on one target.
+type Part struct {
+	Info    target.Info
+	Entries []report.Entry
+}
+
+// PlayPart settles the scenarios. It has an entry for each, unless it could not begin.
+func PlayPart(ctx context.Context, t target.Target, scenarios []scenario.Scenario, options Options) (Part, error) {
 	session, err := Start(ctx, t, options)
 	if err != nil {
-		return nil, err
+		return Part{}, err
 	}
 	defer session.Close()
 
 	trials := Trials(scenarios...)
-	if err = session.Settle(ctx, trials); err != nil && !slices.ContainsFunc(trials, worthReporting) {
-		return nil, err
-	}
-	entries := make([]report.Entry, len(trials))
+	err = session.Settle(ctx, trials)
+	part := Part{t.Info(), make([]report.Entry, len(trials))}
 	for i, trial := range trials {
-		entries[i] = report.Entry{Scenario: trial.Scenario, Skipped: trial.Skipped, Judged: &trial.Result}
+		entry := report.Entry{Scenario: trial.Scenario, Skipped: trial.Skipped, Judged: &trial.Result}
 		if trial.Skipped == "" {
-			entries[i].History, entries[i].Attempts = &trial.History, trial.Attempts
+			entry.History, entry.Attempts = &trial.History, trial.Attempts
 		}
 		if logger, ok := t.Subject().(target.Logger); ok && trial.Result.Verdict == oracle.Fail {
-			entries[i].Log = logOf(logger, trial.Stage)
+			entry.Log = logOf(logger, trial.Stage)
 		}
+		part.Entries[i] = entry
+	}
+	return part, err
+}
+
+func reportOn(played Part, started time.Time, options Options, err error) (*report.Report, error) {
+	if err != nil && !slices.ContainsFunc(played.Entries, worthReporting) {
+		return nil, err
 	}
 	return report.New(report.Run{
-		Info: t.Info(), Profile: options.Profile, Waivers: options.Waivers, Command: options.Command, Stretch: options.Stretch,
+		Info: played.Info, Profile: options.Profile, Waivers: options.Waivers, Command: options.Command, Stretch: options.Stretch,
 		Started: started, Took: time.Since(started), ToolVersion: version.String(),
-	}, entries), err
+	}, played.Entries), err
 }
 
 // logOf starts with the names that the subject knew the scenario by, since others played beside it.
@@ -76,4 +97,6 @@ func logOf(subject target.Logger, s runner.Stage) string {
 	return fmt.Sprintf("(played in the namespace %s, on %s)\n%s", s.Namespace, strings.Join(s.Nodes, ", "), cmp.Or(lines, "(the subject wrote nothing)\n"))
 }
 
-func worthReporting(t *Trial) bool { return t.Skipped == "" && t.Settled() }
+func worthReporting(e report.Entry) bool {
+	return e.Skipped == "" && e.Judged != nil && (e.Judged.Verdict != oracle.Inconclusive || e.Attempts >= maxAttempts)
+}

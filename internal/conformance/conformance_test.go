@@ -10,7 +10,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
@@ -32,7 +32,7 @@ func (t fullUp) Open(ctx context.Context, nodes int) (target.Sandbox, error) {
 }
 
 func TestOnlyWhatIsInconclusiveIsTriedAgainAndOnlyOnce(t *testing.T) {
-	scenarios, err := catalog.Load([]string{"untolerated-taint", "other-nodes"}, nil)
+	scenarios, err := catalog.Load([]string{"untolerated-taint", "other-nodes"}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -155,7 +155,7 @@ func TestACrowdedNodeWaitsForTheRateLimitAndNoLonger(t *testing.T) {
 }
 
 func TestASlowSubjectPassesInCompany(t *testing.T) {
-	all, err := catalog.Load(nil, nil)
+	all, err := catalog.Load(nil, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

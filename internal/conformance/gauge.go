@@ -134,7 +134,7 @@ func crowded(trials []*Trial) bool {
 	pods := 0
 	for _, t := range trials {
 		for _, step := range t.Scenario.Steps {
-			if scenario.Is[scenario.CreateDeployment](step) || scenario.Is[scenario.CreateDaemonSet](step) {
+			if scenario.CreatesWorkload(step) {
 				return true
 			}
 			if scenario.Is[scenario.CreatePod](step) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -35,7 +35,7 @@ func (h hosting) Subject() target.Subject { return hosted{h.Target.Subject(), h.
 func (h hosted) Up(context.Context) bool  { return h.up.Load() }
 
 func TestOnlyASubjectThatWasUpIsBlamedForACanary(t *testing.T) {
-	scenarios, err := catalog.Load([]string{"restart-misses-taint"}, nil)
+	scenarios, err := catalog.Load([]string{"restart-misses-taint"}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,8 @@ import (
 // maxAttempts gives what was inconclusive a second try.
 const maxAttempts = 2
 
+const notBegun = "the run stopped before the scenario began"
+
 // Trial is a scenario, and what came of the latest attempt at it.
 type Trial struct {
 	runner.Played
@@ -80,7 +82,7 @@ func (s *Session) Play(ctx context.Context, trials []*Trial) error {
 		err = s.runner.Play(ctx, played)
 	} else {
 		for _, p := range played {
-			p.History = oracle.History{Doubts: []string{"the run stopped before the scenario began"}}
+			p.History = oracle.History{Doubts: []string{notBegun}}
 		}
 	}
 	if err == nil {

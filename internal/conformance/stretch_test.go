@@ -12,7 +12,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
@@ -22,7 +22,7 @@ import (
 )
 
 func TestStretchMovesEveryDeadlineAndNothingElse(t *testing.T) {
-	scenarios, err := catalog.Load(nil, nil)
+	scenarios, err := catalog.Load(nil, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestStretchMovesEveryDeadlineAndNothingElse(t *testing.T) {
 }
 
 func TestAStretchedCatalogKeepsItsVerdicts(t *testing.T) {
-	scenarios, err := catalog.Load(nil, nil)
+	scenarios, err := catalog.Load(nil, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -48,7 +48,7 @@ type (
 	// PodFinished is a request to a pod's kubelet to end its containers.
 	PodFinished types.UID
 	// NodeDeleted is the request that deleted a node.
-	NodeDeleted string
+	NodeDeleted types.UID
 	// NullTimeAdded names a node of which the API printed an unset timeAdded as null.
 	NullTimeAdded string
 	// HealthSet is a change in what a node's kubelet reports.

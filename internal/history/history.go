@@ -22,7 +22,9 @@ type Setting struct {
 	Scenario scenario.Scenario
 	Info     target.Info
 	// APINodes are the API's names for Scenario.Nodes().
-	APINodes   []string
+	APINodes []string
+	// SpareNodes counts the healthy nodes beside them.
+	SpareNodes int
 	Start, End time.Time
 	// Held is how long the steps were held back for slow nodes.
 	Held time.Duration
@@ -67,6 +69,13 @@ func Build(s Setting, events []Event) oracle.History {
 		NotReadyAllowance: s.Info.NotReadyAllowance, SilentAllowance: s.Info.SilentAllowance,
 		RecoveryWait:        oracle.RecoveryWaitFor(s.Info.NodeGracePeriod),
 		DisruptionCondition: s.Info.DisruptionCondition, Shared: s.Info.Shared,
+	}
+	if s.Info.Settings != nil && s.Scenario.FailsNodes() {
+		set := s.Info.Settings.Stretched(s.Scenario.Stretch)
+		b.h.Conditions.Pacing = &oracle.Pacing{
+			Rate: set.EvictionRate, SecondaryRate: set.SecondaryRate, LargeZone: set.LargeZone, UnhealthyShare: set.UnhealthyShare,
+			RequestRate: set.RequestRate, SpareNodes: s.SpareNodes,
+		}
 	}
 	if measured.needed > measured.Slack {
 		b.h.Conditions.StretchedSlack = measured.needed

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -24,13 +25,15 @@ func (s PodSeen) ownName() string {
 	return s.Name
 }
 
-// protections are read from a pod's first version. Where others may write, their finalizers are theirs to remove.
+// protections are read from a pod's first version. A Job's finalizer is its own to remove, as are others' where others may write.
 func (b *builder) protections(created PodSeen) oracle.Protections {
 	return oracle.Protections{
 		GracePeriod: created.Spec.TerminationGracePeriodSeconds,
 		SlowToStop:  metav1.HasAnnotation(created.ObjectMeta, mark.SlowToStopAnnotation),
 		Budget:      metav1.HasLabel(created.ObjectMeta, mark.BudgetLabel),
-		Finalizers:  slices.DeleteFunc(slices.Clone(created.Finalizers), func(name string) bool { return b.Info.Shared && !mark.Inert(name) }),
+		Finalizers: slices.DeleteFunc(slices.Clone(created.Finalizers), func(name string) bool {
+			return name == batchv1.JobTrackingFinalizer && metav1.HasLabel(created.ObjectMeta, WorkloadLabel) || b.Info.Shared && !mark.Inert(name)
+		}),
 	}
 }
 

@@ -126,9 +126,13 @@ func (b *builder) nodeVersion(e Event, seen NodeSeen) oracle.NodeVersion {
 	}
 	var cause Fact = Wrote{seen.UID, seen.ResourceVersion}
 	if seen.Gone {
-		cause = NodeDeleted(seen.Name)
+		cause = NodeDeleted(seen.UID)
 	}
 	version.At, version.Actor = b.attribute(e, cause)
+	if b.Info.Settings != nil && b.Scenario.FailsNodes() {
+		version.Zone = cmp.Or(seen.Labels[corev1.LabelFailureDomainBetaZone], seen.Labels[corev1.LabelTopologyZone])
+		_, version.Uncounted = seen.Labels[mark.UncountedLabel]
+	}
 	for _, taint := range seen.Spec.Taints {
 		if slices.Contains(b.Info.ReservedTaints, taint.Key) {
 			continue

@@ -164,7 +164,7 @@ func TestWhoChangedANodeAndWhen(t *testing.T) {
 			versions{{At: at(900, 1100), Taints: []oracle.Taint{{Key: "drain", TimeAdded: new(3 * time.Second)}}}}},
 		"a shutdown": {[]Event{event(900, 1100, byCluster, shuttingDown)}, versions{{At: at(900, 1100), Actor: byCluster, ShuttingDown: true}}},
 		"the scenario deletes it": {
-			[]Event{event(1000, 1050, byStep, NodeDeleted(apiNode)), event(900, 1100, unknown, removed)},
+			[]Event{event(1000, 1050, byStep, NodeDeleted(removed.UID)), event(900, 1100, unknown, removed)},
 			versions{{At: at(1000, 1050), Actor: byStep, Deleted: true}}},
 		"someone else deletes the version that the scenario wrote": {
 			[]Event{event(1000, 1050, byStep, Wrote{"n", "2"}), event(900, 1100, unknown, removed)}, versions{{At: at(900, 1100), Deleted: true}}},

@@ -121,6 +121,9 @@ func (r *Report) Title() string {
 // Place names the cluster: "Kubernetes v1.34.3 on envtest".
 func (r *Report) Place() string {
 	place := strings.TrimSpace("Kubernetes "+r.KubernetesVersion) + " on " + r.Target
+	if r.Target == target.Sim {
+		place += " (a simulated API server and kubelets, in virtual time)"
+	}
 	if r.Cluster != "" {
 		place += " " + r.Cluster
 	}

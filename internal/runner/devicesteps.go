@@ -96,6 +96,26 @@ func (p *player) reserve(ctx context.Context, pod *corev1.Pod, claims []string) 
 	return nil
 }
 
+// giveExtended does what the scheduler does for a pod that asks for a device as an extended resource.
+func (p *player) giveExtended(ctx context.Context, pod *corev1.Pod, claim, node string) error {
+	err := p.withLivePod(ctx, pod.Name, func(pod *corev1.Pod) (err error) {
+		if pod.Status.ExtendedResourceClaimStatus, err = p.devices.Dedicate(ctx, claim, pod); err != nil {
+			return err
+		}
+		if pod, err = p.podClient().UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err == nil && pod.Status.ExtendedResourceClaimStatus == nil {
+			return unsupported("the API server drops extendedResourceClaimStatus; before Kubernetes 1.36 it needs the feature gate DRAExtendedResource")
+		}
+		return err
+	})
+	if err == nil {
+		err = p.reserve(ctx, pod, []string{claim})
+	}
+	if err != nil {
+		return err
+	}
+	return p.bindPod(ctx, scenario.BindPod{Pod: pod.Name, Node: node})
+}
+
 // checkScheduler keeps the scheduler's work from being held against another's evictor. Kubernetes answers for both.
 func (p *player) checkScheduler(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -39,27 +39,45 @@ type lineup struct {
 // load is what scenarios ask of a target.
 type load struct {
 	nodes, failed int
+	// remakes means that a deleted node is made again.
+	remakes bool
 	// sole means that one of them needs the cluster to itself, and several that it is not alone.
 	sole, several bool
 }
 
 func loadOf(s scenario.Scenario) load {
-	failed := map[string]bool{}
+	failed, deleted, remakes := map[string]bool{}, map[string]bool{}, false
 	for _, step := range s.Steps {
 		if node := needsOf(step.Action).fails; node != "" {
 			failed[node] = true
 		}
+		if len(deleted) > 0 && slices.ContainsFunc(scenario.PartsOf(step.Action).Nodes, func(node string) bool { return deleted[node] }) {
+			remakes = true
+		}
+		if deletion, ok := step.Action.(scenario.DeleteNode); ok {
+			deleted[deletion.Node] = true
+		}
 	}
-	return load{nodes: len(s.Nodes()), failed: len(failed), sole: needsTheCluster(s)}
+	return load{nodes: len(s.Nodes()), failed: len(failed), remakes: remakes, sole: needsTheCluster(s)}
+}
+
+// spareNodes is how many healthy nodes stand for the rest of the cluster, so that a scenario's failures make no zone unhealthy.
+func (e entrant) spareNodes(info target.Info) int {
+	const harmless = 2
+	if info.Settings == nil || e.load.failed <= harmless || e.Scenario.CountsNodes() {
+		return 0
+	}
+	return e.load.failed
 }
 
 func (l load) plus(o load) load {
-	return load{l.nodes + o.nodes, l.failed + o.failed, l.sole || o.sole, l != load{}}
+	return load{nodes: l.nodes + o.nodes, failed: l.failed + o.failed, sole: l.sole || o.sole, several: l != load{}}
 }
 
-// fits leaves a node for the canary.
+// fits leaves a node for the canary. Where the settings are known, the oracle allows for a scenario's own failures, however many.
 func (l load) fits(info target.Info) bool {
-	return (!l.sole || !l.several) && (info.MaxNodes == 0 || l.nodes < info.MaxNodes) && (info.MaxFailedNodes == 0 || l.failed <= info.MaxFailedNodes)
+	fewFail := info.MaxFailedNodes == 0 || l.failed <= info.MaxFailedNodes || info.Settings != nil && !l.several
+	return (!l.sole || !l.several) && (info.MaxNodes == 0 || l.nodes < info.MaxNodes) && fewFail
 }
 
 // restartsOf returns when a scenario first restarts the subject or roughens its link,
@@ -82,10 +100,7 @@ func restartsOf(s scenario.Scenario) (first time.Duration, pattern string) {
 }
 
 func restsOnManager(s scenario.Scenario) bool {
-	return slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
-		return needsOf(step.Action).fails != "" || scenario.Is[scenario.CreateDeployment](step) ||
-			scenario.Is[scenario.CreateDaemonSet](step) || scenario.Is[scenario.CreateStatefulSet](step)
-	})
+	return s.FailsNodes() || slices.ContainsFunc(s.Steps, scenario.CreatesWorkload)
 }
 
 // intoWaves keeps scenarios that restart the subject apart from the rest, and each wave within the target's bounds.

@@ -176,12 +176,12 @@ func (p *player) linkEvents() (events []history.Event) {
 	return events
 }
 
-// outlastLinkFaults watches on for the evictions that faults have put off. No
-// plan foresees them all: some are other scenarios', and a subject takes its own time to watch again.
-func (p *player) outlastLinkFaults(ctx context.Context) {
+// outlastSurprises watches on for the evictions that faults or node lifecycle have put off. No plan
+// foresees them all: some faults are other scenarios', and a subject takes its own time to watch again.
+func (p *player) outlastSurprises(ctx context.Context) {
 	for ctx.Err() == nil {
 		faults := p.linkEvents()
-		if len(faults) == 0 {
+		if len(faults) == 0 && p.played.load.failed == 0 {
 			return
 		}
 		var seen []history.Event

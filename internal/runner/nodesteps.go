@@ -2,16 +2,20 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-// A scenario may count on a node's taints following its health within these
+// A scenario that was written for the quick settings may count on a node's taints following its health within these
 // times. Where they take longer, its later steps are held back by the difference.
 const (
 	usualNotReadyDelay = 2 * time.Second
@@ -26,6 +30,8 @@ type playedNode struct {
 	health   scenario.Health
 	awaiting *taintWait
 	shape    *corev1.Node
+	zone     string
+	deleted  bool
 }
 
 // taintWait is a change that node lifecycle has yet to answer.
@@ -35,10 +41,58 @@ type taintWait struct {
 }
 
 func (p *player) deleteNode(ctx context.Context, a scenario.DeleteNode) error {
-	node, sent := p.nodes[a.Node], time.Now()
-	err := p.sandbox.DeleteNode(ctx, node.apiName)
-	p.did(history.NodeDeleted(node.apiName), sent)
-	node.awaiting = nil
+	node := p.nodes[a.Node]
+	object, err := p.target.Client().CoreV1().Nodes().Get(ctx, node.apiName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	sent := time.Now()
+	err = p.sandbox.DeleteNode(ctx, node.apiName)
+	p.did(history.NodeDeleted(object.UID), sent)
+	node.awaiting, node.deleted = nil, true
+	return err
+}
+
+// remakeNodes makes the deleted nodes that a step names again. Each keeps nothing but its name and its zone.
+func (p *player) remakeNodes(ctx context.Context, action scenario.Action) error {
+	if !p.played.load.remakes {
+		return nil
+	}
+	for _, name := range scenario.PartsOf(action).Nodes {
+		node, sent := p.nodes[name], time.Now()
+		if !node.deleted {
+			continue
+		}
+		if err := p.sandbox.RemakeNode(ctx, node.apiName); err != nil {
+			return err
+		}
+		if node.health != scenario.Ready {
+			p.did(history.HealthSet{Node: node.apiName, Health: scenario.Ready}, sent)
+		}
+		if *node = (playedNode{apiName: node.apiName, health: scenario.Ready, zone: node.zone}); node.zone == "" {
+			continue
+		}
+		if err := p.setZone(ctx, scenario.SetZone{Name: node.zone, Nodes: []string{name}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *player) setZone(ctx context.Context, a scenario.SetZone) error {
+	for _, name := range a.Nodes {
+		p.nodes[name].zone = a.Name
+		if err := p.labelNode(ctx, p.nodes[name].apiName, corev1.LabelTopologyZone, strconv.Quote(a.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// labelNode takes the value as JSON, in which null removes the label.
+func (p *player) labelNode(ctx context.Context, apiName, key, value string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, key, value)
+	_, err := p.target.Client().CoreV1().Nodes().Patch(ctx, apiName, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
@@ -49,7 +103,6 @@ func (p *player) setNodeReady(ctx context.Context, at time.Duration, a scenario.
 	}
 	err := p.changeHealth(ctx, node, history.HealthSet{Health: a.Health}, func(ctx context.Context) error { return p.sandbox.SetHealth(ctx, node.apiName, a.Health) })
 	node.awaiting = &taintWait{planned: at, since: time.Now()}
-	p.followBlackout(at)
 	return err
 }
 
@@ -79,8 +132,20 @@ func (p *player) changeHealth(ctx context.Context, node *playedNode, to history.
 	return err
 }
 
+// countsOnQuickTaints is false for a scenario whose times are to be taken as they stand: one that is
+// played in virtual time, or was written for other timings, or for zones in which a taint may never come.
+func (p *player) countsOnQuickTaints() bool {
+	quick := scenario.Quick()
+	written := quick.With(p.Scenario.Settings)
+	return !p.info.Virtual && !p.Scenario.CountsNodes() &&
+		written.GracePeriod == quick.GracePeriod && written.MonitorPeriod == quick.MonitorPeriod && written.EvictionRate == quick.EvictionRate
+}
+
 // holdForNodes waits for the failure taints that a step planned for that time may count on.
 func (p *player) holdForNodes(ctx context.Context, next time.Duration) {
+	if p.played.load.failed == 0 || !p.countsOnQuickTaints() {
+		return
+	}
 	for _, node := range p.nodes {
 		usual, allowance := usualNotReadyDelay, p.info.NotReadyAllowance
 		if node.health == scenario.Silent {

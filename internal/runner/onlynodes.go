@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
@@ -34,41 +31,18 @@ func (s soleSandbox) Close(ctx context.Context) error {
 
 // onlyNodes hides the harness's own nodes from node lifecycle's count. They stay Ready, so canaries still work.
 func (p *player) onlyNodes(ctx context.Context) error {
-	nodes := p.target.Client().CoreV1().Nodes()
-	all, err := nodes.List(ctx, metav1.ListOptions{})
+	all, err := p.target.Client().CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	label := func(ctx context.Context, value string) (err error) {
-		patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, mark.UncountedLabel, value)
 		for _, node := range all.Items {
 			if !slices.Contains(p.APINodes, node.Name) {
-				err = cmp.Or(err, apiretry.Delete(ctx, func() error {
-					_, err := nodes.Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-					return err
-				}))
+				err = cmp.Or(err, apiretry.Delete(ctx, func() error { return p.labelNode(ctx, node.Name, mark.UncountedLabel, value) }))
 			}
 		}
 		return err
 	}
 	p.sandbox = soleSandbox{p.sandbox, func(ctx context.Context) error { return label(ctx, "null") }}
 	return label(ctx, `"true"`)
-}
-
-// followBlackout waits for no failure taint while every node is down, and for all of them again once one is back.
-func (p *player) followBlackout(at time.Duration) {
-	if !needsTheCluster(p.Scenario) {
-		return
-	}
-	blackout := true
-	for _, node := range p.nodes {
-		blackout = blackout && node.health != scenario.Ready
-	}
-	for _, node := range p.nodes {
-		if blackout {
-			node.awaiting = nil
-		} else if node.awaiting == nil && node.health != scenario.Ready {
-			node.awaiting = &taintWait{planned: at, since: time.Now()}
-		}
-	}
 }

@@ -56,8 +56,11 @@ func (u unsupported) Error() string { return string(u) }
 
 func newPlayer(w *wave, played entrant, sandbox target.Sandbox) *player {
 	p := &player{
-		Setting: history.Setting{Scenario: played.Scenario.Stretched(w.options.Stretch), Info: w.info, APINodes: sandbox.Nodes(), Slack: w.options.Slack},
-		wave:    w, played: played.stretched(w.options), sandbox: sandbox, record: w.recorder.open(sandbox),
+		Setting: history.Setting{
+			Scenario: played.Scenario.Stretched(w.options.Stretch), Info: w.info, Slack: w.options.Slack,
+			APINodes: sandbox.Nodes()[:played.load.nodes], SpareNodes: played.spareNodes(w.info),
+		},
+		wave: w, played: played.stretched(w.options), sandbox: sandbox, record: w.recorder.open(sandbox),
 		nodes: map[string]*playedNode{}, pods: map[string]types.UID{},
 	}
 	for i, name := range played.Scenario.Nodes() {
@@ -76,7 +79,7 @@ func (p *player) play(ctx context.Context, start time.Time) {
 	}
 	if p.performSteps(ctx) {
 		p.watchToTheEnd(ctx)
-		p.outlastLinkFaults(ctx)
+		p.outlastSurprises(ctx)
 	}
 	p.faulting.Wait()
 	p.refusing.Wait()

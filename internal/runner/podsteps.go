@@ -64,7 +64,9 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 	if err != nil {
 		return err
 	}
-	p.giveClaims(pod, a.Claims)
+	if p.giveClaims(pod, a.Claims); a.ExtendedClaim() != "" {
+		pod.Spec.NodeName, pod.Spec.SchedulerName = "", noScheduler // It is bound once it has its device.
+	}
 	sent := time.Now()
 	if pod, err = p.target.Client().CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
 		if a.Shape != nil {
@@ -77,6 +79,11 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 	p.did(history.Requested{Pod: pod.UID, Tolerations: a.Tolerations}, sent)
 	if err := p.reserve(ctx, pod, a.Claims); err != nil {
 		return err
+	}
+	if claim := a.ExtendedClaim(); claim != "" {
+		if err := p.giveExtended(ctx, pod, claim, a.Node); err != nil {
+			return err
+		}
 	}
 	if a.Shape != nil && history.Finished(a.Shape.Status.Phase) {
 		return p.finishPod(ctx, scenario.FinishPod{Pod: a.Name, Phase: a.Shape.Status.Phase})

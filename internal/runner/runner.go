@@ -190,6 +190,15 @@ func (r *Runner) reasonToSkip(s scenario.Scenario) string {
 			}
 		}
 	}
+	if reason := otherSettings(s, r.info); reason != "" {
+		return reason
+	}
+	need := loadOf(s)
+	if need.remakes {
+		if reason := r.target.Unsupported(scenario.CreateNode{}); reason != "" {
+			return reason
+		}
+	}
 	if slices.Contains(s.Requirements, string(oracle.ShutdownLoop)) {
 		if reason := r.target.Unsupported(scenario.ShutdownNode{}); reason != "" {
 			return reason
@@ -198,8 +207,24 @@ func (r *Runner) reasonToSkip(s scenario.Scenario) string {
 	if !r.info.DisruptionCondition && slices.Equal(s.Requirements, []string{string(oracle.DisruptionCondition)}) {
 		return fmt.Sprint("Kubernetes sets DisruptionTarget only from 1.", target.DisruptionConditionMinor)
 	}
-	if need := loadOf(s); !need.fits(r.info) {
+	if !need.fits(r.info) {
 		return fmt.Sprintf("it needs %d nodes, of which %d fail; that is more than this target allows", need.nodes, need.failed)
+	}
+	return ""
+}
+
+// otherSettings says why the target's settings are not those that the scenario asks for, or returns "".
+// A control plane whose settings the harness did not choose is taken to be stock. It can
+// still play a scenario that asks for quick ones, whose steps are held back to suit.
+func otherSettings(s scenario.Scenario, info target.Info) string {
+	has, or := scenario.Stock(), scenario.Quick()
+	if has.GracePeriod = cmp.Or(info.NodeGracePeriod, has.GracePeriod); info.Settings != nil {
+		has, or = *info.Settings, *info.Settings
+	}
+	for i, setting := range s.Settings {
+		if one := s.Settings[i : i+1]; has.With(one) != has && or.With(one) != or {
+			return fmt.Sprintf("it asks for %s=%s, which this target cannot be given; sim and envtest can", setting.Name, setting.Value)
+		}
 	}
 	return ""
 }

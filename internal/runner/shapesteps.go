@@ -105,7 +105,7 @@ func moveStatus(pod *corev1.Pod) error {
 	if pod.Status = (corev1.PodStatus{}); history.Finished(status.Phase) {
 		status.Phase = "" // the step ends its containers
 	}
-	if status.NominatedNodeName = ""; reflect.ValueOf(status).IsZero() {
+	if status.NominatedNodeName, status.ExtendedResourceClaimStatus = "", nil; reflect.ValueOf(status).IsZero() {
 		return nil
 	}
 	text, err := json.Marshal(status)

@@ -24,9 +24,9 @@ const (
 	warmUp = 5 * time.Second
 )
 
-// watchesCluster reports whether a scenario rests on the cluster's own controllers, and those can be watched.
+// watchesCluster reports whether a scenario rests on the cluster's own controllers, and those can be watched. Virtual time has no pauses.
 func (w *witness) watchesCluster(s scenario.Scenario) bool {
-	return restsOnManager(s) && w.target.Unsupported(scenario.CreateDeployment{Replicas: 1}) == ""
+	return !w.info.Virtual && restsOnManager(s) && w.target.Unsupported(scenario.CreateDeployment{Replicas: 1}) == ""
 }
 
 // followCluster keeps the controller manager and the scheduler at work for as long as a scenario rests on them.

@@ -13,6 +13,9 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 	ctx, cancel := context.WithTimeout(whole, requestTimeout)
 	defer cancel()
 	left := p.Scenario.Until - step.At // nothing outlasts the scenario
+	if err := p.remakeNodes(ctx, step.Action); err != nil {
+		return err
+	}
 	switch a := step.Action.(type) {
 	case scenario.CreatePod:
 		return p.createPod(ctx, a)
@@ -30,6 +33,12 @@ func (p *player) perform(whole context.Context, step scenario.Step) error {
 		return p.removeTaint(ctx, step.At, a)
 	case scenario.SetTaints:
 		return p.setTaints(ctx, step.At, a)
+	case scenario.CreateNode:
+		return nil // Naming it was enough.
+	case scenario.SetZone:
+		return p.setZone(ctx, a)
+	case scenario.CreateJob:
+		return p.createJob(ctx, a)
 	case scenario.DeleteNode:
 		return p.deleteNode(ctx, a)
 	case scenario.SetNode:
@@ -98,7 +107,7 @@ func needsOf(action scenario.Action) needs {
 	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.DeleteNode, scenario.BootNode, scenario.CreateDaemonSet, scenario.RestartController, scenario.APIFault,
 		scenario.WatchFault, scenario.WriteFault, scenario.SetNode, scenario.OnlyNodes, scenario.CreateStatefulSet,
-		scenario.AllocateClaim, scenario.TaintDevice:
+		scenario.AllocateClaim, scenario.TaintDevice, scenario.CreateNode, scenario.SetZone, scenario.CreateJob:
 	}
 	return needs{}
 }

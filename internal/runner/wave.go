@@ -57,7 +57,7 @@ func (w *wave) prepare(ctx context.Context, members []entrant) []*player {
 	opening.SetLimit(openersAtOnce)
 	for i, member := range members {
 		opening.Go(func() error {
-			sandbox, err := w.target.Open(ctx, member.load.nodes)
+			sandbox, err := w.target.Open(ctx, member.load.nodes+member.spareNodes(w.info))
 			if err != nil {
 				member.History.Doubts = []string{"making its namespace and nodes: " + err.Error()}
 				return nil

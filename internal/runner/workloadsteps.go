@@ -2,10 +2,12 @@ package runner
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,6 +45,25 @@ func (p *player) createStatefulSet(ctx context.Context, a scenario.CreateStatefu
 				Replicas: &a.Replicas, Selector: selector, Template: template, ServiceName: a.Name, PodManagementPolicy: appsv1.ParallelPodManagement,
 			},
 		}, metav1.CreateOptions{})
+		return err
+	})
+}
+
+func (p *player) createJob(ctx context.Context, a scenario.CreateJob) error {
+	workload := oracle.Workload{Name: a.Name, Job: true, Replicas: int(a.Parallelism), Nodes: a.Nodes, Tolerations: a.Tolerations}
+	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
+		template.Spec.RestartPolicy = corev1.RestartPolicyNever
+		job := &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{
+			Parallelism: &a.Parallelism, Completions: &a.Parallelism, BackoffLimit: new(int32(math.MaxInt32)),
+			ManualSelector: new(true), Selector: selector, Template: template,
+		}}
+		if a.PodReplacementPolicy != "" {
+			job.Spec.PodReplacementPolicy = &a.PodReplacementPolicy
+		}
+		job, err := p.target.Client().BatchV1().Jobs(meta.Namespace).Create(ctx, job, metav1.CreateOptions{})
+		if err == nil && a.PodReplacementPolicy != "" && job.Spec.PodReplacementPolicy == nil {
+			return unsupported("the API server drops podReplacementPolicy, which came with Kubernetes 1.29")
+		}
 		return err
 	})
 }

@@ -3,9 +3,13 @@ package target
 import (
 	"cmp"
 	"math"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
+
+// Sim is the name of the target whose API server is simulated.
+const Sim = "sim"
 
 // What every target knows of Kubernetes.
 const (
@@ -27,4 +31,13 @@ func MinorOf(gitVersion string) uint {
 		return v.Minor()
 	}
 	return math.MaxUint
+}
+
+// ExpectLifecycle works out from the Settings how long node lifecycle may take over one failed node.
+func (i *Info) ExpectLifecycle(stretch int) {
+	// Besides its passes, it has the queue of nodes to taint, and its requests. A silent node is noticed a pass later, and takes more.
+	const notReadyWork, silentWork = 2 * time.Second, 2500 * time.Millisecond
+	i.NodeGracePeriod = i.Settings.Stretched(stretch).GracePeriod
+	i.NotReadyAllowance = 2*i.Settings.MonitorPeriod + notReadyWork
+	i.SilentAllowance = i.NodeGracePeriod + 3*i.Settings.MonitorPeriod + silentWork
 }

@@ -60,6 +60,8 @@ type Sandbox interface {
 	Shutdown(ctx context.Context, node string) error
 	Boot(ctx context.Context, node string, cancelled bool) error
 	DeleteNode(ctx context.Context, node string) error
+	// RemakeNode returns once a new Node has the name of one that was deleted.
+	RemakeNode(ctx context.Context, node string) error
 	FinishPod(ctx context.Context, pod string, phase corev1.PodPhase) error
 	// RefuseDeletes starts or stops refusing deletes and evictions of the sandbox's
 	// pods, for all but the harness. It does not write to the pods, which would wake the subject.
@@ -140,6 +142,8 @@ type Info struct {
 	NotReadyAllowance, SilentAllowance time.Duration
 	// NodeGracePeriod is how long node lifecycle lets a node be silent; 0 is unknown.
 	NodeGracePeriod time.Duration
+	// Settings are the control plane's before any stretch, if the harness chose them. Each sandbox is then a region of its own.
+	Settings *scenario.Settings
 }
 
 // Components says who does each job, so that a subject gets no credit or blame

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // failureKeys are the keys of the taints that a failed node gets.
@@ -21,9 +23,9 @@ func hasOwnToleration(tolerations []corev1.Toleration, key string) bool {
 }
 
 // admitted returns the tolerations that a pod which asks for these ends up with.
-func admitted(requested []corev1.Toleration, daemonSet bool) []corev1.Toleration {
+func admitted(requested []corev1.Toleration, daemonSet bool, settings scenario.Settings) []corev1.Toleration {
 	tolerations := slices.Clone(requested)
-	for _, key := range failureKeys {
+	for k, key := range failureKeys {
 		infinite := failureToleration(key, nil)
 		switch {
 		case daemonSet:
@@ -37,7 +39,7 @@ func admitted(requested []corev1.Toleration, daemonSet bool) []corev1.Toleration
 				tolerations = append(tolerations, infinite)
 			}
 		case !hasOwnToleration(requested, key):
-			tolerations = append(tolerations, failureToleration(key, new(int64(300))))
+			tolerations = append(tolerations, failureToleration(key, new([...]int64{settings.NotReadySeconds, settings.UnreachableSeconds}[k])))
 		}
 	}
 	return tolerations

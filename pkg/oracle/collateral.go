@@ -36,7 +36,9 @@ func straysOf(h History, t timing, lives []*life) []stray {
 				strays = append(strays, stray{version.Actor, node.Name, "", version.At, change + " at " + clock(version.At.To)})
 				break
 			}
-			shown = version.Taints
+			if shown = version.Taints; version.Deleted {
+				shown = nil // A node that is made again starts afresh.
+			}
 		}
 	}
 	for _, p := range lives {

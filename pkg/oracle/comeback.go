@@ -28,12 +28,15 @@ type comeback struct {
 // fault is the liveness half of shutdown-loop. It does not count how long a kubelet takes
 // to start a pod: after a boot, a real one first reports anew on every pod that was burned.
 func (c comeback) fault(workload Workload, h History, t timing) string {
+	if workload.Job {
+		return "" // It backs off for minutes after pods fail, and ends for good if one succeeds.
+	}
 	nodes := h.nodesOf(workload)
 	groups, wanted := [][]Node{nodes}, workload.Replicas
 	if workload.DaemonSet {
 		groups, wanted = slices.Collect(slices.Chunk(nodes, 1)), 1
 	}
-	tolerations := admitted(workload.Tolerations, workload.DaemonSet)
+	tolerations := admitted(workload.Tolerations, workload.DaemonSet, scenario.Stock())
 	for _, group := range groups {
 		allowance := t.stretch.of(workload.comebackAllowance()) + t.slack
 		excuses := spans{{longAgo, workload.Created.To}}

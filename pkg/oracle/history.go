@@ -53,6 +53,7 @@ type Conditions struct {
 	// NotReadyAllowance and SilentAllowance are how long node lifecycle may take to taint a failed node.
 	NotReadyAllowance time.Duration `json:"notReadyAllowance,omitempty"`
 	SilentAllowance   time.Duration `json:"silentAllowance,omitempty"`
+	Pacing            *Pacing       `json:"pacing,omitempty"`
 	// RecoveryWait is how long a subject must, and may, give failed nodes to report after a
 	// start. Without it, a failure taint is judged like any other.
 	RecoveryWait Interval `json:"recoveryWait,omitzero"`
@@ -114,6 +115,9 @@ type NodeVersion struct {
 	Taints       []Taint `json:"taints,omitempty"`
 	ShuttingDown bool    `json:"shuttingDown,omitempty"`
 	Deleted      bool    `json:"deleted,omitempty"`
+	// Zone is that in which node lifecycle counts it, unless it is Uncounted. They are recorded only with a Pacing.
+	Zone      string `json:"zone,omitempty"`
+	Uncounted bool   `json:"uncounted,omitempty"`
 }
 
 // Taint is a taint as the API showed it.
@@ -166,11 +170,12 @@ type PodVersion struct {
 	LostFinalizers []string `json:"lostFinalizers,omitempty"`
 }
 
-// Workload is a Deployment, DaemonSet or StatefulSet that the scenario created.
+// Workload is a Deployment, DaemonSet, StatefulSet or Job that the scenario created.
 type Workload struct {
 	Name        string              `json:"name"`
 	DaemonSet   bool                `json:"daemonSet,omitempty"`
 	StatefulSet bool                `json:"statefulSet,omitempty"`
+	Job         bool                `json:"job,omitempty"`
 	Replicas    int                 `json:"replicas,omitempty"`
 	Nodes       []string            `json:"nodes"`
 	SetNodeName bool                `json:"setNodeName,omitempty"`

@@ -18,10 +18,15 @@ type rehearsal struct {
 	pods  map[*scenario.PodState]int
 	// waiting are the workloads' pods that fit no node yet.
 	waiting []*scenario.PodState
+	// given means that the steps hold the failure taints, so that it need not play node lifecycle.
+	given    bool
+	settings scenario.Settings
 }
 
-func idealHistory(s scenario.Scenario) History {
-	r := rehearsal{nodes: map[string]int{}, pods: map[*scenario.PodState]int{}}
+func idealHistory(s scenario.Scenario) History { return rehearse(s, false) }
+
+func rehearse(s scenario.Scenario, taintsGiven bool) History {
+	r := rehearsal{nodes: map[string]int{}, pods: map[*scenario.PodState]int{}, given: taintsGiven, settings: scenario.Stock().With(s.Settings)}
 	r.Until, r.End, r.Conditions.Stretch = s.Until, s.Until, s.Stretch
 	for i, name := range s.Nodes() {
 		r.Nodes, r.nodes[name] = append(r.Nodes, Node{Name: name}), i
@@ -34,6 +39,9 @@ func idealHistory(s scenario.Scenario) History {
 			r.Conditions.RecoveryWait = RecoveryWaitFor(r.stretch().of(usualGracePeriod))
 		}
 		change := r.state.Apply(step)
+		for _, node := range change.Remade {
+			r.recordRemade(node.Name)
+		}
 		if change.Node != nil {
 			r.recordNode(change.Node, change.Reported)
 			r.recordOtherNodes(change)
@@ -69,9 +77,9 @@ func (r *rehearsal) recordPod(pod *scenario.PodState) {
 // admit does to a new pod what admission and the scheduler would. A DaemonSet makes no pod that fits nowhere.
 func (r *rehearsal) admit(pod *scenario.PodState) bool {
 	asked, w := pod.Tolerations, pod.Workload
-	if pod.Tolerations = admitted(asked, w != nil && w.DaemonSet); w != nil {
+	if pod.Tolerations = admitted(asked, w != nil && w.DaemonSet, r.settings); w != nil {
 		r.Workloads = append(r.Workloads, Workload{
-			Name: pod.Name, DaemonSet: w.DaemonSet, Replicas: w.Replicas, Nodes: w.Nodes, SetNodeName: w.SetNodeName, Tolerations: asked, Created: instant(r.state.Now),
+			Name: pod.Name, DaemonSet: w.DaemonSet, Job: w.Job, Replicas: w.Replicas, Nodes: w.Nodes, SetNodeName: w.SetNodeName, Tolerations: asked, Created: instant(r.state.Now),
 		})
 		if !r.schedule(pod, w.Nodes) {
 			r.waiting = append(r.waiting, pod)
@@ -122,6 +130,16 @@ func (r *rehearsal) scheduleWaiting(node string) {
 	})
 }
 
+// recordRemade comes just before the step's own change, so it does not read the node's state.
+func (r *rehearsal) recordRemade(name string) {
+	record := &r.Nodes[r.nodes[name]]
+	now := instant(max(r.state.Now-1, record.Versions[len(record.Versions)-1].At.To))
+	if record.Versions = append(record.Versions, NodeVersion{At: now, Actor: Actor{ByStep: true}}); len(record.Health) > 0 {
+		record.Health = append(record.Health, HealthChange{At: now, Health: scenario.Ready})
+	}
+	r.scheduleWaiting(name)
+}
+
 // recordNode records a write, and then restores the failure taints as node lifecycle would.
 func (r *rehearsal) recordNode(node *scenario.NodeState, reported bool) {
 	record, now := &r.Nodes[r.nodes[node.Name]], instant(r.state.Now)
@@ -129,7 +147,7 @@ func (r *rehearsal) recordNode(node *scenario.NodeState, reported bool) {
 		record.Health = append(record.Health, HealthChange{At: now, Health: node.Health, Shutdown: node.ShuttingDown()})
 	}
 	version := NodeVersion{At: now, Actor: Actor{ByStep: true}, Taints: taintsOn(node), ShuttingDown: node.ShuttingDown(), Deleted: node.Deleted()}
-	if record.Versions = append(record.Versions, version); node.Health == "" {
+	if record.Versions = append(record.Versions, version); node.Health == "" || r.given {
 		return
 	}
 	key := node.Health.TaintKey()

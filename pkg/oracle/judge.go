@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -154,8 +155,18 @@ func (j *judgement) checkStrays() {
 }
 
 func (j *judgement) checkNodes() {
+	zones := zonesOf(j.history, j.timing)
+	for _, name := range slices.Sorted(maps.Keys(zones)) {
+		fault, tested := zones[name].hasty(name, j.history)
+		if tested {
+			j.exercised |= setOf(NodeFailure)
+		}
+		if fault != "" {
+			j.report(finding(NodeFailure, "", fault))
+		}
+	}
 	for _, node := range j.history.Nodes {
-		fault, tested := nodeFailureFault(node, j.history, j.timing)
+		fault, tested := nodeFailureFault(node, zones[node.zone()], j.history, j.timing)
 		if tested {
 			j.exercised |= setOf(NodeFailure)
 		}

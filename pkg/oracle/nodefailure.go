@@ -51,7 +51,7 @@ func (n Node) healthEnds(i int) Interval {
 }
 
 // nodeFailureFault says how a node's taints failed to follow its health, and whether that was put to the test.
-func nodeFailureFault(node Node, h History, t timing) (fault string, tested bool) {
+func nodeFailureFault(node Node, z *zone, h History, t timing) (fault string, tested bool) {
 	if node.NullTimeAdded {
 		return "the API printed an unset timeAdded as null", true
 	}
@@ -86,9 +86,15 @@ func nodeFailureFault(node Node, h History, t timing) (fault string, tested bool
 			continue // a node that shuts down may or may not fall silent
 		}
 		allowance := h.Conditions.allowanceFor(change.Health) + t.slack
+		disturbed := slices.Concat(meddling, h.possibleBlackouts())
+		if change.Health != scenario.Ready {
+			allowance, disturbed = allowance+z.turn(), append(disturbed, z.holds(change.At.From)...)
+		} else if z != nil {
+			allowance += z.backlog
+		}
 		suited := node.when(func(v NodeVersion) bool { return v.Deleted || suitsHealth(v.Taints, change.Health) })
 		excuses := slices.Concat(suited, t.downtime(allowance), spans{{longAgo, change.At.To + allowance}})
-		for _, at := range slices.Concat(meddling, h.possibleBlackouts()) {
+		for _, at := range disturbed {
 			excuses = append(excuses, Interval{at.From, after(at.To, allowance)})
 		}
 		if overdue := merged(excuses).endFrom(longAgo); overdue < lasted.To {

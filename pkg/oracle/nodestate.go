@@ -98,6 +98,9 @@ func (n *nodeTracker) apply(version NodeVersion) {
 		now, present := written[old.slot()]
 		known[old.slot()] = old.Taint
 		switch {
+		case previous.deleted: // Another node has taken the name, and its taints are its own.
+			delete(known, old.slot())
+			n.remember(old, previous.at)
 		case !n.counts(version, old.Taint):
 			next.taints = append(next.taints, old)
 		case !present:
@@ -117,8 +120,10 @@ func (n *nodeTracker) apply(version NodeVersion) {
 		}
 	}
 	n.shown = version.Taints
-	if len(story) > 0 || version.Deleted {
-		next.story = "taint " + strings.Join(story, " and ") + " at " + clock(version.At.To)
+	if len(story) > 0 || version.Deleted || previous.deleted {
+		if next.story = "taint " + strings.Join(story, " and ") + " at " + clock(version.At.To); len(story) == 0 && previous.deleted {
+			next.story = "its node was made again at " + clock(version.At.To)
+		}
 		n.states = append(n.states, next)
 	}
 }

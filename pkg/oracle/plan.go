@@ -10,8 +10,9 @@ import (
 // Plan applies the rule to a valid scenario without running it. It takes each
 // step to happen on time, a failed node to be tainted at once, and follows only
 // the first pod of a workload.
-func Plan(s scenario.Scenario, slack time.Duration) Forecast {
-	h := idealHistory(s)
+func Plan(s scenario.Scenario, slack time.Duration) Forecast { return plan(s, idealHistory(s), slack) }
+
+func plan(s scenario.Scenario, h History, slack time.Duration) Forecast {
 	forecast := Forecast{Pods: exactOutcomes(h, (*life).outcome)}
 	h.Conditions.Slack = slack
 	lives, settled, fixed := settle(h)

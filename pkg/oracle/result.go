@@ -99,8 +99,6 @@ type Outcome struct {
 	KilledAt *time.Duration
 	// Waited, from [Explain] alone, means that it is a workload's, which fitted no node at first.
 	Waited bool
-	// Again, from [Explain] alone, is when the pods that replace a workload's first are evicted.
-	Again []time.Duration
 }
 
 // Loop is a workload that burned through pods.

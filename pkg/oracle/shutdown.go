@@ -55,7 +55,8 @@ func feedingFault(workload Workload, h History, t timing) string {
 			burned, late := 0, 0
 			for _, pod := range pods {
 				i := slices.IndexFunc(pod.Versions, func(v PodVersion) bool { return v.Node == node.Name })
-				if i < 0 || !shutdown.contains(pod.Versions[i].At.To) {
+				// In virtual time, the boot and the binding that answers it come at one instant.
+				if i < 0 || !shutdown.contains(pod.Versions[i].At.To) || pod.Versions[i].At.To == shutdown.To {
 					continue
 				}
 				burned++

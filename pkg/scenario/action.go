@@ -27,9 +27,9 @@ type shorthand interface {
 
 // actions are in the order of their kinds.
 var actions = []Action{
-	AllocateClaim{}, APIFault{}, BindPod{}, BootNode{}, CreateDaemonSet{}, CreateDeployment{}, CreatePod{}, CreateStatefulSet{}, DeleteNode{}, DeletePod{},
-	DeleteSlice{}, DeleteTaintRule{}, FinishPod{},
-	OnlyNodes{}, RestartController{}, SetNode{}, SetNodeReady{}, SetTaintRule{}, SetTaints{}, SetTolerations{}, ShutdownNode{},
+	AllocateClaim{}, APIFault{}, BindPod{}, BootNode{}, CreateDaemonSet{}, CreateDeployment{}, CreateJob{}, CreateNode{}, CreatePod{}, CreateStatefulSet{},
+	DeleteNode{}, DeletePod{}, DeleteSlice{}, DeleteTaintRule{}, FinishPod{},
+	OnlyNodes{}, RestartController{}, SetNode{}, SetNodeReady{}, SetTaintRule{}, SetTaints{}, SetTolerations{}, SetZone{}, ShutdownNode{},
 	AddTaint{}, TaintDevice{}, RemoveTaint{}, UntaintDevice{}, WatchFault{}, WriteFault{},
 }
 

@@ -11,7 +11,7 @@ import (
 const kept = "kept"
 
 var (
-	scenarioFields = []string{"apiVersion", "name", "description", "links", "requirements", "steps", "until", "expect"}
+	scenarioFields = []string{"apiVersion", "name", "description", "links", "requirements", "settings", "steps", "until", "expect"}
 	stepFields     = append([]string{"at"}, actionKinds...)
 )
 
@@ -35,6 +35,7 @@ func (d *decoder) scenario(n *yaml.Node) (Scenario, bool) {
 		Description:  strings.TrimSpace(d.text(o.optional("description"), "description")),
 		Links:        d.texts(o.optional("links"), "links"),
 		Requirements: d.texts(o.optional("requirements"), "requirements"),
+		Settings:     d.settings(o.optional("settings")),
 		Expect:       d.expectations(o.optional("expect")),
 		Position:     d.position(n),
 	}

@@ -33,6 +33,7 @@ func encodeScenario(s Scenario) (*yaml.Node, error) {
 		textField("description", s.Description),
 		field{"links", listNode(s.Links, textNode, 0)}.when(len(s.Links) > 0),
 		field{"requirements", listNode(s.Requirements, textNode, yaml.FlowStyle)}.when(len(s.Requirements) > 0),
+		field{"settings", encodeSettings(s.Settings)}.when(len(s.Settings) > 0),
 		field{"steps", steps},
 		field{"until", timeNode(s.Until)},
 		field{"expect", block(expect...)}.when(len(expect) > 0),

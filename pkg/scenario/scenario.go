@@ -27,6 +27,8 @@ type Scenario struct {
 	Requirements []string
 	// RequirementPositions has the place of each requirement, if the scenario was read from a file.
 	RequirementPositions []Position
+	// Settings are those that it asks of the control plane. The target chooses the rest.
+	Settings []Setting
 	// Steps are in time order; steps at the same time run in the order listed.
 	Steps []Step
 	Until time.Duration

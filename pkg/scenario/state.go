@@ -75,6 +75,7 @@ type NodeState struct {
 	Health Health
 
 	deletedBy, shutDownBy int
+	zone                  string
 	// keys has every key that it has been tainted with.
 	keys map[string]bool
 }
@@ -89,6 +90,8 @@ func (n *NodeState) ShuttingDown() bool { return n.shutDownBy > 0 }
 type Change struct {
 	Pods []*PodState
 	Node *NodeState
+	// Remade are the deleted nodes that it made again, before anything else.
+	Remade []*NodeState
 	// Devices are those that it changed in the slice, and Rule names the rule that it set or deleted.
 	Devices []*NodeState
 	Rule    string
@@ -117,7 +120,7 @@ func (s *State) Node(name string) *NodeState {
 	return s.nodes[name]
 }
 
-// liveNode returns a node that the step names at path.
+// liveNode returns a node that the step names at path. One that was deleted is made again.
 func (s *State) liveNode(path, name string) *NodeState {
 	if s.nodes[name] == nil {
 		if s.OnlyNodes != nil {
@@ -129,7 +132,8 @@ func (s *State) liveNode(path, name string) *NodeState {
 	}
 	node := s.Node(name)
 	if node.Deleted() {
-		s.fail(path, "node %s was deleted by step %d; use another node", quote(name), node.deletedBy)
+		*node = NodeState{Name: name, zone: node.zone}
+		s.change.Remade = append(s.change.Remade, node)
 	}
 	return node
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ type ClaimState struct {
 	ByScheduler bool
 	// Users are the pods that it has been reserved for.
 	Users []*PodState
+	// owned means that it holds one pod's extended resources, and goes with that pod.
+	owned bool
 }
 
 // InUse reports whether a pod that no step has deleted holds the allocation.
@@ -79,6 +82,9 @@ func (s *State) stamped(t Taint) Taint {
 
 // reserve gives a new pod its claims.
 func (s *State) reserve(pod *PodState, a CreatePod) {
+	if a.ExtendedClaim() != "" {
+		s.reserveExtended(pod, a)
+	}
 	if len(a.Claims) > 0 && (pod.outside || a.Shape != nil && len(a.Shape.Spec.ResourceClaims) > 0) {
 		s.fail("claims", "a pod with claims is in the scenario's namespace, and has no spec.resourceClaims of its own")
 	}
@@ -88,6 +94,8 @@ func (s *State) reserve(pod *PodState, a CreatePod) {
 		case claim == nil:
 			s.fail(path, "unknown claim %s; create it first with allocateClaim", quote(name))
 			return
+		case claim.owned:
+			s.fail(path, "claim %s is another pod's extended resource, which is not shared; allocate another", quote(name))
 		case claim.ByScheduler && a.Node == "":
 			s.fail(path, "the scheduler allocates claim %s as it binds the pod; remove \"unbound\"", quote(name))
 		case len(claim.Users) == maxClaimUsers:
@@ -97,8 +105,53 @@ func (s *State) reserve(pod *PodState, a CreatePod) {
 	})
 }
 
+// ExtendedClaim names the claim from which the pod gets its extended resources, if there is one.
+func (a CreatePod) ExtendedClaim() string {
+	if a.Shape == nil || a.Shape.Status.ExtendedResourceClaimStatus == nil {
+		return ""
+	}
+	return a.Shape.Status.ExtendedResourceClaimStatus.ResourceClaimName
+}
+
+// ExtendedRequests lists the extended resources in the limits of a pod's containers, as answered by that request of a claim.
+func ExtendedRequests(spec *corev1.PodSpec, request string) (all []corev1.ContainerExtendedResourceRequest) {
+	for _, container := range spec.Containers {
+		for _, name := range slices.Sorted(maps.Keys(container.Resources.Limits)) {
+			if strings.Contains(string(name), "/") {
+				all = append(all, corev1.ContainerExtendedResourceRequest{ContainerName: container.Name, ResourceName: string(name), RequestName: request})
+			}
+		}
+	}
+	return all
+}
+
+func (s *State) reserveExtended(pod *PodState, a CreatePod) {
+	const path = "status.extendedResourceClaimStatus"
+	name := a.ExtendedClaim()
+	switch claim := s.Claim(name); {
+	case claim == nil:
+		s.fail(path, "unknown claim %s; create it first with allocateClaim", quote(name))
+	case claim.ByScheduler || len(claim.Users) > 0 || len(claim.Tolerations) > 0 || slices.Contains(a.Claims, name):
+		s.fail(path, "claim %s must be this pod's alone, without byScheduler and without tolerations, as the scheduler makes one for an extended resource", quote(name))
+	case a.Node == "" || pod.outside || s.leftToScheduler(a.Claims):
+		s.fail(path, "a pod with an extended resource has a node, is in the scenario's namespace, and has no claim that is the scheduler's")
+	case len(ExtendedRequests(&a.Shape.Spec, "")) == 0:
+		s.fail(path, "no container asks for an extended resource; give one resources: {limits: {example.com/gpu: 1}}")
+	case len(a.Shape.Status.ExtendedResourceClaimStatus.RequestMappings) > 0:
+		s.fail(path, "requestMappings follow from the containers' limits; leave them out")
+	default:
+		pod.Claims, claim.Users, claim.owned = append(pod.Claims, claim), append(claim.Users, pod), true
+	}
+}
+
+func (s *State) leftToScheduler(claims []string) bool {
+	return slices.ContainsFunc(claims, func(name string) bool { return s.Claim(name) != nil && s.Claim(name).ByScheduler })
+}
+
 func (s *State) reallocation(old *ClaimState, a AllocateClaim) {
 	switch {
+	case old.owned:
+		s.fail("name", "claim %s goes with the pod whose extended resource it is; choose another name", quote(a.Name))
 	case old.ByScheduler || a.ByScheduler:
 		s.fail("name", "claim %s exists, and one that is the scheduler's cannot be allocated anew; choose another name", quote(a.Name))
 	case old.InUse():

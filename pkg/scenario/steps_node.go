@@ -7,7 +7,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// DeleteNode deletes a Node object. No later step may name that node.
+// CreateNode makes a deleted node again, healthy and untainted. So does any other step that names it.
+type CreateNode struct{ Node string }
+
+func (CreateNode) Kind() string { return "createNode" }
+
+func (a CreateNode) form(f *form) Action {
+	f.node(&a.Node, true)
+	return a
+}
+
+func (a CreateNode) apply(s *State) {
+	if node := s.nodes[a.Node]; node == nil || !node.Deleted() {
+		s.fail("node", "node %s has not been deleted; a node exists from the start, so createNode must follow a deleteNode", quote(a.Node))
+	}
+	s.liveNode("node", a.Node)
+}
+
+// DeleteNode deletes a Node object.
 type DeleteNode struct{ Node string }
 
 func (DeleteNode) Kind() string { return "deleteNode" }
@@ -17,7 +34,12 @@ func (a DeleteNode) form(f *form) Action {
 	return a
 }
 
-func (a DeleteNode) apply(s *State) { s.writeNode(a.Node).deletedBy = s.step }
+func (a DeleteNode) apply(s *State) {
+	if node := s.nodes[a.Node]; node != nil && node.Deleted() {
+		s.fail("node", "node %s was deleted by step %d; make it again first with createNode", quote(a.Node), node.deletedBy)
+	}
+	s.writeNode(a.Node).deletedBy = s.step
+}
 
 // SetNode gives a node a shape, in place of any that an earlier step gave it.
 type SetNode struct {
@@ -58,7 +80,7 @@ var failureKeys = map[Health]string{NotReady: corev1.TaintNodeNotReady, Silent: 
 // report makes the kubelet of a running node report its health.
 func (s *State) report(name string, health Health) *NodeState {
 	node := s.writeNode(name)
-	if node.shutDownBy > node.deletedBy && health != Silent {
+	if node.ShuttingDown() && health != Silent {
 		s.fail("node", "node %s has been shutting down since step %d; it can only fall silent, or boot", quote(name), node.shutDownBy)
 	}
 	node.Health, s.change.Reported = health, true
@@ -127,7 +149,7 @@ func (a BootNode) form(f *form) Action {
 
 func (a BootNode) apply(s *State) {
 	node := s.writeNode(a.Node)
-	if !node.ShuttingDown() && !node.Deleted() {
+	if !node.ShuttingDown() {
 		s.fail("node", "node %s is not shut down; bootNode must follow a shutdownNode", quote(a.Node))
 	} else if a.Cancelled && node.Health == Silent {
 		s.fail("cancelled", "node %s has powered off, so its shutdown cannot be called off", quote(a.Node))
@@ -155,6 +177,45 @@ func (a OnlyNodes) apply(s *State) {
 		s.liveNode("nodes."+strconv.Itoa(i), node)
 	}
 	s.OnlyNodes = a.Nodes
+}
+
+// SetZone puts nodes in a zone. No other scenario's nodes are in it.
+type SetZone struct {
+	Name  string
+	Nodes []string
+}
+
+func (SetZone) Kind() string { return "setZone" }
+
+func (a SetZone) form(f *form) Action {
+	text(f, "name", &a.Name, object.requiredText)
+	f.nodes(&a.Nodes)
+	return a
+}
+
+func (a SetZone) apply(s *State) {
+	if s.name("name", "zone", a.Name); len(a.Nodes) == 0 {
+		s.fail("nodes", "a zone needs at least one node")
+	}
+	for i, name := range a.Nodes {
+		path := "nodes." + strconv.Itoa(i)
+		node := s.liveNode(path, name)
+		if node.zone != "" {
+			s.fail(path, "node %s is already in the zone %s; a node does not move", quote(name), quote(node.zone))
+		}
+		node.zone = a.Name
+	}
+}
+
+// CountsNodes reports whether the scenario says how many nodes its cluster or its zones have.
+// Any other is played as a small part of a healthy cluster.
+func (s Scenario) CountsNodes() bool {
+	return slices.ContainsFunc(s.Steps, Is[OnlyNodes]) || slices.ContainsFunc(s.Steps, Is[SetZone])
+}
+
+// FailsNodes reports whether a step sets a node's health or shuts it down.
+func (s Scenario) FailsNodes() bool {
+	return slices.ContainsFunc(s.Steps, Is[SetNodeReady]) || slices.ContainsFunc(s.Steps, Is[ShutdownNode])
 }
 
 // Blackout reports whether every node of the cluster has failed. Node lifecycle then suspects itself, and lifts its NoExecute taints.

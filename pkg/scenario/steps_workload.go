@@ -4,14 +4,20 @@ import (
 	"strconv"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Workload says where a Deployment, a DaemonSet or a StatefulSet puts its pods.
+// Workload says where a Deployment, a DaemonSet, a StatefulSet or a Job puts its pods.
 type Workload struct {
-	DaemonSet, StatefulSet, SetNodeName bool
-	Replicas                            int
-	Nodes                               []string
+	DaemonSet, StatefulSet, Job, SetNodeName bool
+	Replicas                                 int
+	Nodes                                    []string
+}
+
+// CreatesWorkload reports whether a step makes one.
+func CreatesWorkload(step Step) bool {
+	return Is[CreateDeployment](step) || Is[CreateDaemonSet](step) || Is[CreateStatefulSet](step) || Is[CreateJob](step)
 }
 
 // CreateDeployment creates a Deployment whose pods may run only on Nodes.
@@ -28,7 +34,7 @@ func (CreateDeployment) Kind() string { return "createDeployment" }
 
 func (a CreateDeployment) form(f *form) Action {
 	text(f, "name", &a.Name, object.requiredText)
-	f.replicas(&a.Replicas)
+	f.count("replicas", &a.Replicas)
 	f.nodes(&a.Nodes)
 	f.flag("setNodeName", &a.SetNodeName)
 	f.tolerations(&a.Tolerations, false)
@@ -39,7 +45,7 @@ func (a CreateDeployment) apply(s *State) {
 	if a.SetNodeName && len(a.Nodes) > 1 {
 		s.fail("setNodeName", "setNodeName needs exactly one node, not %d", len(a.Nodes))
 	}
-	s.addWorkload(Workload{Replicas: int(a.Replicas), SetNodeName: a.SetNodeName, Nodes: a.Nodes}, a.Name, s.replicas(a.Replicas), a.Tolerations)
+	s.addWorkload(Workload{Replicas: int(a.Replicas), SetNodeName: a.SetNodeName, Nodes: a.Nodes}, a.Name, s.count("replicas", a.Replicas), a.Tolerations)
 }
 
 // CreateDaemonSet creates a DaemonSet that selects Nodes.
@@ -74,7 +80,7 @@ func (CreateStatefulSet) Kind() string { return "createStatefulSet" }
 
 func (a CreateStatefulSet) form(f *form) Action {
 	text(f, "name", &a.Name, object.requiredText)
-	f.replicas(&a.Replicas)
+	f.count("replicas", &a.Replicas)
 	f.nodes(&a.Nodes)
 	f.tolerations(&a.Tolerations, false)
 	return a
@@ -85,21 +91,50 @@ func (a CreateStatefulSet) apply(s *State) {
 	if len(a.Name) > longest || strings.Contains(a.Name, ".") {
 		s.fail("name", "a StatefulSet's name has at most %d characters, and no \".\"", longest)
 	}
-	s.addWorkload(Workload{StatefulSet: true, Replicas: int(a.Replicas), Nodes: a.Nodes}, a.Name, s.replicas(a.Replicas), a.Tolerations)
+	s.addWorkload(Workload{StatefulSet: true, Replicas: int(a.Replicas), Nodes: a.Nodes}, a.Name, s.count("replicas", a.Replicas), a.Tolerations)
 }
 
-func (f *form) replicas(count *int32) {
+// CreateJob creates a Job whose pods may run only on Nodes. They never end by themselves, and may fail any number of times.
+type CreateJob struct {
+	Name        string
+	Parallelism int32
+	Nodes       []string
+	// PodReplacementPolicy is empty for the API's default.
+	PodReplacementPolicy batchv1.PodReplacementPolicy
+	Tolerations          []corev1.Toleration
+}
+
+func (CreateJob) Kind() string { return "createJob" }
+
+func (a CreateJob) form(f *form) Action {
+	text(f, "name", &a.Name, object.requiredText)
+	f.count("parallelism", &a.Parallelism)
+	f.nodes(&a.Nodes)
+	text(f, "podReplacementPolicy", &a.PodReplacementPolicy, object.optionalText)
+	f.tolerations(&a.Tolerations, false)
+	return a
+}
+
+func (a CreateJob) apply(s *State) {
+	if a.PodReplacementPolicy != "" {
+		oneOf(s, "podReplacementPolicy", a.PodReplacementPolicy, batchv1.TerminatingOrFailed, batchv1.Failed)
+	}
+	s.addWorkload(Workload{Job: true, Replicas: int(a.Parallelism), Nodes: a.Nodes}, a.Name, s.count("parallelism", a.Parallelism), a.Tolerations)
+}
+
+// count is a number of pods, which is 1 unless given.
+func (f *form) count(name string, count *int32) {
 	bind(f, count, func(o object) int32 {
-		if replicas := o.optional("replicas"); replicas != nil {
-			return int32(o.integer(replicas, "replicas", 32))
+		if given := o.optional(name); given != nil {
+			return int32(o.integer(given, name, 32))
 		}
 		return 1
-	}, func() []field { return []field{{"replicas", numberNode(int64(*count))}} })
+	}, func() []field { return []field{{name, numberNode(int64(*count))}} })
 }
 
-func (s *State) replicas(count int32) int {
+func (s *State) count(name string, count int32) int {
 	if count < 1 {
-		s.fail("replicas", "replicas is %d; it must be at least 1", count)
+		s.fail(name, "%s is %d; it must be at least 1", name, count)
 	}
 	return max(int(count), 0)
 }

@@ -55,6 +55,9 @@ func (z *stretcher) action(action Action) Action {
 	case CreateDaemonSet:
 		a.Tolerations = z.tolerations(a.Tolerations)
 		return a
+	case CreateJob:
+		a.Tolerations = z.tolerations(a.Tolerations)
+		return a
 	case AddTaint:
 		a.Taint = z.taint(a.Taint)
 		return a

@@ -73,6 +73,11 @@ func (s *State) header(of Scenario) {
 			}
 		}
 	}
+	for _, setting := range of.Settings {
+		if err := setting.Check(); err != nil {
+			s.fail("settings."+setting.Name, "the setting %s %v", setting.Name, err)
+		}
+	}
 	if len(of.Steps) == 0 {
 		s.fail("steps", "a scenario needs at least one step")
 	}

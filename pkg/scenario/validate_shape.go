@@ -25,7 +25,7 @@ var SystemPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000
 var (
 	podTraits = map[string][]string{
 		"metadata": {"namespace", "labels", "annotations", "ownerReferences", "finalizers"},
-		"status":   {"phase", "conditions", "message", "reason", "initContainerStatuses", "containerStatuses", "nominatedNodeName"},
+		"status":   {"phase", "conditions", "message", "reason", "initContainerStatuses", "containerStatuses", "nominatedNodeName", "extendedResourceClaimStatus"},
 	}
 	nodeTraits = map[string][]string{
 		"metadata": {"labels", "annotations"},
@@ -140,6 +140,9 @@ func (s *State) podStatus(status corev1.PodStatus, node string) {
 		s.fail("status.nominatedNodeName", `only a pod that waits for a node is nominated to one; add "unbound: true"`)
 	} else if name != "" && s.nodes[name] == nil {
 		s.fail("status.nominatedNodeName", "no earlier step names the node %s", quote(name))
+	}
+	if extended := status.ExtendedResourceClaimStatus; extended != nil && extended.ResourceClaimName == "" {
+		s.fail("status.extendedResourceClaimStatus", "extendedResourceClaimStatus needs a resourceClaimName")
 	}
 	for i, c := range status.Conditions {
 		path := "status.conditions." + strconv.Itoa(i)

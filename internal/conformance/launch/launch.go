@@ -3,18 +3,19 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
-	"k8s.io/client-go/rest"
-
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -29,9 +30,7 @@ const closeTimeout = 3 * time.Minute
 
 // WithReference makes the reference controller the subject, and its guard the scheduler's extender.
 func WithReference(options envtest.Options) envtest.Options {
-	options.Subject = target.Evictor{Name: Reference, Run: func(ctx context.Context, config *rest.Config) error {
-		return reference.RunWithOptions(ctx, config, reference.Options{NodeGracePeriod: options.NodeGrace(), Devices: true})
-	}}
+	options.Subject = target.Evictor{Name: Reference, Run: referenceWith(options.NodeGrace())}
 	options.Replaces = []envtest.Job{envtest.TaintEviction, envtest.DeviceEviction}
 	options.Guard = reference.ShutdownGuard()
 	return options
@@ -50,20 +49,45 @@ func Envtest(ctx context.Context, binaries assets.Options, options envtest.Optio
 	return envtest.Start(ctx, options)
 }
 
+// OnEnvtest starts a control plane for each set of settings that the scenarios ask for, one after another.
+func OnEnvtest(binaries assets.Options, options envtest.Options) conformance.Runner {
+	settingsOf := func(s scenario.Scenario) scenario.Settings { return options.Effective().With(s.Settings) }
+	return conformance.InParts(settingsOf, 1, func(ctx context.Context, scenarios []scenario.Scenario, check conformance.Options) (conformance.Part, error) {
+		options := options
+		if options.Settings = scenarios[0].Settings; options.Subject.Name == Reference {
+			options = WithReference(options)
+		}
+		t, err := Envtest(ctx, binaries, options)
+		if err != nil {
+			return conformance.Part{}, err
+		}
+		part, err := conformance.PlayPart(ctx, t, scenarios, check)
+		return part, errors.Join(err, Close(t))
+	})
+}
+
+// On plays all the scenarios on the one target that start gives.
+func On(start func(context.Context, []scenario.Scenario) (target.Target, error)) conformance.Runner {
+	return func(ctx context.Context, scenarios []scenario.Scenario, check conformance.Options) (*report.Report, error) {
+		t, err := start(ctx, scenarios)
+		if err != nil {
+			return nil, err
+		}
+		results, err := conformance.Run(ctx, t, scenarios, check)
+		// If the run went wrong and was not interrupted, a kind cluster's logs are saved first.
+		if nodes, ok := t.(*kind.Target); ok && ctx.Err() == nil && (results == nil || results.ExitStatus() != report.ExitOK) {
+			nodes.ExportLogs()
+		}
+		return results, errors.Join(err, Close(t))
+	}
+}
+
 // KindImage names kind's node image for a Kubernetes version, or none for none.
 func KindImage(version string) string {
 	if version == "" {
 		return ""
 	}
 	return "kindest/node:v" + strings.TrimPrefix(version, "v")
-}
-
-// CloseAfter closes a target after a run. If that went wrong and was not interrupted, a kind cluster's logs are saved first.
-func CloseAfter(ctx context.Context, t target.Target, results *report.Report) error {
-	if nodes, ok := t.(*kind.Target); ok && ctx.Err() == nil && (results == nil || results.ExitStatus() != report.ExitOK) {
-		nodes.ExportLogs()
-	}
-	return Close(t)
 }
 
 // Close closes a target, also when the run's context has ended.

@@ -113,7 +113,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 
 func TestEveryStepIsGenerated(t *testing.T) {
 	// Only the catalog has these.
-	seen := map[string]bool{"setNodeReady": true, "createStatefulSet": true, "onlyNodes": true, "createDaemonSet": true}
+	seen := map[string]bool{"setNodeReady": true, "createStatefulSet": true, "onlyNodes": true, "createDaemonSet": true, "createJob": true, "createNode": true, "setZone": true}
 	for _, s := range slices.Concat(Batch(realTime, 4, 0, 2000), Batch(Options{RealTime: true, Devices: true}, 4, 0, 200)) {
 		for _, step := range s.Steps {
 			seen[step.Action.Kind()] = true

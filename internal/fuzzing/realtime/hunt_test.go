@@ -19,7 +19,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/internal/report"
@@ -74,7 +74,7 @@ func wantStatus(t *testing.T, result Result, err error, want int) {
 
 func load(t *testing.T, path string) []scenario.Scenario {
 	t.Helper()
-	scenarios, err := catalog.Load([]string{path}, nil)
+	scenarios, err := catalog.Load([]string{path}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

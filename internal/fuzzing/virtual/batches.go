@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 

@@ -3,9 +3,8 @@ package virtual
 import (
 	"reflect"
 	"slices"
-	"strings"
 
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -42,15 +41,12 @@ var idle = scenario.Scenario{Name: "idle"}
 
 // faultsAgain plays scenarios and, if a fault of the same kind shows, records that in c.
 func (s *Search) faultsAgain(c *Counterexample, scenarios []scenario.Scenario) bool {
-	var log strings.Builder
+	var log bubble.Log
 	_, err := s.play(scenarios, bubble.Options{Log: &log})
 	if !sameKind(err, c.Fault) {
 		return false
 	}
-	c.Fault, c.Scenarios, c.Repeatable = err, scenarios, true
-	if !is[*bubble.HangError](err) && !is[*bubble.LeakError](err) { // those may still be writing to it
-		c.Log = log.String()
-	}
+	c.Fault, c.Scenarios, c.Repeatable, c.Log = err, scenarios, true, log.String()
 	return true
 }
 

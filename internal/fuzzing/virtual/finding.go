@@ -3,10 +3,9 @@ package virtual
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
@@ -39,7 +38,7 @@ func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement or
 // reproduce plays scenarios until one of them breaks c's requirement, and records that in c.
 func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tries int) bool {
 	for range tries {
-		var log strings.Builder
+		var log bubble.Log
 		played, err := s.play(scenarios, bubble.Options{Log: &log})
 		if err != nil {
 			return false

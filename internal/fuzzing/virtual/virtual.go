@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"

@@ -80,16 +80,29 @@ func requested(claim *resourcev1.ResourceClaim) []resourcev1.DeviceToleration {
 	return claim.Spec.Devices.Requests[0].Exactly.Tolerations
 }
 
-// Reserve lets a pod use an allocated claim.
+// Reserve lets a pod use an allocated claim. The resource claim controller may have done so already.
 func (d *Driver) Reserve(ctx context.Context, name string, pod *corev1.Pod) error {
 	claims := d.Client.ResourceClaims(d.Namespace)
 	claim, err := claims.Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
+	if err != nil || slices.ContainsFunc(claim.Status.ReservedFor, func(r resourcev1.ResourceClaimConsumerReference) bool { return r.UID == pod.UID }) {
 		return err
 	}
 	claim.Status.ReservedFor = append(claim.Status.ReservedFor, resourcev1.ResourceClaimConsumerReference{Resource: "pods", Name: pod.Name, UID: pod.UID})
 	_, err = claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{})
 	return err
+}
+
+// Dedicate makes a claim the one that the scheduler would have made for a pod's extended resources, and returns the status that says so.
+func (d *Driver) Dedicate(ctx context.Context, name string, pod *corev1.Pod) (*corev1.PodExtendedResourceClaimStatus, error) {
+	claims := d.Client.ResourceClaims(d.Namespace)
+	claim, err := claims.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, resourcev1.ExtendedResourceClaimAnnotation, "true")
+	claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: new(true)}}
+	_, err = claims.Update(ctx, claim, metav1.UpdateOptions{})
+	return &corev1.PodExtendedResourceClaimStatus{ResourceClaimName: name, RequestMappings: scenario.ExtendedRequests(&pod.Spec, request)}, err
 }
 
 // Inspect reports whether a claim is allocated, and if so whether the allocation lacks tolerations that it asked for.

@@ -70,7 +70,7 @@ func (n *Node) notice(pod *corev1.Pod) {
 		n.pods[pod.UID] = record
 	}
 	if pod.DeletionTimestamp != nil && !record.deleting {
-		record.deleting, record.due = true, time.Now().Add(reaction+StopTime(pod))
+		record.deleting, record.due = true, time.Now().Add(reaction+stopTime(pod))
 	}
 }
 
@@ -105,8 +105,11 @@ func (n *Node) forget(uid types.UID) {
 	delete(n.pods, uid)
 }
 
-// tolerates reports whether a pod tolerates every NoExecute taint, for however long.
+// tolerates reports whether a pod tolerates every NoExecute taint, for however long. A static pod need not.
 func tolerates(pod *corev1.Pod, taints []corev1.Taint) bool {
+	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror {
+		return true
+	}
 	for _, taint := range taints {
 		// The API server accepts Gt and Lt only where they are enabled.
 		matches := func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, true) }

@@ -32,13 +32,26 @@ const (
 	byNode      = "node"
 )
 
+// Heartbeats says how many of them a fleet sends.
+type Heartbeats int
+
+const (
+	// RealHeartbeats come at least as often as a real kubelet's.
+	RealHeartbeats Heartbeats = iota
+	// FewHeartbeats are four in a grace period, however long that is.
+	FewHeartbeats
+	// NoHeartbeats is for a cluster in which nothing reads them.
+	NoHeartbeats
+)
+
 // Options configure a Fleet.
 type Options struct {
 	// RunID is the value of mark.RunLabel on the run's nodes and pods.
 	RunID string
-	// GracePeriod is how long node lifecycle waits for a heartbeat; four are sent in that time.
+	// GracePeriod is how long node lifecycle waits for a heartbeat; at least four are sent in that time.
 	// Zero means DefaultGracePeriod.
 	GracePeriod time.Duration
+	Heartbeats  Heartbeats
 	// Minor is the cluster's release, such as 34, on which it depends how a shutdown leaves pods.
 	Minor uint
 	// Stretch multiplies how late a write may be.

@@ -16,9 +16,15 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
+// realInterval is a real kubelet's, on which it depends how soon a silent node is noticed.
+const realInterval = 10 * time.Second
+
 // run sends heartbeats, and the node's status when it is stale.
 func (n *Node) run(ctx context.Context) {
 	interval := n.fleet.options.GracePeriod / 4
+	if n.fleet.options.Heartbeats == RealHeartbeats {
+		interval = min(interval, realInterval)
+	}
 	// Registering counts as a heartbeat, so a node that lives briefly needs no
 	// Lease. The first one's offset spreads a wave's heartbeats evenly.
 	beat := time.NewTimer(interval / 1000 * time.Duration(250+crc32.ChecksumIEEE([]byte(n.name))%1000))
@@ -97,7 +103,7 @@ func (n *Node) renewLease(ctx context.Context, now metav1.MicroTime) (*coordinat
 
 // checkPunctual doubts a gap between heartbeats that comes near the grace period. It needs n.mu.
 func (n *Node) checkPunctual() {
-	if limit := n.fleet.options.GracePeriod * 7 / 8; n.state.health != scenario.Silent && time.Since(n.lastBeat) > limit {
+	if limit := n.fleet.options.GracePeriod * 7 / 8; n.fleet.options.Heartbeats != NoHeartbeats && n.state.health != scenario.Silent && time.Since(n.lastBeat) > limit {
 		n.doubt(fmt.Sprintf("sent no heartbeat for over %s", limit))
 	}
 }

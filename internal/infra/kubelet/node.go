@@ -89,7 +89,7 @@ func (f *Fleet) Register(ctx context.Context, template *corev1.Node) (*Node, err
 	life, n.stop = context.WithCancel(f.ctx)
 	f.mu.Lock()
 	f.nodes[n.name] = n
-	if life.Err() == nil {
+	if life.Err() == nil && f.options.Heartbeats != NoHeartbeats {
 		f.running.Go(func() { n.run(life) })
 	}
 	f.mu.Unlock()

@@ -84,6 +84,13 @@ func (n *Node) remove(ctx context.Context, pod *corev1.Pod) error {
 	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
 		return nil // Only a finalizer holds it now.
 	}
+	// A real kubelet reports any pod's end first. Only one that a finalizer holds is seen so for long, and a Job waits for it.
+	if len(pod.Finalizers) > 0 && !finished(pod) {
+		ended := pod.DeepCopy()
+		setFinished(ended, corev1.PodFailed, killedBySIGTERM)
+		_, err := n.fleet.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, ended, metav1.UpdateOptions{})
+		return err
+	}
 	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
 	options.GracePeriodSeconds = new(int64(0))
 	return n.fleet.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
@@ -113,7 +120,7 @@ func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRe
 		return nil
 	case pod.Status.Phase != corev1.PodRunning:
 		setRunning(pod)
-		ApplyOwnStatus(pod)
+		applyOwnStatus(pod)
 	case !isReady(pod) && s.health == scenario.Ready:
 		// Node lifecycle marked it while the node was down.
 		setRunning(pod)

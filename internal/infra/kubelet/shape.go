@@ -19,8 +19,8 @@ func MarkIfSlowToStop(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	}
 }
 
-// StopTime is how long the containers of a pod that has just been deleted take to stop.
-func StopTime(pod *corev1.Pod) time.Duration {
+// stopTime is how long the containers of a pod that has just been deleted take to stop.
+func stopTime(pod *corev1.Pod) time.Duration {
 	if !metav1.HasAnnotation(pod.ObjectMeta, mark.SlowToStopAnnotation) || finished(pod) {
 		return 0
 	}
@@ -31,8 +31,8 @@ func hasOwnStatus(pod *corev1.Pod) bool {
 	return metav1.HasAnnotation(pod.ObjectMeta, mark.StatusAnnotation)
 }
 
-// ApplyOwnStatus lays the status that a scenario asked for over that of a pod which has just started.
-func ApplyOwnStatus(pod *corev1.Pod) {
+// applyOwnStatus lays the status that a scenario asked for over that of a pod which has just started.
+func applyOwnStatus(pod *corev1.Pod) {
 	var own corev1.PodStatus
 	if !hasOwnStatus(pod) || json.Unmarshal([]byte(pod.Annotations[mark.StatusAnnotation]), &own) != nil {
 		return

@@ -38,7 +38,7 @@ func inEachFormat(t *testing.T, test func(bench)) {
 	for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
 		t.Run(format, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				server, layer := apiserver.New(apiserver.Hooks{}), link.New()
+				server, layer := apiserver.New(apiserver.Options{}), link.New()
 				config := server.Connect().Config()
 				config.Transport, config.ContentType = layer.Wrap(config.Transport), format
 				test(bench{t, layer, kubernetes.NewForConfigOrDie(config).CoreV1().Pods("default"), server.Client().CoreV1().Pods("default")})
@@ -178,7 +178,7 @@ func TestAnExpiredWatchNeedsANewList(t *testing.T) {
 
 func TestReadsOfAFrozenNode(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server, layer := apiserver.New(apiserver.Hooks{}), link.New()
+		server, layer := apiserver.New(apiserver.Options{}), link.New()
 		config := server.Connect().Config()
 		config.Transport, config.ContentType = layer.Wrap(config.Transport), runtime.ContentTypeProtobuf
 		nodes := kubernetes.NewForConfigOrDie(config).CoreV1().Nodes()

@@ -12,6 +12,8 @@ const (
 	NodeLabel = "evictcheck.io/node"
 	// UncountedLabel keeps a Node out of node lifecycle's judgement of a zone's health, from Kubernetes 1.19.
 	UncountedLabel = "node.kubernetes.io/exclude-disruption"
+	// RegionLabel keeps one sandbox's zones apart from another's. Node lifecycle reads it before the newer label, which a scenario may set.
+	RegionLabel = "failure-domain.beta.kubernetes.io/region"
 	// ShutdownMessage is what a kubelet writes in its Ready condition during a graceful shutdown.
 	ShutdownMessage = "node is shutting down"
 )

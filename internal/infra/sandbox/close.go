@@ -44,6 +44,10 @@ type deleteCollection func(context.Context, metav1.DeleteOptions, metav1.ListOpt
 
 func (s *Sandbox) removeNamespace(ctx context.Context) error {
 	options := s.factory.options
+	if options.Remove != nil {
+		options.Remove(s.namespace)
+		return nil
+	}
 	core, apps := options.Client.CoreV1(), options.Client.AppsV1()
 	// The namespace goes first: once it is terminating, no controller can refill it.
 	err := apiretry.Delete(ctx, func() error {
@@ -62,13 +66,15 @@ func (s *Sandbox) removeNamespace(ctx context.Context) error {
 		collections = append(collections,
 			apps.Deployments(s.namespace).DeleteCollection, apps.ReplicaSets(s.namespace).DeleteCollection,
 			apps.DaemonSets(s.namespace).DeleteCollection, apps.StatefulSets(s.namespace).DeleteCollection,
-			apps.ControllerRevisions(s.namespace).DeleteCollection)
+			apps.ControllerRevisions(s.namespace).DeleteCollection, options.Client.BatchV1().Jobs(s.namespace).DeleteCollection)
 	}
 	if s.hasBudgets.Load() {
 		collections = append(collections, options.Client.PolicyV1().PodDisruptionBudgets(s.namespace).DeleteCollection)
 	}
+	// A Job would by default wait for the garbage collector to orphan its pods.
+	atOnce := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	for _, remove := range collections {
-		err := apiretry.Delete(ctx, func() error { return remove(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}) })
+		err := apiretry.Delete(ctx, func() error { return remove(ctx, atOnce, metav1.ListOptions{}) })
 		if err != nil {
 			return err
 		}

@@ -51,6 +51,10 @@ type Options struct {
 	// Bare means that the cluster has no namespace controller and no service
 	// accounts: Open need not wait for an account, and Close finalizes the namespace itself.
 	Bare bool
+	// Remove, if set, takes away a namespace and all that belongs to it, in place of the requests that would.
+	Remove func(namespace string)
+	// OwnRegions gives each sandbox's nodes a region of their own, so that node lifecycle counts them apart from the rest.
+	OwnRegions bool
 	// Doubts, if set, adds the target's own doubts to those of a sandbox.
 	Doubts func(*Sandbox) []string
 }
@@ -87,7 +91,11 @@ func (f *Factory) Open(ctx context.Context, nodes int) (*Sandbox, error) {
 			return err
 		}
 		for i := 0; i < nodes && ctx.Err() == nil; i++ {
-			if err := s.addNode(creating, fmt.Sprintf("%s-%d", s.namespace, i+1)); err != nil {
+			node, err := s.register(creating, fmt.Sprintf("%s-%d", s.namespace, i+1))
+			if node != nil {
+				s.nodes = append(s.nodes, node)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -165,17 +173,16 @@ func (s *Sandbox) createNamespace(ctx context.Context) error {
 	return nil
 }
 
-func (s *Sandbox) addNode(ctx context.Context, name string) error {
+func (s *Sandbox) register(ctx context.Context, name string) (*kubelet.Node, error) {
 	options := s.factory.options
 	object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{mark.NodeLabel: name}}}
 	s.factory.label(&object.ObjectMeta)
+	if options.OwnRegions {
+		object.Labels[mark.RegionLabel] = s.namespace
+	}
 	object.Spec.Taints = append(object.Spec.Taints, options.ReservedTaints...)
 	if options.ShapeNode != nil {
 		options.ShapeNode(object)
 	}
-	node, err := options.Fleet.Register(ctx, object)
-	if node != nil {
-		s.nodes = append(s.nodes, node)
-	}
-	return err
+	return options.Fleet.Register(ctx, object)
 }

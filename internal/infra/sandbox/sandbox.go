@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +67,17 @@ func (s *Sandbox) Boot(ctx context.Context, node string, cancelled bool) error {
 // DeleteNode implements target.Sandbox.
 func (s *Sandbox) DeleteNode(ctx context.Context, node string) error {
 	return s.on(node, func(n *kubelet.Node) error { return n.Delete(ctx) })
+}
+
+// RemakeNode implements target.Sandbox. It must not run beside another method.
+func (s *Sandbox) RemakeNode(ctx context.Context, name string) error {
+	return s.on(name, func(old *kubelet.Node) error {
+		node, err := s.register(ctx, name)
+		if node != nil {
+			s.nodes[slices.Index(s.nodes, old)] = node
+		}
+		return err
+	})
 }
 
 func (s *Sandbox) on(name string, act func(*kubelet.Node) error) error {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/bubble"
+	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -82,7 +82,6 @@ func (tr trial) failures() []oracle.Requirement {
 	return named
 }
 
-// play leaves out the scenarios that sim cannot play.
 func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers oracle.Waivers) []trial {
 	t.Helper()
 	played, err := bubble.Play(t, controller, scenarios, bubble.Options{Devices: true})
@@ -91,9 +90,10 @@ func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario
 	}
 	var trials []trial
 	for _, p := range played {
-		if p.Skipped == "" {
-			trials = append(trials, trial{p.Scenario, p.History, oracle.Judge(p.History, waivers)})
+		if p.Skipped != "" {
+			t.Fatalf("%s was skipped: %s", p.Scenario.Name, p.Skipped)
 		}
+		trials = append(trials, trial{p.Scenario, p.History, oracle.Judge(p.History, waivers)})
 	}
 	return trials
 }
@@ -114,13 +114,22 @@ func playTwice(t *testing.T, controller sim.Controller, scenarios []scenario.Sce
 
 func builtin(t *testing.T) []scenario.Scenario { return catalogFor(t, false) }
 
-// catalogFor returns the scenarios with devices, or those without.
+// about returns the catalog's scenarios that list the requirement.
+func about(t *testing.T, r oracle.Requirement) []scenario.Scenario {
+	scenarios, err := catalog.Whole()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.DeleteFunc(scenarios, func(s scenario.Scenario) bool { return !slices.Contains(s.Requirements, string(r)) })
+}
+
+// catalogFor returns the scenarios with devices, or those without, that need no other controller.
 func catalogFor(t *testing.T, devices bool) []scenario.Scenario {
 	scenarios, err := catalog.Builtin()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.DeleteFunc(scenarios, func(s scenario.Scenario) bool { return s.UsesDevices() != devices })
+	return slices.DeleteFunc(scenarios, func(s scenario.Scenario) bool { return s.UsesDevices() != devices || !bubble.Plain(s) })
 }
 
 // verdicts gathers what a mutant is blamed for.

@@ -26,7 +26,7 @@ func shortSet(subject string) []string {
 }
 
 func TestTheShortSetHasEveryStepThatKindCanPlay(t *testing.T) {
-	scenarios, err := catalog.Load(shortSet(launch.Reference), nil)
+	scenarios, err := catalog.Load(shortSet(launch.Reference), nil, nil)
 	must(t, err)
 	played := map[reflect.Type]bool{}
 	for _, s := range scenarios {
@@ -37,7 +37,7 @@ func TestTheShortSetHasEveryStepThatKindCanPlay(t *testing.T) {
 	for _, action := range scenario.Actions() {
 		// Its other reasons depend on the cluster or the subject.
 		reason := new(kind.Target).Unsupported(action)
-		never := strings.HasPrefix(reason, "a real kubelet") || reason == target.Unlisted(action)
+		never := strings.HasPrefix(reason, "a real kubelet") || strings.HasPrefix(reason, "node lifecycle") || reason == target.Unlisted(action)
 		if played[reflect.TypeOf(action)] == never {
 			t.Errorf("%T: kind can play it: %t; the short set has it: %t", action, !never, never)
 		}

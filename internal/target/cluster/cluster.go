@@ -191,6 +191,8 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return t.devices.Unsupported(action)
 	case scenario.WatchFault, scenario.WriteFault:
 		return "on a live cluster the harness cannot stand between the subject and the API server"
+	case scenario.SetZone, scenario.OnlyNodes:
+		return "a zone of simulated Nodes could leave this cluster's own pods Pending, and its real Nodes cannot be left out of the count"
 	case scenario.CreatePod, scenario.SetNode:
 		return target.UnsafeShape(action)
 	case scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,

@@ -9,6 +9,7 @@ import (
 const (
 	managerName          = "kube-controller-manager"
 	evictionName         = "taint-eviction-controller"
+	claimsName           = "resourceclaim-controller"
 	taintManagerFlag     = "enable-taint-manager"
 	separateEvictionGate = "SeparateTaintEvictionController"
 )
@@ -32,8 +33,11 @@ func checkReplaceable(o Options, manager binary) error {
 // managerFlags run all that the subject does not stand in for, and taint eviction only if it evicts.
 func managerFlags(o Options, manager binary, kubeconfig string, evicts bool, beside ...string) []string {
 	// Every release accepts these short names.
-	controllers := []string{"deployment", "replicaset", "statefulset", "podgc"}
+	controllers := []string{"deployment", "replicaset", "statefulset", "job", "podgc"}
 	var flags []string
+	if strings.Contains(manager.help, " "+claimsName) {
+		controllers = append(controllers, claimsName)
+	}
 	if !o.replaces(DaemonSet) {
 		controllers = append(controllers, "daemonset")
 	}
@@ -48,16 +52,23 @@ func managerFlags(o Options, manager binary, kubeconfig string, evicts bool, bes
 	}
 
 	if o.Stock {
-		controllers = append(controllers, "namespace", "serviceaccount", "garbagecollector")
-	} else {
-		flags = append(flags,
-			"--node-monitor-period="+monitorPeriod.String(),
-			"--node-monitor-grace-period="+o.gracePeriod().String(),
-			// Scenarios fail many nodes at once, which must not look like a disaster to be waited out.
-			"--node-eviction-rate=10000",
-			"--unhealthy-zone-threshold=1")
+		controllers = everyController(o, manager)
+	}
+	for _, setting := range o.settingFlags(false) {
+		flags = append(flags, "--"+setting.Name+"="+setting.Value)
 	}
 	return append(flags, commonManagerFlags(o, manager, kubeconfig, controllers)...)
+}
+
+// everyController leaves out, of those that run by default, only what the subject stands in for.
+func everyController(o Options, manager binary) []string {
+	controllers := []string{"*"}
+	for job, name := range map[Job]string{TaintEviction: evictionName, DeviceEviction: deviceEvictionName, NodeLifecycle: "nodelifecycle", DaemonSet: "daemonset"} {
+		if o.replaces(job) && (job == NodeLifecycle || job == DaemonSet || strings.Contains(manager.help, " "+name)) {
+			controllers = append(controllers, "-"+name)
+		}
+	}
+	return controllers
 }
 
 func commonManagerFlags(o Options, manager binary, kubeconfig string, controllers []string) []string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Job is a part of the controller manager that a subject can stand in for.
@@ -56,30 +57,22 @@ type Options struct {
 	// NodeGracePeriod is how long a node may be silent; zero means 8s. Each node
 	// sends four heartbeats in that time, so a long one makes large waves cheap.
 	NodeGracePeriod time.Duration
-	// Stretch is the run's. It multiplies the default node grace period, on which scenarios count.
+	// Settings change the quick ones, after those two.
+	Settings []scenario.Setting
+	// Stretch is the run's. It slows node lifecycle, on which scenarios count.
 	Stretch int
 	// Stock makes the control plane a stand-in for a user's cluster: default
-	// settings, service accounts, and the namespace and garbage controllers.
+	// settings and admission, and every controller that runs by default.
 	Stock bool
 	// Direct leaves out the proxy in front of the subject, as Stock does, and with it the steps that need one.
 	Direct bool
 }
 
 const (
-	defaultRate = 50
-
-	defaultGracePeriod = 8 * time.Second
-	minGracePeriod     = 2 * time.Second
-	stockGracePeriod   = 50 * time.Second
-	monitorPeriod      = 500 * time.Millisecond
-	// reactionAllowance covers two monitor passes, the tainting pass, and a queue
-	// of other nodes' requests behind the controller's rate limit.
-	reactionAllowance = 3 * time.Second
-	// silenceAllowance is longer, since a silent node takes more requests: about requestsPerFailure.
-	silenceAllowance   = 4 * time.Second
-	requestsPerFailure = 10
-	// stockAllowance covers a 5 s monitor pass and one turn at 0.1 nodes a second.
-	stockAllowance = 20 * time.Second
+	defaultRate    = 50
+	minGracePeriod = 2 * time.Second
+	// failuresShare is how long a wave's failed nodes may keep node lifecycle at its rate limit.
+	failuresShare = 4 * time.Second
 )
 
 // Validate reports all that is wrong with the options, Assets aside, without starting anything.
@@ -121,12 +114,18 @@ func (o Options) replaces(job Job) bool {
 
 func (o Options) guarded() bool { return o.Guard != nil || o.ExtenderURL != "" }
 
-func (o Options) rate() float64 {
-	if o.Stock {
-		return cmp.Or(o.RequestRate, target.UsualRate)
+// Effective are the settings that the control plane gets, before any stretch.
+func (o Options) Effective() scenario.Settings {
+	s := scenario.Stock()
+	if !o.Stock {
+		s = scenario.Quick()
+		s.RequestRate = defaultRate
 	}
-	return cmp.Or(o.RequestRate, defaultRate)
+	s.GracePeriod, s.RequestRate = cmp.Or(o.NodeGracePeriod, s.GracePeriod), cmp.Or(o.RequestRate, s.RequestRate)
+	return s.With(o.Settings)
 }
+
+func (o Options) rate() float64 { return o.Effective().RequestRate }
 
 func (o Options) burst() int {
 	if o.Stock {
@@ -135,16 +134,14 @@ func (o Options) burst() int {
 	return int(2*o.rate()) + 1
 }
 
-func (o Options) gracePeriod() time.Duration {
-	return cmp.Or(o.NodeGracePeriod, defaultGracePeriod*time.Duration(max(o.Stretch, 1)))
-}
-
 // NodeGrace is how long node lifecycle will let a node be silent.
-func (o Options) NodeGrace() time.Duration {
-	if o.Stock {
-		return stockGracePeriod
-	}
-	return o.gracePeriod()
+func (o Options) NodeGrace() time.Duration { return o.Effective().Stretched(o.Stretch).GracePeriod }
+
+// settingFlags are those of the API server, or those of the controller manager. A stock one is left to its own defaults.
+func (o Options) settingFlags(ofAPIServer bool) []scenario.Setting {
+	return slices.DeleteFunc(o.Effective().Stretched(o.Stretch).List(), func(s scenario.Setting) bool {
+		return o.Stock || ofAPIServer != (s.Name == scenario.NotReadySetting || s.Name == scenario.UnreachableSetting)
+	})
 }
 
 func (o Options) gateFlags() []string {

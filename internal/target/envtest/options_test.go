@@ -61,11 +61,14 @@ func TestOneEvictorRuns(t *testing.T) {
 		manager binary
 		want    []string
 	}{
-		{Options{}, manager137, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle,taint-eviction-controller "}},
-		{Options{}, manager128, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle "}},
-		{command, manager137, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle "}},
-		{command, manager124, []string{"=deployment,replicaset,statefulset,podgc,daemonset,nodelifecycle ", "--enable-taint-manager=false"}},
-		{everything, manager128, []string{"=deployment,replicaset,statefulset,podgc "}},
+		{Options{}, manager137, []string{"=deployment,replicaset,statefulset,job,podgc,daemonset,nodelifecycle,taint-eviction-controller "}},
+		{Options{}, manager128, []string{"=deployment,replicaset,statefulset,job,podgc,daemonset,nodelifecycle "}},
+		{command, manager137, []string{"=deployment,replicaset,statefulset,job,podgc,daemonset,nodelifecycle "}},
+		{command, manager124, []string{"=deployment,replicaset,statefulset,job,podgc,daemonset,nodelifecycle ", "--enable-taint-manager=false"}},
+		{Options{Stock: true}, manager137, []string{"--controllers=* "}},
+		{Options{Stock: true, Subject: command.Subject}, manager137, []string{"--controllers=*,-taint-eviction-controller "}},
+		{Options{}, manager137, []string{"--unhealthy-zone-threshold=0.55 "}},
+		{everything, manager128, []string{"=deployment,replicaset,statefulset,job,podgc "}},
 	} {
 		check(t, checkReplaceable(c.options, c.manager))
 		got := strings.Join(managerFlags(c.options, c.manager, "file", !c.options.replaces(TaintEviction)), " ")

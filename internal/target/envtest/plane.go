@@ -107,6 +107,9 @@ func newAPIServer(o Options, dir string, etcd *url.URL) *envtest.APIServer {
 	if deviceGateOn.MatchString(o.FeatureGates) {
 		flags.Set("runtime-config", earlyDeviceAPIs)
 	}
+	for _, setting := range o.settingFlags(true) {
+		flags.Set(setting.Name, setting.Value)
+	}
 	if o.Stock {
 		flags.Disable("disable-admission-plugins")
 		return server

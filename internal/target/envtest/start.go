@@ -17,6 +17,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/target"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 const oldestMinor = 18
@@ -117,14 +118,10 @@ func (t *Target) describe(minor uint, manager binary) {
 	if o.Subject.Command != "" {
 		info.RequestRate = cmp.Or(o.RequestRate, target.UsualRate)
 	}
-	info.NotReadyAllowance, info.SilentAllowance = reactionAllowance, o.gracePeriod()+silenceAllowance
-	info.NodeGracePeriod = o.NodeGrace()
-	// More at once would queue behind the controller's rate limit for longer than that.
-	info.MaxFailedNodes = max(1, int(o.rate()*silenceAllowance.Seconds()/requestsPerFailure))
-	if o.Stock {
-		info.NotReadyAllowance, info.SilentAllowance = stockAllowance, stockGracePeriod+stockAllowance
-		info.MaxFailedNodes = 1
-	}
+	info.Settings = new(o.Effective())
+	info.ExpectLifecycle(o.Stretch)
+	// More at once would queue behind the controller's rate limit for longer than the allowances.
+	info.MaxFailedNodes = max(1, int(o.rate()*failuresShare.Seconds()/oracle.RequestsPerFailure))
 }
 
 func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {
@@ -137,14 +134,14 @@ func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {
 	if err != nil {
 		return err
 	}
-	fleet := kubelet.Options{RunID: runID, Minor: minor, GracePeriod: o.gracePeriod(), Stretch: o.Stretch, LifecycleUnderTest: o.replaces(NodeLifecycle)}
-	if o.Stock {
-		fleet.GracePeriod = kubelet.DefaultGracePeriod
+	fleet := kubelet.Options{RunID: runID, Minor: minor, GracePeriod: o.NodeGrace(), Stretch: o.Stretch, LifecycleUnderTest: o.replaces(NodeLifecycle)}
+	if o.NodeGracePeriod != 0 {
+		fleet.Heartbeats = kubelet.FewHeartbeats
 	}
 	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {
 		return err
 	}
-	t.sandboxes = sandbox.NewFactory(sandbox.Options{Client: t.client, RunID: runID, Fleet: t.fleet, Bare: !o.Stock, Doubts: t.doubts})
+	t.sandboxes = sandbox.NewFactory(sandbox.Options{Client: t.client, RunID: runID, Fleet: t.fleet, Bare: !o.Stock, OwnRegions: true, Doubts: t.doubts})
 
 	// With no Ready node at all, node lifecycle suspects itself and taints nothing.
 	// This one stays Ready, and has room for no pod.

@@ -131,7 +131,7 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		if t.options.replaces(NodeLifecycle) || target.MinorOf(t.info.KubernetesVersion) == oldestMinor {
 			return "only the node lifecycle controller of Kubernetes 1.19 or later can be told not to count the harness's own nodes"
 		}
-	case scenario.SetNodeReady:
+	case scenario.SetNodeReady, scenario.SetZone:
 	case scenario.AllocateClaim, scenario.TaintDevice, scenario.UntaintDevice, scenario.DeleteSlice, scenario.SetTaintRule, scenario.DeleteTaintRule:
 		return t.devices.Unsupported(action)
 	case scenario.WatchFault, scenario.WriteFault:
@@ -143,7 +143,7 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return ""
 	case scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
-		scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
+		scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet, scenario.CreateJob, scenario.CreateNode:
 		return t.unprovenRestart(action)
 	default:
 		return target.Unlisted(action)

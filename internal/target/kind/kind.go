@@ -208,6 +208,10 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		return "a real kubelet keeps its Node's state, and the next scenario would inherit the rest"
 	case scenario.AllocateClaim, scenario.TaintDevice, scenario.UntaintDevice, scenario.DeleteSlice, scenario.SetTaintRule, scenario.DeleteTaintRule:
 		return "a real kubelet starts no pod whose devices have no driver"
+	case scenario.SetZone, scenario.OnlyNodes:
+		return "node lifecycle counts all of a kind cluster's nodes together"
+	case scenario.CreateNode:
+		return "a real kubelet registers its Node only as it starts"
 	case scenario.FinishPod:
 		return "a real kubelet restarts a container that ends"
 	case scenario.APIFault:
@@ -222,7 +226,7 @@ func (t *Target) Unsupported(action scenario.Action) string {
 		}
 	case scenario.BindPod, scenario.DeletePod, scenario.SetTolerations,
 		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController,
-		scenario.SetNodeReady, scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
+		scenario.SetNodeReady, scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet, scenario.CreateJob:
 	default:
 		return target.Unlisted(action)
 	}

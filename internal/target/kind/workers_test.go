@@ -148,7 +148,7 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 		}
 	}
 
-	scenarios, err := catalog.Load([]string{"-"}, strings.NewReader(queued))
+	scenarios, err := catalog.Load([]string{"-"}, strings.NewReader(queued), nil)
 	must(t, err)
 	results, err := conformance.Run(ctx, kind, scenarios, conformance.Options{Profile: oracle.ProfileStrict, Slack: 20 * time.Second})
 	must(t, err)

@@ -1,20 +1,28 @@
-// Package sim is the target that runs a Go controller against an in-memory API
-// server. Inside a testing/synctest bubble its time is virtual, so hours of
-// countdown take microseconds. Package bubble sets that up.
+// Package sim is the target that runs a cluster in one process: an API server in memory, simulated
+// kubelets, and Kubernetes' own controllers and scheduler. Inside a testing/synctest bubble
+// its time is virtual, so hours of countdown take microseconds. Package bubble sets that up.
 package sim
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/link"
+	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
+	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
@@ -23,47 +31,125 @@ const runID = "sim"
 // Controller runs an eviction controller until ctx is done.
 type Controller = func(ctx context.Context, cfg *rest.Config) error
 
-// Target is an in-memory cluster and the controller that runs against it.
-type Target struct {
-	// Devices says that the controller evicts for device taints too. Set it before the target is used.
+// Options configure a target. Only Controller is required.
+type Options struct {
+	// Controller is the subject, and Name what reports call it.
+	Controller Controller
+	Name       string
+	// Limited holds the subject to the settings' request rate. Otherwise it is given no limit.
+	Limited bool
+	// Devices says that it evicts for device taints too.
 	Devices bool
+	// Guard is its scheduler extender, if it has one.
+	Guard http.Handler
 
-	server      *apiserver.Server
-	client      kubernetes.Interface
-	subject     *subject
-	sandboxes   atomic.Int64
-	unsupported atomic.Pointer[apiserver.UnsupportedError]
+	// Parts are those of the control plane that run. Steps that need another are unsupported.
+	Parts kube.Parts
+	// Settings change the stock ones.
+	Settings []scenario.Setting
+	Stretch  int
+	// Settle is as in [apiserver.Options].
+	Settle bool
 }
 
-var _ target.Target = (*Target)(nil)
+// Target is an in-memory cluster and the controller that runs against it.
+type Target struct {
+	options   Options
+	info      target.Info
+	server    *apiserver.Server
+	client    kubernetes.Interface
+	fleet     *kubelet.Fleet
+	sandboxes *sandbox.Factory
 
-// Start starts a cluster and the controller, whose contexts derive from ctx.
-func Start(ctx context.Context, controller Controller) *Target {
-	t := &Target{}
-	kubelet := &kubelet{}
-	t.server = apiserver.New(apiserver.Hooks{
-		PodWritten:  kubelet.podWritten,
-		Unsupported: func(err *apiserver.UnsupportedError) { t.unsupported.CompareAndSwap(nil, err) },
+	subject, manager, scheduler *program
+	unsupported                 atomic.Pointer[apiserver.UnsupportedError]
+}
+
+var (
+	_ target.Target           = (*Target)(nil)
+	_ target.LifecycleStopper = (*Target)(nil)
+)
+
+// New returns a cluster in which nothing runs yet. The contexts of all that will derive from ctx.
+func New(ctx context.Context, o Options) *Target {
+	settings := scenario.Stock().With(o.Settings)
+	t := &Target{options: o, info: describe(o, settings)}
+	t.server = apiserver.New(apiserver.Options{
+		Settings: settings, Settle: o.Settle, Unsupported: func(err *apiserver.UnsupportedError) { t.unsupported.CompareAndSwap(nil, err) },
 	})
 	t.client = t.server.Client()
-	kubelet.server, kubelet.client = t.server, t.client
-	t.subject = &subject{base: ctx, controller: controller, server: t.server, link: link.New(), crashed: make(chan error, 1)}
-	t.subject.launch()
+	limited := func(cfg *rest.Config) *rest.Config {
+		cfg.QPS, cfg.Burst = float32(settings.RequestRate), int(settings.RequestRate*target.UsualBurst/target.UsualRate)
+		return cfg
+	}
+	t.subject = newProgram(ctx, t.server, link.New(), func(ctx context.Context, cfg *rest.Config) error {
+		if o.Limited {
+			cfg = limited(cfg)
+		}
+		return o.Controller(ctx, cfg)
+	})
+	quiet := logr.NewContext(ctx, logr.Discard()) // The log is the subject's.
+	t.manager = newProgram(quiet, t.server, nil, func(ctx context.Context, cfg *rest.Config) error {
+		return kube.Manager(ctx, limited(cfg), o.Parts, settings.Stretched(o.Stretch))
+	})
+	t.scheduler = newProgram(quiet, t.server, nil, func(ctx context.Context, cfg *rest.Config) error { return kube.Schedule(ctx, cfg, o.Guard) })
 	return t
 }
 
-// Info describes the target.
-func (t *Target) Info() target.Info {
+func describe(o Options, settings scenario.Settings) target.Info {
+	subject := target.Evictor{Name: cmp.Or(o.Name, "controller"), Run: o.Controller}
 	info := target.Info{
-		Name: "sim", RunID: runID, KubernetesVersion: apiserver.Version,
-		Components: target.Components{TaintEviction: "controller", Admission: "sim"},
-		Virtual:    true, DisruptionCondition: true,
+		Name: target.Sim, RunID: runID, KubernetesVersion: apiserver.Version(), Components: subject.Components(o.Guard != nil),
+		Virtual: true, DisruptionCondition: true, Settings: &settings,
 	}
-	if t.Devices {
-		info.Components.DeviceEviction = info.Components.TaintEviction
+	if info.Components.Admission = target.Sim; o.Devices {
+		info.Components.DeviceEviction = subject.Name
+	}
+	if o.Parts.Has(kube.NodeLifecycle) {
+		info.ExpectLifecycle(o.Stretch)
+	}
+	if o.Limited {
+		info.RequestRate = settings.RequestRate
 	}
 	return info
 }
+
+// Start starts the kubelets, the control plane and the subject. Close must follow, even if it fails.
+func (t *Target) Start(ctx context.Context) (err error) {
+	parts := t.options.Parts
+	t.subject.launch()
+	fleet := kubelet.Options{RunID: runID, Minor: target.MinorOf(t.info.KubernetesVersion), Stretch: t.options.Stretch, GracePeriod: t.info.NodeGracePeriod}
+	if !parts.Has(kube.NodeLifecycle) {
+		fleet.Heartbeats = kubelet.NoHeartbeats
+	}
+	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {
+		return err
+	}
+	t.sandboxes = sandbox.NewFactory(sandbox.Options{
+		Client: t.client, RunID: runID, Fleet: t.fleet, Bare: true, OwnRegions: parts.Has(kube.NodeLifecycle), Remove: t.server.RemoveNamespace,
+	})
+	if parts.Has(kube.Scheduler) {
+		t.scheduler.launch()
+	}
+	if parts == 0 {
+		return nil
+	}
+	return t.StartLifecycle(ctx)
+}
+
+// StopLifecycle implements [target.LifecycleStopper]. As on a real cluster, the other controllers stop with it.
+func (t *Target) StopLifecycle(ctx context.Context) error { return t.manager.Stop(ctx) }
+
+// StartLifecycle implements [target.LifecycleStopper].
+func (t *Target) StartLifecycle(ctx context.Context) error {
+	if t.options.Parts&^kube.Scheduler != 0 {
+		t.manager.launch()
+	}
+	return sleep.For(ctx, syncTime)
+}
+
+// Info describes the target.
+func (t *Target) Info() target.Info { return t.info }
 
 // Client is the harness's own client. The objects in its watch events are read-only.
 func (t *Target) Client() kubernetes.Interface { return t.client }
@@ -74,46 +160,51 @@ func (t *Target) Subject() target.Subject { return t.subject }
 // Link is the controller's way to the API server.
 func (t *Target) Link() *link.Link { return t.subject.link }
 
-// Unsupported rules out the steps that need Kubernetes' other controllers.
+// Unsupported implements [target.Target].
 func (t *Target) Unsupported(action scenario.Action) string {
-	switch action.(type) {
-	case scenario.CreatePod, scenario.BindPod, scenario.DeletePod, scenario.FinishPod, scenario.SetTolerations,
-		scenario.AddTaint, scenario.RemoveTaint, scenario.SetTaints, scenario.DeleteNode, scenario.RestartController, scenario.APIFault,
-		scenario.WatchFault, scenario.WriteFault, scenario.SetNode:
-		return ""
-	case scenario.AllocateClaim, scenario.TaintDevice, scenario.UntaintDevice, scenario.DeleteSlice, scenario.SetTaintRule, scenario.DeleteTaintRule:
-		if claim, _ := action.(scenario.AllocateClaim); claim.ByScheduler {
-			return "byScheduler needs a scheduler, which sim does not run"
-		} else if !t.Devices {
-			return "the controller does not evict for device taints; if it does, pass fuzz.Devices()"
-		}
-		return ""
-	case scenario.CreateDeployment, scenario.CreateStatefulSet, scenario.CreateDaemonSet:
-		return fmt.Sprintf("%s needs a scheduler and workload controllers, which sim does not run", action.Kind())
-	case scenario.SetNodeReady, scenario.OnlyNodes, scenario.ShutdownNode, scenario.BootNode:
-		return fmt.Sprintf("%s needs the node lifecycle controller, which sim does not run", action.Kind())
-	default:
-		return target.Unlisted(action)
+	switch {
+	case scenario.OnDevices(scenario.Step{Action: action}) && !t.options.Devices:
+		return "the controller does not evict for device taints; if it does, pass fuzz.Devices()"
+	case needs(action)&^t.options.Parts != 0:
+		return action.Kind() + " needs a part of the control plane that was not started"
 	}
+	return ""
 }
 
-// Close kills the controller.
+// Close kills all that runs.
 func (t *Target) Close(ctx context.Context) error {
-	defer t.subject.dying.Wait()
-	return t.subject.Stop(ctx)
+	var problems []error
+	for _, p := range []*program{t.subject, t.manager, t.scheduler} {
+		defer p.dying.Wait()
+		problems = append(problems, p.Stop(ctx))
+	}
+	if t.fleet != nil {
+		t.fleet.Stop()
+	}
+	return errors.Join(problems...)
 }
 
-// Err returns the first request that the API server could not serve, or nil.
-// After one, the controller has not had a fair trial.
+// Err returns the first request that the API server could not serve, or the end of a part of the
+// control plane, or nil. After either, the controller has not had a fair trial.
 func (t *Target) Err() error {
 	if err := t.unsupported.Load(); err != nil {
 		return err
 	}
-	return nil
+	select {
+	case err := <-t.manager.crashed:
+		return fmt.Errorf("the simulated controller manager ended: %w", err)
+	case err := <-t.scheduler.crashed:
+		return fmt.Errorf("the simulated scheduler ended: %w", err)
+	default:
+		return nil
+	}
 }
 
 // Crash ends the controller as a panic in one of its goroutines would end a process.
 func (t *Target) Crash(err error) { t.subject.crash(nil, err) }
+
+// HasControllers reports whether any part of the control plane runs beside the subject.
+func (t *Target) HasControllers() bool { return t.options.Parts != 0 }
 
 // Running counts the calls of the controller that have not returned.
 func (t *Target) Running() int { return int(t.subject.running.Load()) }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
@@ -24,10 +23,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestEveryStepIsPlayedOrHasItsOwnReason(t *testing.T) {
+func start(t *testing.T, controller sim.Controller) *sim.Target {
+	target := sim.New(t.Context(), sim.Options{Controller: controller})
+	must(t, target.Start(t.Context()))
+	return target
+}
+
+func TestEveryStepIsPlayed(t *testing.T) {
 	for _, action := range scenario.Actions() {
-		if reason := new(sim.Target).Unsupported(action); reason == target.Unlisted(action) {
-			t.Errorf("%s; add it to Unsupported, in sim.go", reason)
+		parts := sim.PartsFor([]scenario.Scenario{{Steps: []scenario.Step{{Action: action}}}}, true)
+		if reason := sim.New(t.Context(), sim.Options{Parts: parts, Devices: true}).Unsupported(action); reason != "" {
+			t.Error(reason)
 		}
 	}
 }
@@ -35,7 +41,7 @@ func TestEveryStepIsPlayedOrHasItsOwnReason(t *testing.T) {
 func TestStopIsAKill(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lastWords := make(chan error, 2)
-		target := sim.Start(t.Context(), func(ctx context.Context, cfg *rest.Config) error {
+		target := start(t, func(ctx context.Context, cfg *rest.Config) error {
 			nodes := kubernetes.NewForConfigOrDie(cfg).CoreV1().Nodes()
 			if _, err := nodes.List(ctx, metav1.ListOptions{}); err != nil {
 				t.Errorf("while alive: %v", err)
@@ -64,15 +70,17 @@ func TestStopIsAKill(t *testing.T) {
 func TestAControllerKilledAsItStartsWritesNoMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		written := make(chan error, 1)
-		target := sim.Start(t.Context(), func(ctx context.Context, cfg *rest.Config) error {
-			time.Sleep(2 * time.Millisecond)
+		closing := make(chan struct{})
+		target := start(t, func(ctx context.Context, cfg *rest.Config) error {
+			<-closing
+			time.Sleep(time.Millisecond)
 			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "late"}}
 			_, err := kubernetes.NewForConfigOrDie(cfg).CoreV1().Nodes().Create(context.WithoutCancel(ctx), node, metav1.CreateOptions{})
 			written <- err
 			<-ctx.Done()
 			return nil
 		})
-		time.Sleep(time.Millisecond)
+		close(closing)
 		must(t, target.Close(t.Context()))
 		if synctest.Wait(); <-written == nil || target.Running() != 0 {
 			t.Errorf("it wrote after its death, or %d still run", target.Running())
@@ -83,12 +91,16 @@ func TestAControllerKilledAsItStartsWritesNoMore(t *testing.T) {
 func TestKubelet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
-		target := sim.Start(ctx, func(ctx context.Context, _ *rest.Config) error { <-ctx.Done(); return nil })
+		target := start(t, func(ctx context.Context, _ *rest.Config) error { <-ctx.Done(); return nil })
 		sandbox, err := target.Open(ctx, 1)
 		must(t, err)
 		pods, nodes := target.Client().CoreV1().Pods(sandbox.Namespace()), target.Client().CoreV1().Nodes()
-		create := func(name string) {
+		defer target.Close(ctx)
+		create := func(name string, annotated ...string) {
 			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{NodeName: sandbox.Nodes()[0]}}
+			for _, key := range annotated {
+				metav1.SetMetaDataAnnotation(&pod.ObjectMeta, key, "true")
+			}
 			sandbox.Shape(&pod.ObjectMeta, &pod.Spec)
 			_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 			must(t, err)
@@ -106,16 +118,20 @@ func TestKubelet(t *testing.T) {
 
 		create("early")
 		create("done")
+		synctest.Wait()
 		node, err := nodes.Get(ctx, sandbox.Nodes()[0], metav1.GetOptions{})
 		must(t, err)
 		node.Spec.Taints = []corev1.Taint{{Key: "drain", Effect: corev1.TaintEffectNoExecute}}
 		_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 		must(t, err)
+		synctest.Wait()
 		create("late")
+		create("static", corev1.MirrorPodAnnotationKey)
 		want("early", "Pending")
 		time.Sleep(time.Second)
 		want("early", "Running")
 		want("late", "FailedTaintToleration")
+		want("static", "Running")
 
 		must(t, sandbox.FinishPod(ctx, "done", corev1.PodSucceeded))
 		must(t, pods.Delete(ctx, "early", metav1.DeleteOptions{}))

@@ -4,9 +4,14 @@ description: Every field of every step, as Marshal writes it.
 links:
   - https://example.com/report
 requirements: [untolerated, retry]
+settings:
+  node-monitor-grace-period: 40s
+  node-eviction-rate: 0.5
 steps:
   - at: 0s
     onlyNodes: {nodes: [worker, other]}
+  - at: 0s
+    setZone: {name: east, nodes: [worker, other]}
   - at: 0s
     createPod:
       name: db
@@ -74,6 +79,11 @@ steps:
     createStatefulSet:
       name: store
       replicas: 3
+  - at: 8s
+    createJob:
+      name: batch
+      parallelism: 2
+      podReplacementPolicy: Failed
   - at: 9s
     setNodeReady: {node: other, ready: silent}
   - at: 10s
@@ -113,6 +123,8 @@ steps:
     deleteSlice: {}
   - at: 1m
     deleteNode: {node: other}
+  - at: 1m
+    createNode: {node: other}
 until: 1m30s
 expect:
   db: kept

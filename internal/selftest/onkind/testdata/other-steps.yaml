@@ -4,6 +4,7 @@ description: The steps that the founding scenarios lack, in one scenario, since 
 requirements: [toleration-seconds, untolerated]
 steps:
   - {at: 0s, createStatefulSet: {name: db, nodes: [worker], tolerations: [{key: drain, operator: Exists}]}}
+  - {at: 0s, createJob: {name: batch, nodes: [worker], tolerations: [{key: drain, operator: Exists}]}}
   - {at: 0s, createPod: {name: late, unbound: true, tolerations: [{key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 6}]}}
   - {at: 0s, createPod: {name: untolerant}}
   - {at: 0s, createPod: {name: dismissed, node: doomed}}

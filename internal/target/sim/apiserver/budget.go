@@ -10,27 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-func budgets() *resource { return findResource(policyv1.SchemeGroupVersion, "poddisruptionbudgets") }
-
-// AddBudget adds a budget that allows no disruption, as it stands, unless its name is taken. The server keeps it.
-func (s *Server) AddBudget(budget *policyv1.PodDisruptionBudget) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.table(budgets()).find(budget.Namespace, budget.Name) == nil {
-		s.stampNew(budget)
-		s.put(budgets(), nil, budget)
-	}
-}
-
-// RemovePod removes a pod, if it exists, whatever its finalizers.
-func (s *Server) RemovePod(namespace, name string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if v := s.table(pods).find(namespace, name); v != nil {
-		s.remove(pods, v)
-	}
-}
-
 // checkBudgets refuses the eviction of a pod that a budget protects.
 func (s *Server) checkBudgets(pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil || (pod.Status.Phase != corev1.PodRunning && pod.Status.Phase != corev1.PodUnknown) {
@@ -39,11 +18,12 @@ func (s *Server) checkBudgets(pod *corev1.Pod) error {
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
-	for _, v := range s.table(budgets()).objects[pod.Namespace] {
+	for _, v := range s.table(budgets).objects[pod.Namespace] {
 		budget := v.obj.(*policyv1.PodDisruptionBudget)
 		// A pod that is not ready counts for nothing, so it may go while the budget is met.
 		met := budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy
-		if !labels.SelectorFromSet(budget.Spec.Selector.MatchLabels).Matches(labels.Set(pod.Labels)) || (!ready && met) {
+		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+		if err != nil || !selector.Matches(labels.Set(pod.Labels)) || (!ready && met) {
 			continue
 		}
 		refusal := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)

@@ -3,55 +3,81 @@ package apiserver
 import (
 	"context"
 	"sync"
+	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
+	typedcoordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 const harnessManager = "evictcheck"
 
-// Client returns the harness's own client, whose deletes are never refused. The
-// calls on pods and nodes that a scenario makes skip HTTP and encoding; the rest
+// Client returns the harness's own client, whose deletes are never refused. The calls that
+// scenarios and kubelets make all the time skip HTTP and encoding; the rest
 // take the usual way. The objects in its watch events are shared, as an
 // informer's are, and must not be changed.
 func (s *Server) Client() kubernetes.Interface {
 	connection := s.Connect()
 	connection.exempt = true
-	wire := kubernetes.NewForConfigOrDie(connection.Config())
-	return clientset{wire, coreClient{wire.CoreV1(), s}}
+	config := connection.Config()
+	config.ContentType = runtime.ContentTypeProtobuf
+	wire := kubernetes.NewForConfigOrDie(config)
+	return clientset{wire, coreClient{wire.CoreV1(), s}, coordinationClient{wire.CoordinationV1(), s}}
 }
 
 type clientset struct {
 	kubernetes.Interface
-	core typedcorev1.CoreV1Interface
+	core         typedcorev1.CoreV1Interface
+	coordination typedcoordinationv1.CoordinationV1Interface
 }
 
 func (c clientset) CoreV1() typedcorev1.CoreV1Interface { return c.core }
+
+func (c clientset) CoordinationV1() typedcoordinationv1.CoordinationV1Interface {
+	return c.coordination
+}
 
 type coreClient struct {
 	typedcorev1.CoreV1Interface
 	server *Server
 }
 
+type coordinationClient struct {
+	typedcoordinationv1.CoordinationV1Interface
+	server *Server
+}
+
 // A method that is embedded less deeply wins, so these put the wire one level down.
 type (
-	wirePods  struct{ typedcorev1.PodInterface }
-	wireNodes struct{ typedcorev1.NodeInterface }
+	wirePods   struct{ typedcorev1.PodInterface }
+	wireNodes  struct{ typedcorev1.NodeInterface }
+	wireLeases struct {
+		typedcoordinationv1.LeaseInterface
+	}
+
+	podClient struct {
+		wirePods
+		direct[*corev1.Pod]
+	}
+	nodeClient struct {
+		wireNodes
+		direct[*corev1.Node]
+	}
+	namespaceClient struct {
+		typedcorev1.NamespaceInterface
+		creator direct[*corev1.Namespace]
+	}
+	leaseClient struct {
+		wireLeases
+		direct[*coordinationv1.Lease]
+	}
 )
-
-type podClient struct {
-	wirePods
-	direct[*corev1.Pod]
-}
-
-type nodeClient struct {
-	wireNodes
-	direct[*corev1.Node]
-}
 
 func (c coreClient) Pods(namespace string) typedcorev1.PodInterface {
 	return &podClient{wirePods{c.CoreV1Interface.Pods(namespace)}, direct[*corev1.Pod]{c.server, pods, namespace}}
@@ -59,6 +85,18 @@ func (c coreClient) Pods(namespace string) typedcorev1.PodInterface {
 
 func (c coreClient) Nodes() typedcorev1.NodeInterface {
 	return &nodeClient{wireNodes{c.CoreV1Interface.Nodes()}, direct[*corev1.Node]{c.server, nodes, ""}}
+}
+
+func (c coreClient) Namespaces() typedcorev1.NamespaceInterface {
+	return &namespaceClient{c.CoreV1Interface.Namespaces(), direct[*corev1.Namespace]{c.server, namespaces, ""}}
+}
+
+func (c *namespaceClient) Create(ctx context.Context, namespace *corev1.Namespace, options metav1.CreateOptions) (*corev1.Namespace, error) {
+	return c.creator.Create(ctx, namespace, options)
+}
+
+func (c coordinationClient) Leases(namespace string) typedcoordinationv1.LeaseInterface {
+	return &leaseClient{wireLeases{c.CoordinationV1Interface.Leases(namespace)}, direct[*coordinationv1.Lease]{c.server, leases, namespace}}
 }
 
 // direct calls the server's verbs with copies of the caller's objects.
@@ -84,6 +122,14 @@ func (d direct[T]) call(ctx context.Context, dryRun []string, verb func() (*vers
 	return verb()
 }
 
+// write is call for a verb that changes something.
+func (d direct[T]) write(ctx context.Context, dryRun []string, verb func() (*version, error)) (*version, error) {
+	if d.server.options.Settle {
+		time.Sleep(time.Nanosecond) // A bubble's clock moves only once all is quiet.
+	}
+	return d.call(ctx, dryRun, verb)
+}
+
 func (direct[T]) copyIn(obj T) object {
 	own := obj.DeepCopyObject().(object)
 	own.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
@@ -102,22 +148,28 @@ func (d direct[T]) Get(ctx context.Context, name string, _ metav1.GetOptions) (T
 }
 
 func (d direct[T]) Create(ctx context.Context, obj T, options metav1.CreateOptions) (T, error) {
-	return d.copyOut(d.call(ctx, options.DryRun, func() (*version, error) { return d.server.create(d.at(""), d.copyIn(obj)) }))
+	return d.copyOut(d.write(ctx, options.DryRun, func() (*version, error) { return d.server.create(d.at(""), d.copyIn(obj)) }))
 }
 
 func (d direct[T]) Update(ctx context.Context, obj T, options metav1.UpdateOptions) (T, error) {
-	return d.copyOut(d.call(ctx, options.DryRun, func() (*version, error) {
+	return d.copyOut(d.write(ctx, options.DryRun, func() (*version, error) {
 		return d.server.update(d.at(obj.GetName()), d.copyIn(obj), harnessManager)
 	}))
 }
 
+func (d direct[T]) UpdateStatus(ctx context.Context, obj T, options metav1.UpdateOptions) (T, error) {
+	at := d.at(obj.GetName())
+	at.subresource = "status"
+	return d.copyOut(d.write(ctx, options.DryRun, func() (*version, error) { return d.server.update(at, d.copyIn(obj), harnessManager) }))
+}
+
 func (d direct[T]) Delete(ctx context.Context, name string, options metav1.DeleteOptions) error {
-	_, err := d.call(ctx, options.DryRun, func() (*version, error) { return d.server.delete(d.at(name), &options) })
+	_, err := d.write(ctx, options.DryRun, func() (*version, error) { return d.server.delete(d.at(name), &options) })
 	return err
 }
 
 func (c *podClient) Bind(ctx context.Context, binding *corev1.Binding, options metav1.CreateOptions) error {
-	_, err := c.call(ctx, options.DryRun, func() (*version, error) { return nil, c.server.bind(c.at(binding.Name), binding) })
+	_, err := c.write(ctx, options.DryRun, func() (*version, error) { return nil, c.server.bind(c.at(binding.Name), binding) })
 	return err
 }
 
@@ -159,7 +211,7 @@ func (w *directWatch) deliver(ctx context.Context) {
 		}
 		for _, e := range events {
 			select {
-			case w.results <- watch.Event{Type: e.kind, Object: e.version.obj}:
+			case w.results <- watch.Event{Type: e.kind, Object: e.object()}:
 			case <-w.stopped:
 				return
 			case <-ctx.Done():

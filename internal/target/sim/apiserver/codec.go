@@ -72,7 +72,12 @@ func (v *version) bytes(r *resource, f format) []byte {
 }
 
 func appendEvent(stream []byte, e event, r *resource, f format) []byte {
-	data := e.version.bytes(r, f)
+	var data []byte
+	if e.failure != nil {
+		data = encode(e.failure, metav1.Unversioned.WithKind("Status"), f)
+	} else {
+		data = e.version.bytes(r, f)
+	}
 	if f == formatJSON {
 		return fmt.Appendf(stream, `{"type":%q,"object":%s}`+"\n", e.kind, data)
 	}

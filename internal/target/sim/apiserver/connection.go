@@ -115,7 +115,7 @@ func (c *Connection) failure(req *http.Request, err error) *http.Response {
 	status := apierrors.NewInternalError(err).Status()
 	if lacks, ok := errors.AsType[lacking](err); ok {
 		unsupported := &UnsupportedError{Method: req.Method, URL: req.URL.RequestURI(), Lacks: string(lacks)}
-		if report := c.server.hooks.Unsupported; report != nil {
+		if report := c.server.options.Unsupported; report != nil {
 			report(unsupported)
 		}
 		status = metav1.Status{Status: metav1.StatusFailure, Code: http.StatusNotImplemented, Message: unsupported.Error()}

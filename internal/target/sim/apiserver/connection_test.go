@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 type connected struct {
@@ -29,7 +30,7 @@ type connected struct {
 func withPod(t *testing.T, test func(*testing.T, *connected)) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &connected{}
-		c.server = apiserver.New(apiserver.Hooks{Unsupported: func(err *apiserver.UnsupportedError) {
+		c.server = apiserver.New(apiserver.Options{Settings: scenario.Stock(), Unsupported: func(err *apiserver.UnsupportedError) {
 			c.unsupported = append(c.unsupported, err.Error())
 		}})
 		c.connection = c.server.Connect()
@@ -56,8 +57,8 @@ func TestUnsupportedRequestsAreNamed(t *testing.T) {
 		"the parameter dryRun": func(c *connected) error {
 			return errorOf(c.pods.Create(c.ctx, newPod("b", "n"), metav1.CreateOptions{DryRun: dryRun}))
 		},
-		"writing daemonsets": func(c *connected) error {
-			return c.client.AppsV1().DaemonSets("default").Delete(c.ctx, "d", metav1.DeleteOptions{})
+		"writing services": func(c *connected) error {
+			return c.client.CoreV1().Services("default").Delete(c.ctx, "d", metav1.DeleteOptions{})
 		},
 		"deleting namespaces": func(c *connected) error {
 			return c.client.CoreV1().Namespaces().Delete(c.ctx, "default", metav1.DeleteOptions{})
@@ -145,10 +146,17 @@ func TestWatchFromAForgottenVersionExpires(t *testing.T) {
 	withPod(t, func(t *testing.T, c *connected) {
 		first := c.get("a").ResourceVersion
 		for i := range 3000 {
-			c.must(c.server.EditPodStatus("default", "a", func(pod *corev1.Pod, _ *corev1.Node) { pod.Status.Message = strconv.Itoa(i) }))
+			pod := c.get("a")
+			pod.Status.Message = strconv.Itoa(i)
+			c.must(errorOf(c.pods.UpdateStatus(c.ctx, pod, metav1.UpdateOptions{})))
 		}
-		if _, err := c.pods.Watch(c.ctx, metav1.ListOptions{ResourceVersion: first}); !apierrors.IsResourceExpired(err) {
-			t.Errorf("got %v", err)
+		// As the real server does, it accepts the watch and ends it with an event.
+		events := c.watch(metav1.ListOptions{ResourceVersion: first}).ResultChan()
+		if e := <-events; e.Type != watch.Error || !apierrors.IsResourceExpired(apierrors.FromObject(e.Object)) {
+			t.Errorf("got %v", e)
+		}
+		if e, open := <-events; open {
+			t.Errorf("then got %v", e)
 		}
 	})
 }

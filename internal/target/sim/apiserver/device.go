@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"slices"
 	"time"
 
 	resourcev1 "k8s.io/api/resource/v1"
@@ -14,7 +15,8 @@ var deviceResources = []*resource{
 	{kind: resourcev1.SchemeGroupVersion.WithKind("ResourceClaim"), plural: "resourceclaims", namespaced: true, subresources: []string{"status"}, admit: admitClaim},
 	{kind: resourcev1.SchemeGroupVersion.WithKind("ResourceSlice"), plural: "resourceslices", admit: admitSlice},
 	{kind: resourcev1.SchemeGroupVersion.WithKind("DeviceTaintRule"), plural: "devicetaintrules", subresources: []string{"status"}, needsVersion: true, admit: admitRule},
-	{kind: resourcev1.SchemeGroupVersion.WithKind("DeviceClass"), plural: "deviceclasses", readOnly: true},
+	{kind: resourcev1.SchemeGroupVersion.WithKind("DeviceClass"), plural: "deviceclasses"},
+	{kind: resourcev1.SchemeGroupVersion.WithKind("ResourceClaimTemplate"), plural: "resourceclaimtemplates", namespaced: true, readOnly: true},
 }
 
 func admitClaim(obj, previous object, subresource string) field.ErrorList {
@@ -28,6 +30,11 @@ func admitClaim(obj, previous object, subresource string) field.ErrorList {
 		}
 	default:
 		claim.Spec = old.Spec
+		for i, user := range claim.Status.ReservedFor {
+			if slices.ContainsFunc(claim.Status.ReservedFor[:i], func(other resourcev1.ResourceClaimConsumerReference) bool { return other.UID == user.UID }) {
+				return field.ErrorList{field.Duplicate(field.NewPath("status", "reservedFor").Index(i), user.UID)}
+			}
+		}
 		if was, is := old.Status.Allocation, claim.Status.Allocation; was != nil && is != nil && !sameEncoding(was, is) {
 			return field.ErrorList{field.Invalid(field.NewPath("status", "allocation"), field.OmitValueType{}, "field is immutable")}
 		}

@@ -15,8 +15,8 @@ import (
 func discover(path string) any {
 	switch path = strings.TrimSuffix(path, "/"); path {
 	case "/version":
-		numbers := strings.Split(Version[1:], ".")
-		return apiversion.Info{Major: numbers[0], Minor: numbers[1], GitVersion: Version, Platform: runtime.GOOS + "/" + runtime.GOARCH}
+		numbers := strings.Split(Version()[1:], ".")
+		return apiversion.Info{Major: numbers[0], Minor: numbers[1], GitVersion: Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	case "/api":
 		return metav1.APIVersions{TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"}}
 	case "/apis":

@@ -19,6 +19,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // An exchange is a series of requests and what Kubernetes answers. Each runs on
@@ -39,14 +40,20 @@ func TestExchanges(t *testing.T) {
 		for _, e := range slices.Concat(exchanges, collectorExchanges) {
 			t.Run(encoding+"/"+e.name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					server := apiserver.New(apiserver.Hooks{Unsupported: func(err *apiserver.UnsupportedError) { t.Error(err) }})
+					server := apiserver.New(apiserver.Options{Settings: scenario.Stock(), Unsupported: func(err *apiserver.UnsupportedError) { t.Error(err) }})
 					if !strings.HasPrefix(e.name, installed) {
-						server.AddNamespace(e.name, nil)
+						createNamespace(t, server.Client(), e.name)
 					}
 					e.check(t, connect(server), e.name)
 				})
 			})
 		}
+	}
+}
+
+func createNamespace(t *testing.T, client kubernetes.Interface, name string) {
+	if _, err := client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -1,27 +1,16 @@
 package apiserver
 
 import (
-	"maps"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-func newNamespace(name string, labels map[string]string) *corev1.Namespace {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(labels)}}
-	setNamespaceDefaults(namespace)
-	return namespace
-}
-
-func setNamespaceDefaults(namespace *corev1.Namespace) {
+func admitNamespace(obj, _ object, _ string) field.ErrorList {
+	namespace := obj.(*corev1.Namespace)
 	metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
 	namespace.Status = corev1.NamespaceStatus{Phase: corev1.NamespaceActive}
-}
-
-func admitNamespace(obj, _ object, _ string) field.ErrorList {
-	setNamespaceDefaults(obj.(*corev1.Namespace))
 	var problems field.ErrorList
 	for _, problem := range validation.ValidateNamespaceName(obj.GetName(), false) {
 		problems = append(problems, field.Invalid(metadataPath.Child("name"), obj.GetName(), problem))
@@ -33,6 +22,6 @@ func admitNamespace(obj, _ object, _ string) field.ErrorList {
 // cluster its manifests would have made it, and here nothing tells its name beforehand.
 func (s *Server) assumeInstalled(name string) {
 	if s.table(namespaces).find("", name) == nil && !s.removedNamespaces[name] {
-		_, _ = s.create(address{resource: namespaces}, newNamespace(name, nil)) // One with a bad name stays absent.
+		_, _ = s.create(address{resource: namespaces}, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}) // One with a bad name stays absent.
 	}
 }

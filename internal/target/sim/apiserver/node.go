@@ -23,11 +23,6 @@ func admitNode(obj, previous object, subresource string) field.ErrorList {
 		return nil
 	case old != nil:
 		node.Status = old.Status
-	default:
-		notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
-		if !hasTaint(node.Spec.Taints, notReady) {
-			node.Spec.Taints = append(node.Spec.Taints, notReady)
-		}
 	}
 
 	var problems field.ErrorList
@@ -49,6 +44,13 @@ func admitNode(obj, previous object, subresource string) field.ErrorList {
 		}
 	}
 	return problems
+}
+
+// taintNew is the admission plugin TaintNodesByCondition.
+func taintNew(node *corev1.Node) {
+	if notReady := (corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}); !hasTaint(node.Spec.Taints, notReady) {
+		node.Spec.Taints = append(node.Spec.Taints, notReady)
+	}
 }
 
 func hasTaint(taints []corev1.Taint, want corev1.Taint) bool {

@@ -1,15 +1,13 @@
 package apiserver
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 )
-
-const defaultTolerationSeconds = 300
 
 var (
 	specPath        = field.NewPath("spec")
@@ -23,7 +21,7 @@ func admitPod(obj, previous object, subresource string) field.ErrorList {
 		pod.Spec = old.Spec
 		return nil
 	}
-	setPodDefaults(&pod.Spec)
+	coredefaults.SetObjectDefaults_Pod(pod)
 	problems := validateTolerations(pod.Spec.Tolerations)
 	if old == nil {
 		pod.Generation = 1
@@ -41,20 +39,17 @@ func admitPod(obj, previous object, subresource string) field.ErrorList {
 	return problems
 }
 
-func setPodDefaults(spec *corev1.PodSpec) {
-	spec.RestartPolicy = cmp.Or(spec.RestartPolicy, corev1.RestartPolicyAlways)
-	spec.SchedulerName = cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
-	if spec.TerminationGracePeriodSeconds == nil {
-		spec.TerminationGracePeriodSeconds = new(int64(corev1.DefaultTerminationGracePeriodSeconds))
-	}
-	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+// addDefaultTolerations is the admission plugin DefaultTolerationSeconds, whose own settings are the process's.
+func (s *Server) addDefaultTolerations(spec *corev1.PodSpec) {
+	seconds := [...]int64{s.options.Settings.NotReadySeconds, s.options.Settings.UnreachableSeconds}
+	for i, key := range [...]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		covered := slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
 			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
 		})
 		if !covered {
 			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
 				Key: key, Operator: corev1.TolerationOpExists,
-				Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(defaultTolerationSeconds)),
+				Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(seconds[i]),
 			})
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
@@ -24,7 +23,7 @@ func checkOnARealServer(t *testing.T, exchanges []exchange, options envtest.Opti
 	if testing.Short() {
 		t.Skip("needs a control plane")
 	}
-	target, err := launch.Envtest(t.Context(), assets.Options{Version: apiserver.Version, Progress: os.Stderr}, options)
+	target, err := launch.Envtest(t.Context(), assets.Options{Version: apiserver.Version(), Progress: os.Stderr}, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,10 +34,7 @@ func checkOnARealServer(t *testing.T, exchanges []exchange, options envtest.Opti
 	})
 	for _, e := range exchanges {
 		t.Run(e.name, func(t *testing.T) {
-			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.name}}
-			if _, err := target.Client().CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{}); err != nil {
-				t.Fatal(err)
-			}
+			createNamespace(t, target.Client(), e.name)
 			if options.Stock { // It admits no pod before the namespace has its service account.
 				s := &session{t: t, ctx: t.Context()}
 				s.await(func() bool {

@@ -3,11 +3,9 @@ package apiserver
 import (
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -52,20 +50,14 @@ var (
 		subresources: []string{"status"}, admit: admitNode,
 	}
 	namespaces = &resource{kind: corev1.SchemeGroupVersion.WithKind("Namespace"), plural: "namespaces", admit: admitNamespace}
+	leases     = &resource{kind: coordinationv1.SchemeGroupVersion.WithKind("Lease"), plural: "leases", namespaced: true, needsVersion: true, createdByUpdate: true}
 
-	resources = append([]*resource{
-		pods, nodes, namespaces,
+	resources = slices.Concat([]*resource{
+		pods, nodes, namespaces, leases,
 		{kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), plural: "configmaps", namespaced: true},
 		{kind: corev1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true, createdByUpdate: true},
 		{kind: eventsv1.SchemeGroupVersion.WithKind("Event"), plural: "events", namespaced: true, createdByUpdate: true},
-		{kind: coordinationv1.SchemeGroupVersion.WithKind("Lease"), plural: "leases", namespaced: true, needsVersion: true, createdByUpdate: true},
-		// A controller may look for owners, which no scenario on this server makes, and for budgets.
-		{kind: appsv1.SchemeGroupVersion.WithKind("DaemonSet"), plural: "daemonsets", namespaced: true, readOnly: true},
-		{kind: appsv1.SchemeGroupVersion.WithKind("Deployment"), plural: "deployments", namespaced: true, readOnly: true},
-		{kind: appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), plural: "replicasets", namespaced: true, readOnly: true},
-		{kind: appsv1.SchemeGroupVersion.WithKind("StatefulSet"), plural: "statefulsets", namespaced: true, readOnly: true},
-		{kind: policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), plural: "poddisruptionbudgets", namespaced: true, readOnly: true},
-	}, deviceResources...)
+	}, workloadResources, deviceResources)
 )
 
 func findResource(version schema.GroupVersion, plural string) *resource {

@@ -1,13 +1,15 @@
 // Package apiserver is a Kubernetes API server in memory, small enough to start
 // thousands of times a second and fit to run in a testing/synctest bubble.
 //
-// It serves what an eviction controller uses, and follows the real server
+// It serves what an eviction controller and Kubernetes' own controllers use,
+// and follows the real server
 // wherever the difference could change a verdict. Every other request is
-// refused and reported to [Hooks.Unsupported].
+// refused and reported to [Options.Unsupported].
 package apiserver
 
 import (
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -15,18 +17,35 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
-// Version is the Kubernetes release whose behaviour the server follows.
-const Version = "v1.37.2"
+// Version is the release of Kubernetes that is built into the program, and whose behaviour the server follows.
+var Version = sync.OnceValue(func() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range build.Deps {
+			if module.Path == "k8s.io/kubernetes" && module.Replace != nil {
+				return module.Version + "+checkout"
+			} else if module.Path == "k8s.io/kubernetes" {
+				return module.Version
+			}
+		}
+	}
+	return "v1.37.2" // A test binary does not list its modules.
+})
 
-// Hooks tell the server's owner what happens. Each may be nil.
-type Hooks struct {
-	// PodWritten is called for every stored version of a pod; old is nil for a
-	// new pod, and node if it has none. The server is locked meanwhile, and all three are read-only.
-	PodWritten func(old, pod *corev1.Pod, node *corev1.Node)
-	// Unsupported is called with each request that the server cannot serve.
+// Options configure a server.
+type Options struct {
+	// Settings has the tolerations that admission adds.
+	Settings scenario.Settings
+	// Settle lets all else come to rest before each write of the harness's, as it nearly always does while a real
+	// request travels. Without it, the order of goroutines decides whether a controller sees two writes as one.
+	Settle bool
+	// Unsupported, if set, is called with each request that the server cannot serve.
 	Unsupported func(*UnsupportedError)
 }
 
@@ -43,7 +62,7 @@ func (e *UnsupportedError) Error() string {
 
 // Server holds the objects. Make it inside the bubble that uses it.
 type Server struct {
-	hooks     Hooks
+	options   Options
 	lastWrite atomic.Int64
 
 	mu sync.Mutex
@@ -61,11 +80,11 @@ type Server struct {
 }
 
 // New returns a server that holds nothing but the standard namespaces.
-func New(hooks Hooks) *Server {
-	s := &Server{hooks: hooks, tables: map[*resource]*table{}, refusing: map[string]bool{}}
+func New(options Options) *Server {
+	s := &Server{options: options, tables: map[*resource]*table{}, refusing: map[string]bool{}}
 	s.removedNamespaces, s.owners = map[string]bool{}, map[types.UID]bool{}
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
-		s.AddNamespace(name, nil)
+		s.assumeInstalled(name)
 	}
 	return s
 }
@@ -73,22 +92,7 @@ func New(hooks Hooks) *Server {
 // LastWrite is the time, on the bubble's clock, of the latest write. It may be called from outside the bubble.
 func (s *Server) LastWrite() time.Time { return time.Unix(0, s.lastWrite.Load()) }
 
-// AddNamespace adds a namespace that does not exist yet.
-func (s *Server) AddNamespace(name string, labels map[string]string) {
-	s.add(namespaces, newNamespace(name, labels))
-}
-
-// AddNode adds a node that does not exist yet as it stands, with no admission. The server keeps it.
-func (s *Server) AddNode(node *corev1.Node) { s.add(nodes, node) }
-
-func (s *Server) add(r *resource, obj object) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stampNew(obj)
-	s.put(r, nil, obj)
-}
-
-// RemoveNamespace removes a namespace and all that is in it, whatever their finalizers.
+// RemoveNamespace removes a namespace, all that is in it, and its pods in kube-system, whatever their finalizers.
 func (s *Server) RemoveNamespace(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,20 +104,14 @@ func (s *Server) RemoveNamespace(name string) {
 			delete(t.objects, name)
 		}
 	}
+	for _, v := range s.table(pods).sorted(filter{namespace: metav1.NamespaceSystem, labels: labels.SelectorFromValidatedSet(labels.Set{mark.HomeLabel: name})}) {
+		s.remove(pods, v)
+	}
 	if v := s.table(namespaces).find("", name); v != nil {
 		s.remove(namespaces, v)
 	}
 	delete(s.refusing, name)
 	s.removedNamespaces[name] = true
-}
-
-// RemoveNode removes a node, if it exists, whatever its finalizers.
-func (s *Server) RemoveNode(name string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if v := s.table(nodes).find("", name); v != nil {
-		s.remove(nodes, v)
-	}
 }
 
 // RefuseDeletes starts or stops refusing deletes and evictions of a namespace's
@@ -122,29 +120,6 @@ func (s *Server) RefuseDeletes(namespace string, refuse bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.refusing[namespace] = refuse
-}
-
-// EditPodStatus lets edit change a pod's status, and nothing else, in one write.
-// It is given the pod's node, read-only, or nil if there is none.
-func (s *Server) EditPodStatus(namespace, name string, edit func(*corev1.Pod, *corev1.Node)) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	old, err := s.lookUp(pods, namespace, name)
-	if err != nil {
-		return err
-	}
-	pod := shallowCopy(old.obj).(*corev1.Pod)
-	pod.Status = *pod.Status.DeepCopy()
-	edit(pod, s.nodeOf(pod))
-	s.putIfChanged(pods, old, pod)
-	return nil
-}
-
-func (s *Server) nodeOf(pod *corev1.Pod) *corev1.Node {
-	if v := s.table(nodes).find("", pod.Spec.NodeName); v != nil {
-		return v.obj.(*corev1.Node)
-	}
-	return nil
 }
 
 func (s *Server) stampNew(obj object) {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -95,13 +94,6 @@ func (s *Server) put(r *resource, old *version, obj object) *version {
 	}
 	if r == pods {
 		s.podWrites++
-	}
-	if pod, ok := obj.(*corev1.Pod); ok && s.hooks.PodWritten != nil {
-		var before *corev1.Pod
-		if old != nil {
-			before = old.obj.(*corev1.Pod)
-		}
-		s.hooks.PodWritten(before, pod, s.nodeOf(pod))
 	}
 	return v
 }

@@ -10,12 +10,22 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
 type event struct {
 	kind    watch.EventType
 	version *version
+	// failure is what an event of the kind Error has instead.
+	failure *metav1.Status
+}
+
+func (e event) object() runtime.Object {
+	if e.failure != nil {
+		return e.failure
+	}
+	return e.version.obj
 }
 
 // watcher queues the events of one watch. The server's lock guards it.
@@ -53,7 +63,10 @@ func (s *Server) watch(ctx context.Context, at address, options *metav1.ListOpti
 		}
 	case from == 0:
 	case from < t.forgotten:
-		return nil, apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", from, t.forgotten))
+		// The real server accepts the watch, and ends it with an event.
+		expired := apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", from, t.forgotten)).Status()
+		w.queue, w.ended = []event{{kind: watch.Error, failure: &expired}}, true
+		return w, nil
 	default:
 		next := sort.Search(len(t.changes), func(i int) bool { return t.changes[i].revision > from })
 		for _, c := range t.changes[next:] {
@@ -102,7 +115,7 @@ func (w *watcher) bookmark(annotations map[string]string) {
 }
 
 func (w *watcher) push(kind watch.EventType, v *version) {
-	w.queue = append(w.queue, event{kind, v})
+	w.queue = append(w.queue, event{kind: kind, version: v})
 	w.ready.Signal()
 }
 

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/evictcheck/evictcheck/internal/infra/mark"
 )
 
 // address is what a request is about. A collection has no name.
@@ -39,7 +43,10 @@ func (s *Server) create(at address, obj object) (*version, error) {
 		return nil, apierrors.NewInternalError(errors.New("resourceVersion should not be set on objects to be created"))
 	}
 	if obj.GetName() == "" && obj.GetGenerateName() != "" {
-		obj.SetName(obj.GetGenerateName() + rand.String(5))
+		const longestPrefix = 58
+		for prefix := obj.GetGenerateName(); obj.GetName() == "" || s.table(r).find(at.namespace, obj.GetName()) != nil; {
+			obj.SetName(prefix[:min(len(prefix), longestPrefix)] + rand.String(5))
+		}
 	}
 	obj.SetDeletionTimestamp(nil)
 	obj.SetDeletionGracePeriodSeconds(nil)
@@ -49,7 +56,7 @@ func (s *Server) create(at address, obj object) (*version, error) {
 	for _, problem := range validation.NameIsDNSSubdomain(obj.GetName(), false) {
 		problems = append(problems, field.Invalid(metadataPath.Child("name"), obj.GetName(), problem))
 	}
-	if err := admit(at, obj, nil, problems); err != nil {
+	if err := s.admit(at, obj, nil, problems); err != nil {
 		return nil, err
 	}
 	if s.table(r).find(at.namespace, obj.GetName()) != nil {
@@ -103,7 +110,7 @@ func (s *Server) replace(at address, old *version, obj object) (*version, error)
 	if rv := obj.GetResourceVersion(); rv != "" && rv != old.obj.GetResourceVersion() {
 		return nil, conflict(at, "the object has been modified; please apply your changes to the latest version and try again")
 	}
-	if err := admit(at, obj, old.obj, keepSystemFields(obj, old.obj)); err != nil {
+	if err := s.admit(at, obj, old.obj, keepSystemFields(obj, old.obj)); err != nil {
 		return nil, err
 	}
 	return s.putOrFinish(at.resource, old, obj), nil
@@ -139,7 +146,14 @@ func keepSystemFields(obj, old object) field.ErrorList {
 	return problems
 }
 
-func admit(at address, obj, old object, problems field.ErrorList) error {
+func (s *Server) admit(at address, obj, old object, problems field.ErrorList) error {
+	if pod, ok := obj.(*corev1.Pod); ok && at.subresource == "" {
+		s.addDefaultTolerations(&pod.Spec)
+	}
+	// Simulated nodes register Ready, so they are spared this, as on envtest.
+	if node, ok := obj.(*corev1.Node); ok && old == nil && !metav1.HasLabel(node.ObjectMeta, mark.RunLabel) {
+		taintNew(node)
+	}
 	for key, value := range obj.GetLabels() {
 		if !plainName(key) || !plainValue(value) {
 			problems = append(problems, metavalidation.ValidateLabels(map[string]string{key: value}, metadataPath.Child("labels"))...)

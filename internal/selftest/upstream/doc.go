@@ -1,0 +1,2 @@
+// Package upstream tests Kubernetes' own evictors, unmodified, under the fuzzer.
+package upstream

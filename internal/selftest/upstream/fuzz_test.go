@@ -1,0 +1,58 @@
+package upstream
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/evictcheck/evictcheck/fuzz"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
+)
+
+var profile = flag.String("profile", oracle.ProfileCore, "the profile that TestKubernetes judges by")
+
+func TestKubernetes(t *testing.T) {
+	fuzz.Check(t, kube.TaintEviction, fuzz.Profile(*profile), fuzz.RunFlags("--controller", "kubernetes"))
+}
+
+var deviations = []oracle.Requirement{
+	oracle.TolerationUpdate, oracle.TaintChange, oracle.TimeAdded, oracle.TolerationOrder, oracle.Overflow, oracle.Retry, oracle.PodIdentity,
+}
+
+// findDeviations starts from nothing but a seed.
+func findDeviations(t *testing.T) []virtual.Counterexample {
+	s := &virtual.Search{T: t, Controller: runBehind}
+	for batch := 0; batch < 8 && len(s.Counterexamples()) < len(deviations); batch++ {
+		if !s.Try(generate.Batch(generate.Options{Restarts: true}, 1, batch*virtual.BatchSize, virtual.BatchSize)) {
+			t.Fatal(s.Counterexamples()[0].Fault)
+		}
+	}
+	return s.Counterexamples()
+}
+
+func TestFindsTheDeviations(t *testing.T) {
+	var found []oracle.Requirement
+	for _, c := range findDeviations(t) {
+		found = append(found, c.Requirement)
+		shrunk := c.Scenarios[0]
+		shrunk.Name = string(c.Requirement)
+		text, err := scenario.Marshal(shrunk)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Logf("[%s] %s\n%s", c.Requirement, report.Sentence(c.Findings[0]), text)
+		if len(shrunk.Steps) > 5 || !c.Wide {
+			t.Errorf("%s: want at most 5 steps, with margins for real time", c.Requirement)
+		}
+	}
+	// A checkout may have fixed some.
+	if os.Getenv("K8S_SRC") == "" && !slices.Equal(found, deviations) {
+		t.Errorf("found %v, want %v", found, deviations)
+	}
+}
