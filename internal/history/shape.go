@@ -25,14 +25,14 @@ func (s PodSeen) ownName() string {
 	return s.Name
 }
 
-// protections are read from a pod's first version. A Job's finalizer is its own to remove, as are others' where others may write.
+// protections are read from a pod's first version. The Job controller's finalizer is its own to remove, as are others' where others may write.
 func (b *builder) protections(created PodSeen) oracle.Protections {
 	return oracle.Protections{
 		GracePeriod: created.Spec.TerminationGracePeriodSeconds,
 		SlowToStop:  metav1.HasAnnotation(created.ObjectMeta, mark.SlowToStopAnnotation),
 		Budget:      metav1.HasLabel(created.ObjectMeta, mark.BudgetLabel),
 		Finalizers: slices.DeleteFunc(slices.Clone(created.Finalizers), func(name string) bool {
-			return name == batchv1.JobTrackingFinalizer && metav1.HasLabel(created.ObjectMeta, WorkloadLabel) || b.Info.Shared && !mark.Inert(name)
+			return name == batchv1.JobTrackingFinalizer || b.Info.Shared && !mark.Inert(name)
 		}),
 	}
 }
