@@ -55,7 +55,7 @@ linters:
         targets-apart:
           files: ["**/internal/target/**", "!$test"]
           list-mode: lax
-          allow: [github.com/evictcheck/evictcheck/internal/target/sim/apiserver]
+          allow: [github.com/evictcheck/evictcheck/internal/target/sim/]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/target/, desc: no target imports another}]
         binary:
           files: ["**/cmd/**", "**/internal/**", "!$test"]

@@ -11,8 +11,8 @@ LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist assets conformance lint test test-short test-upstream test-race test-kind test-cluster \
-	images kind-image test-images test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream bench bench-flat bench-scale
+.PHONY: help build dist assets conformance lint test test-short test-plane test-race test-kind test-cluster \
+	images kind-image test-images test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream catalog-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -35,15 +35,19 @@ assets: build ## Install the control plane's programs into the user's cache
 conformance: build ## Judge Kubernetes and the reference controller side by side
 	$(EVICTCHECK) matrix $(K8S_VERSION) $(ARGS)
 
-# One package at a time: several control planes at once would starve each other.
-test: assets ## Run the tests, those on a real control plane included
-	go test -p 1 -timeout 20m ./... $(ARGS)
+# The two halves do not overlap: virtual time takes every core, and would make a real control plane late.
+test: assets test-short ## Run the tests, and play the catalog and a property on a real control plane
+	go test -p 2 -timeout 20m -run '^(TestCatalog|TestReferenceOnEnvtest)$$' ./suites ./fuzz $(ARGS)
 
+# A test binary that holds Kubernetes takes seconds to link, so those that other targets run whole are left out.
 test-short: ## Run the tests that need no control plane
-	go test -short ./... $(ARGS)
+	GOGC=400 go test -short $$(go list ./... | grep -Ev '/(suites|selftest/(upstream|kubelet|pauses|images|manual/suite))') $(ARGS)
 
-test-upstream: assets ## Test against Kubernetes' own controller and kubelet code
-	cd hack/upstream && EVICTCHECK_SEED=1 go test -p 1 -timeout 20m ./... $(ARGS)
+# These mostly wait, so several control planes run side by side. The longest goes first.
+PLANE_TESTS = ./internal/target/cluster $(filter-out ./suites ./internal/target/cluster, \
+	$(sort $(patsubst %/,%,$(dir $(shell grep -rl --include='*_test.go' 'testing.Short()' .)))))
+test-plane: assets ## Run the other tests that need a control plane; needs dbus-daemon
+	go test -p 3 -timeout 20m $(PLANE_TESTS) $(ARGS)
 
 # One core for each package: a bubble's timers share one race context, and Go's runtime crashes if two fire side by side.
 test-race: ## Run the concurrent packages' short tests under the race detector; needs gcc
@@ -79,7 +83,11 @@ fuzz: ## Fuzz the reference in virtual time; SEED and SCENARIOS adjust it
 		go test ./fuzz -run 'TestReference$$' -v -count 1 -timeout 0 $(ARGS)
 
 fuzz-upstream: ## Fuzz Kubernetes' own controller; K8S_SRC=DIR takes it from a checkout
-	hack/fuzz-upstream.sh $(ARGS)
+	hack/with-kubernetes.sh test -v -count 1 -timeout 0 ./internal/selftest/upstream $(ARGS)
+
+catalog-upstream: ## Play the catalog on sim, built from the Kubernetes checkout in K8S_SRC
+	hack/with-kubernetes.sh build -o bin/evictcheck-upstream ./cmd/evictcheck
+	bin/evictcheck-upstream run --target sim $(ARGS)
 
 bench: ## Measure how many scenarios a second virtual time judges
 	go test ./fuzz -run '^$$' -bench Sim -benchtime 5000x -cpu 1,2
@@ -94,7 +102,6 @@ lint: $(LINT) ## Run go vet and golangci-lint
 	go vet ./...
 	go test ./pkg/scenario -run TestNoSwitchForgetsAStep
 	$(LINT) run ./...
-	cd hack/upstream && go vet ./... && ../../$(LINT) run ./...
 
 $(LINT):
 	hack/install-golangci-lint.sh $(LINT_VERSION) $@

@@ -52,6 +52,8 @@ type Options struct {
 	// Zero means DefaultGracePeriod.
 	GracePeriod time.Duration
 	Heartbeats  Heartbeats
+	// Terse leaves out of each status what only the scheduler, node lifecycle or a person would read. Fuzzing is faster for it.
+	Terse bool
 	// Minor is the cluster's release, such as 34, on which it depends how a shutdown leaves pods.
 	Minor uint
 	// Stretch multiplies how late a write may be.
@@ -166,7 +168,9 @@ func (f *Fleet) nodeOf(pod *corev1.Pod) *Node {
 func (f *Fleet) podChanged(pod *corev1.Pod) {
 	if n := f.nodeOf(pod); n != nil {
 		n.notice(pod)
-		f.queue.Add(cache.MetaObjectToName(pod))
+		if record, s, ok := n.recall(pod.UID); ok && record.owes(pod, s) {
+			f.queue.AddAfter(cache.MetaObjectToName(pod), time.Until(record.due))
+		}
 	}
 }
 

@@ -158,6 +158,9 @@ func (n *Node) conditions(s state) []corev1.NodeCondition {
 		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID", Message: "kubelet has sufficient PID available"},
 		ready,
 	}
+	if n.fleet.options.Terse {
+		conditions = conditions[len(conditions)-1:]
+	}
 	for i := range conditions {
 		conditions[i].LastHeartbeatTime, conditions[i].LastTransitionTime = now, n.readyFrom
 	}

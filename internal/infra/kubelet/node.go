@@ -73,7 +73,7 @@ func (f *Fleet) Register(ctx context.Context, template *corev1.Node) (*Node, err
 	}
 	object := template.DeepCopy()
 	metav1.SetMetaDataLabel(&object.ObjectMeta, mark.RunLabel, f.options.RunID)
-	if object.Status.Capacity == nil {
+	if object.Status.Capacity == nil && !f.options.Terse {
 		object.Status.Capacity = maps.Clone(defaultCapacity)
 	}
 	object.Status.Allocatable = object.Status.Capacity

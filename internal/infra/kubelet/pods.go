@@ -54,10 +54,27 @@ func (f *Fleet) sync(key cache.ObjectName) {
 	}
 }
 
+// owes reports whether the pod needs a write, now or later.
+func (r podRecord) owes(pod *corev1.Pod, s state) bool {
+	switch {
+	case r.deleting:
+		// With no grace left, only a finalizer holds it.
+		return pod.DeletionGracePeriodSeconds == nil || *pod.DeletionGracePeriodSeconds != 0
+	case finished(pod):
+		return false
+	case r.fate != admitted:
+		return true
+	case hasOwnStatus(pod) && pod.Status.StartTime != nil:
+		return false
+	}
+	// Node lifecycle may have marked it as not ready while the node was down.
+	return pod.Status.Phase != corev1.PodRunning || !isReady(pod) && s.health == scenario.Ready
+}
+
 // syncPod makes the one write that a pod needs next, if any.
 func (n *Node) syncPod(pod *corev1.Pod) error {
 	record, s, ok := n.recall(pod.UID)
-	if !ok {
+	if !ok || !record.owes(pod, s) {
 		return nil
 	}
 	if wait := time.Until(record.due); wait > 0 {
@@ -67,11 +84,12 @@ func (n *Node) syncPod(pod *corev1.Pod) error {
 	ctx, cancel := context.WithTimeout(n.fleet.ctx, requestTimeout)
 	defer cancel()
 	var err error
-	switch {
-	case record.deleting:
+	if record.deleting {
 		err = n.remove(ctx, pod)
-	case !finished(pod):
-		err = n.writePodStatus(ctx, pod.DeepCopy(), record, s)
+	} else {
+		changed := *pod
+		changed.Status = *pod.Status.DeepCopy()
+		err = n.writePodStatus(ctx, &changed, record, s)
 	}
 	// A conflict means that a newer version is on its way, and will be synced in turn.
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
@@ -81,9 +99,6 @@ func (n *Node) syncPod(pod *corev1.Pod) error {
 }
 
 func (n *Node) remove(ctx context.Context, pod *corev1.Pod) error {
-	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
-		return nil // Only a finalizer holds it now.
-	}
 	// A real kubelet reports any pod's end first. Only one that a finalizer holds is seen so for long, and a Job waits for it.
 	if len(pod.Finalizers) > 0 && !finished(pod) {
 		ended := pod.DeepCopy()
@@ -107,6 +122,9 @@ func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRe
 		if tolerates(pod, node.Spec.Taints) {
 			record.fate = n.pardon(pod.UID)
 		}
+		if !record.owes(pod, s) {
+			return nil
+		}
 	}
 	timed := true
 	switch {
@@ -116,17 +134,16 @@ func (n *Node) writePodStatus(ctx context.Context, pod *corev1.Pod, record podRe
 		setRejected(pod, "NodeShutdown", "Pod was rejected as the node is shutting down.")
 	case record.fate == terminated:
 		setTerminated(pod, record.exitsCleanly)
-	case hasOwnStatus(pod) && pod.Status.StartTime != nil:
-		return nil
+	case pod.Status.Phase != corev1.PodRunning && n.fleet.options.Terse && !hasOwnStatus(pod):
+		setPhase(pod, corev1.PodRunning)
+		setCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
+		setCondition(pod, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
 	case pod.Status.Phase != corev1.PodRunning:
 		setRunning(pod)
 		applyOwnStatus(pod)
-	case !isReady(pod) && s.health == scenario.Ready:
-		// Node lifecycle marked it while the node was down.
+	default:
 		setRunning(pod)
 		timed = false
-	default:
-		return nil
 	}
 	// The pod's UID and resourceVersion guard the write, so nothing that others wrote is lost.
 	if _, err := core.Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {

@@ -22,14 +22,14 @@ const image = "registry.k8s.io/pause:3.10"
 
 const serviceAccountTimeout = time.Minute
 
-// Shape implements target.Sandbox. Its plain pods meet the restricted Pod Security level.
+// Shape implements target.Sandbox. Unless the cluster is bare, its plain pods meet the restricted Pod Security level.
 func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	options := s.factory.options
 	s.factory.label(meta)
 	if spec == nil {
 		s.firstWorkload.CompareAndSwap(nil, new(time.Now()))
 	} else {
-		fillIn(spec)
+		fillIn(spec, !options.Bare)
 		if options.Fleet != nil {
 			kubelet.MarkIfSlowToStop(meta, spec)
 		}
@@ -47,20 +47,23 @@ func (s *Sandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 }
 
 // fillIn gives a pod what its scenario has not.
-func fillIn(spec *corev1.PodSpec) {
+func fillIn(spec *corev1.PodSpec, restricted bool) {
 	if len(spec.Containers) == 0 {
-		spec.Containers = []corev1.Container{{
-			Name: kubelet.PauseContainer,
-			SecurityContext: &corev1.SecurityContext{
+		spec.Containers = []corev1.Container{{Name: kubelet.PauseContainer}}
+		if restricted {
+			spec.Containers[0].SecurityContext = &corev1.SecurityContext{
 				AllowPrivilegeEscalation: new(false),
 				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			},
-		}}
+			}
+		}
 	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			containers[i].Image = cmp.Or(containers[i].Image, image)
 		}
+	}
+	if !restricted {
+		return
 	}
 	spec.SecurityContext = cmp.Or(spec.SecurityContext, &corev1.PodSecurityContext{
 		RunAsNonRoot:   new(true),

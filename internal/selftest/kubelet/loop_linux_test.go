@@ -42,6 +42,7 @@ func playOnBoth(t *testing.T, options envtest.Options) map[string]oracle.Result 
 	all, err := catalog.Builtin()
 	check(t, err)
 	loop := all[slices.IndexFunc(all, func(s scenario.Scenario) bool { return s.Name == "shutdown-loop" })]
+	loop.Settings = nil // A real kubelet needs a longer grace period than the quick one.
 	strict, err := oracle.NewWaivers("strict", nil, nil)
 	check(t, err)
 	player, err := conformance.Start(t.Context(), plane, conformance.Options{})

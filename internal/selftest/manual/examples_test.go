@@ -37,6 +37,10 @@ func embedReference(ctx context.Context, cfg *rest.Config) error {
 	return err
 }
 
+func TestCatalog(t *testing.T) {
+	fuzz.Catalog(t, reference.Run, fuzz.Profile("strict"))
+}
+
 func TestEmbeddedReference(t *testing.T) {
 	http.DefaultServeMux = http.NewServeMux() // A path can be registered only once.
 	// The example runs until the controller first asks the server for something.

@@ -115,18 +115,18 @@ func TestWorkloadsAreReplaced(t *testing.T) {
 
 func TestSettingsReachTheControlPlane(t *testing.T) {
 	for _, c := range []struct {
-		scenario, setting, value string
-		from, to                 time.Duration
+		scenario, pod, setting, value string
+		from, to                      time.Duration
 	}{
-		{"most-nodes-fail", "unhealthy-zone-threshold", "0.8", 7 * time.Second, 32 * time.Second},
-		{"most-nodes-fail", "large-cluster-size-threshold", "3", 7 * time.Second, 320 * time.Second},
-		{"outage-shorter-than-it-looks", scenario.UnreachableSetting, "10", 80 * time.Second, 100 * time.Second},
-		{"job-on-a-dead-node", "node-monitor-grace-period", "20s", 18 * time.Second, 38 * time.Second},
+		{"most-nodes-fail", "web", "unhealthy-zone-threshold", "0.8", 7 * time.Second, 32 * time.Second},
+		{"most-nodes-fail", "web", "large-cluster-size-threshold", "3", 7 * time.Second, 320 * time.Second},
+		{"outage-shorter-than-it-looks", "db", scenario.UnreachableSetting, "10", 80 * time.Second, 100 * time.Second},
+		{"job-on-a-dead-node", "train", "node-monitor-grace-period", "20s", 18 * time.Second, 38 * time.Second},
 	} {
 		s := load(t, "testdata/"+c.scenario+".yaml").Under([]scenario.Setting{{Name: c.setting, Value: c.value}})
 		s.Until = max(s.Until, c.to)
 		result := play(t, launch.Kubernetes, s)[0]
-		if at := evictedAt(result, result.Pods[0].Name); at < c.from || at > c.to {
+		if at := evictedAt(result, c.pod); at < c.from || at > c.to {
 			t.Errorf("with %s=%s the pod went at %s, want %s to %s", c.setting, c.value, at, c.from, c.to)
 		}
 	}

@@ -20,8 +20,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 func takesMinutes(t *testing.T) {
@@ -39,6 +41,25 @@ func tally(r *report.Report) map[oracle.Verdict]int {
 		counts[result.Verdict]++
 	}
 	return counts
+}
+
+// A full cluster's controllers write to the same objects as the harness, which envtest's few do not show.
+// Failed nodes are left to make test-cluster, since a stock cluster takes minutes over them.
+func TestTheCatalogBesideEveryController(t *testing.T) {
+	t.Parallel()
+	l, dir := startLive(t, true), reportDir(t, "catalog")
+	scenarios, err := catalog.Builtin()
+	must(t, err)
+	args := []string{"run", "--kubeconfig", l.kubeconfig, "--report-dir", dir}
+	for _, s := range slices.DeleteFunc(scenarios, scenario.Scenario.FailsNodes) {
+		args = append(args, s.Name)
+	}
+	evictcheck(t, args...).ends(0)
+	for _, result := range readReport(t, dir).Scenarios {
+		if result.Name == "device-shared-claim" && result.Verdict == oracle.Skipped && os.Getenv("K8S_VERSION") == "" {
+			t.Errorf("devices were not played: %s", result.Reason)
+		}
+	}
 }
 
 func TestCatalogGivesEnvtestsVerdicts(t *testing.T) {

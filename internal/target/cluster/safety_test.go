@@ -71,6 +71,7 @@ func scenarioFile(t *testing.T, text string) string {
 }
 
 func TestOnALiveCluster(t *testing.T) {
+	t.Parallel()
 	l := startLive(t, false)
 	if version.MustParseGeneric(l.Info().KubernetesVersion).Minor() < refusal.PolicyMinor {
 		t.Skip("needs admission policies")

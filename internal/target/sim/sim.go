@@ -119,7 +119,7 @@ func (t *Target) Start(ctx context.Context) (err error) {
 	parts := t.options.Parts
 	t.subject.launch()
 	fleet := kubelet.Options{RunID: runID, Minor: target.MinorOf(t.info.KubernetesVersion), Stretch: t.options.Stretch, GracePeriod: t.info.NodeGracePeriod}
-	if !parts.Has(kube.NodeLifecycle) {
+	if fleet.Terse = parts == 0; !parts.Has(kube.NodeLifecycle) {
 		fleet.Heartbeats = kubelet.NoHeartbeats
 	}
 	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {

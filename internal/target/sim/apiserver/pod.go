@@ -21,7 +21,9 @@ func admitPod(obj, previous object, subresource string) field.ErrorList {
 		pod.Spec = old.Spec
 		return nil
 	}
-	coredefaults.SetObjectDefaults_Pod(pod)
+	// A container's own defaults bear on nothing here, and every watcher would pay to decode them.
+	coredefaults.SetDefaults_Pod(pod)
+	coredefaults.SetDefaults_PodSpec(&pod.Spec)
 	problems := validateTolerations(pod.Spec.Tolerations)
 	if old == nil {
 		pod.Generation = 1

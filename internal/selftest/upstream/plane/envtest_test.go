@@ -1,4 +1,4 @@
-package upstream
+package plane
 
 import (
 	"flag"
@@ -26,7 +26,7 @@ var (
 func TestSimAgreesWithEnvtest(t *testing.T) {
 	bench := agreement.Start(t, kube.Evictors, launch.SimVersion(), envtest.Options{})
 	bench.Devices = true
-	found, err := catalog.Load([]string{"testdata/found"}, nil, nil)
+	found, err := catalog.Load([]string{"../../../../hack/upstream/found"}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
