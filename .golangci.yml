@@ -35,6 +35,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/evictcheck/evictcheck/internal/reference
+            - github.com/evictcheck/evictcheck/internal/infra/kubeconfig
             - github.com/evictcheck/evictcheck/internal/infra/sleep
             - github.com/evictcheck/evictcheck/internal/text
           deny:

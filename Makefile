@@ -6,6 +6,7 @@ export K8S_VERSION
 export CGO_ENABLED ?= 0
 
 EVICTCHECK := bin/evictcheck
+CONTROLLER := bin/evictcheck-controller
 RELEASE := $(if $(K8S_VERSION),--kubernetes-version $(K8S_VERSION))
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
@@ -17,8 +18,8 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-build: ## Build bin/evictcheck
-	go build -o $(EVICTCHECK) ./cmd/evictcheck
+build: ## Build bin/evictcheck, and the controller alone for its image
+	go build -o bin/ ./cmd/...
 
 dist: ## Build release archives into dist/; PLATFORMS picks which
 	hack/dist.sh $(PLATFORMS)
@@ -70,13 +71,13 @@ test-pauses: assets ## Pause each part of the control plane in mid-run, and chec
 test-deployed: build ## Judge the controller as a process, with only its shipped RBAC
 	go build -o bin/scale ./hack/scale
 	$(EVICTCHECK) run $(RELEASE) --profile strict --extender-url http://127.0.0.1:10290 --replaces taint-eviction,device-taint-eviction \
-		--controller-cmd 'bin/scale deployed $(EVICTCHECK) controller --devices --leader-elect --leader-elect-lease-duration 4s' $(ARGS)
+		--controller-cmd 'bin/scale deployed $(CONTROLLER) controller --devices --leader-elect --leader-elect-lease-duration 4s' $(ARGS)
 
 test-failover: build ## Kill the controller's leader again and again under 1,000 countdowns
-	go run ./hack/scale failover -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)
+	go run ./hack/scale failover -evictcheck $(CONTROLLER) $(RELEASE) $(ARGS)
 
 test-soak: build ## Run two replicas of the controller for ten minutes on a rough link
-	go run ./hack/scale soak -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)
+	go run ./hack/scale soak -evictcheck $(CONTROLLER) $(RELEASE) $(ARGS)
 
 fuzz: ## Fuzz the reference in virtual time; SEED and SCENARIOS adjust it
 	EVICTCHECK_SEED=$${SEED:-$$(date +%s)} EVICTCHECK_SCENARIOS=$${SCENARIOS:-20000} \
@@ -96,7 +97,7 @@ bench-flat: ## Measure the controller's cost per event, up to 150,000 pods
 	EVICTCHECK_BENCH=1 go test ./internal/reference/evictor -run TestCostPerEvent -count 1 -v
 
 bench-scale: build ## Measure the controller beside Kubernetes' own
-	go run ./hack/scale bench -evictcheck $(EVICTCHECK) $(RELEASE) $(ARGS)
+	go run ./hack/scale bench -evictcheck $(CONTROLLER) $(RELEASE) $(ARGS)
 
 lint: $(LINT) ## Run go vet and golangci-lint
 	go vet ./...

@@ -7,13 +7,12 @@ tag=${1:-dev}
 context=$(mktemp -d)
 trap 'rm -rf "$context"' EXIT
 
-CGO_ENABLED=0 GOOS=linux go build -o "$context/evictcheck" ./cmd/evictcheck
-chmod 755 "$context/evictcheck"
-
 build() {
+	CGO_ENABLED=0 GOOS=linux go build -o "$context/evictcheck" "$3"
+	chmod 755 "$context/evictcheck"
 	sed -n '/^FROM scratch/,$p' "$1" | sed 's|--from=build /||' >"$context/Dockerfile"
 	"${ENGINE:-docker}" build --quiet --tag "$2:$tag" "$context" >/dev/null
 	echo "built $2:$tag"
 }
-build reference/deploy/Dockerfile evictcheck-controller
-build sonobuoy/Dockerfile evictcheck-sonobuoy
+build reference/deploy/Dockerfile evictcheck-controller ./cmd/evictcheck-controller
+build sonobuoy/Dockerfile evictcheck-sonobuoy ./cmd/evictcheck

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/infra/kubeconfig"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -68,7 +69,7 @@ func completeSelection(*cobra.Command, []string, string) ([]string, cobra.ShellC
 }
 
 func (f *kubeconfigFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	kubeconfig, err := loadingRules(f.path).Load()
+	kubeconfig, err := kubeconfig.Rules(f.path).Load()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

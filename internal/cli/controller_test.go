@@ -18,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulerv1 "k8s.io/kube-scheduler/config/v1"
 	"sigs.k8s.io/yaml"
+
+	controller "github.com/evictcheck/evictcheck/internal/reference/command"
 )
 
 // forbiddingKubeconfig names a server that refuses everything.
@@ -33,7 +35,7 @@ func forbiddingKubeconfig(t *testing.T) string {
 }
 
 func runController(ctx context.Context, log io.Writer, args ...string) error {
-	command := newControllerCommand(Streams{Err: log})
+	command := controller.New(log, badInput)
 	command.SilenceErrors, command.SilenceUsage = true, true
 	command.SetArgs(append([]string{"--guard-address=127.0.0.1:0", "--status-address=127.0.0.1:0"}, args...))
 	return command.ExecuteContext(ctx)
@@ -143,7 +145,7 @@ func TestControllerManifestsMatchItsFlags(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 	}
-	container, command := daemonSet.Spec.Template.Spec.Containers[0], newControllerCommand(Streams{})
+	container, command := daemonSet.Spec.Template.Spec.Containers[0], controller.New(nil, badInput)
 	if err := command.ParseFlags(container.Args[1:]); err != nil || container.Args[0] != command.Name() {
 		t.Fatalf("arguments %q: %v", container.Args, err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictcheck/evictcheck/internal/infra/version"
+	controller "github.com/evictcheck/evictcheck/internal/reference/command"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/internal/text/redact"
 )
@@ -135,7 +136,7 @@ Exit status: 0 nothing failed, 1 a scenario failed, 2 bad usage or input,
 		newJudgeCommand(streams),
 		newMatrixCommand(streams),
 		newAuditCommand(streams),
-		newControllerCommand(streams.unredacted()),
+		controller.New(streams.unredacted().Err, badInput),
 		newSonobuoyCommand(streams),
 		newAssetsCommand(streams),
 		newCleanupCommand(streams),

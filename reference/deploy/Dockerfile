@@ -4,7 +4,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /evictcheck ./cmd/evictcheck
+RUN CGO_ENABLED=0 go build -trimpath -o /evictcheck ./cmd/evictcheck-controller
 
 # The service account brings the API server's certificate, so the binary needs nothing else.
 FROM scratch

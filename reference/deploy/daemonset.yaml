@@ -36,8 +36,6 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
-      volumes:
-        - {name: tmp, emptyDir: {sizeLimit: 1Mi}}
       containers:
         - name: controller
           image: evictcheck
@@ -55,9 +53,6 @@ spec:
           resources:
             requests: {cpu: 50m, memory: 128Mi}
             limits: {memory: 1Gi}
-          # A library in the binary makes a folder at start, and panics if it cannot.
-          volumeMounts:
-            - {name: tmp, mountPath: /tmp}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

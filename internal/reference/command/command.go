@@ -1,4 +1,5 @@
-package cli
+// Package command is the command line of the deployed controller.
+package command
 
 import (
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/evictcheck/evictcheck/internal/infra/kubeconfig"
 	"github.com/evictcheck/evictcheck/internal/reference/daemon"
 	"github.com/evictcheck/evictcheck/internal/reference/evictor"
 	"github.com/evictcheck/evictcheck/reference"
@@ -34,8 +36,9 @@ type controllerFlags struct {
 	verbose                     bool
 }
 
-func newControllerCommand(streams Streams) *cobra.Command {
-	f := controllerFlags{logFormat: "json"}
+// New returns the command "controller". It passes an error that is the user's to mend through badInput.
+func New(log io.Writer, badInput func(error) error) *cobra.Command {
+	var f controllerFlags
 	command := &cobra.Command{
 		Use:   "controller",
 		Short: "Run the reference eviction controller and shutdown guard",
@@ -50,7 +53,7 @@ and never from ~/.kube/config unless one of those names it.`,
   evictcheck controller --leader-elect`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			options, err := f.options(streams.Err)
+			options, err := f.options(log)
 			if err != nil {
 				return badInput(err)
 			}
@@ -74,7 +77,8 @@ and never from ~/.kube/config unless one of those names it.`,
 	flags.StringVar(&f.guardAddress, "guard-address", "127.0.0.1:10290", "`host:port` of the shutdown guard; empty turns it off")
 	flags.StringVar(&f.statusAddress, "status-address", "127.0.0.1:10291", "`host:port` of /healthz, /readyz and /metrics; empty turns them off")
 	flags.BoolVar(&f.verbose, "verbose", false, "also log evictions that wait for the cache to catch up")
-	addChoice(command, &f.logFormat, "log-format", "format of the log, on standard error", "json", "text")
+	flags.StringVar(&f.logFormat, "log-format", "json", "format of the log, on standard error: `json|text`")
+	_ = command.RegisterFlagCompletionFunc("log-format", cobra.FixedCompletions([]string{"json", "text"}, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	return command
 }
 
@@ -102,6 +106,7 @@ func (f *controllerFlags) validate() error {
 		}
 	}
 	require(f.qps > 0 && !math.IsInf(float64(f.qps), 0), "--kube-api-qps is %g; it must be a number above 0", f.qps)
+	require(f.logFormat == "json" || f.logFormat == "text", "--log-format is %q; use json or text", f.logFormat)
 	require(f.burst > 0, "--kube-api-burst is %d; it must be 1 or more", f.burst)
 	// A Lease stores whole seconds, and a rounded one would let two replicas disagree.
 	require(f.lease.Duration >= 2*time.Second && f.lease.Duration <= time.Hour && f.lease.Duration%time.Second == 0,
@@ -135,7 +140,7 @@ func (f *controllerFlags) restConfig() (*rest.Config, error) {
 		}
 		return config, err
 	}
-	rules := loadingRules(f.kubeconfig)
+	rules := kubeconfig.Rules(f.kubeconfig)
 	loaded, err := rules.Load()
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
@@ -148,13 +153,6 @@ func (f *controllerFlags) restConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("kubeconfig %q: %w", rules.GetLoadingPrecedence(), err)
 	}
 	return config, nil
-}
-
-// loadingRules find a kubeconfig as kubectl does, without moving files or logging.
-func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = path, nil, false
-	return rules
 }
 
 func (f *controllerFlags) logger(w io.Writer) *slog.Logger {
