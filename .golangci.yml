@@ -22,7 +22,7 @@ linters:
     depguard:
       rules:
         oracle:
-          files: ["**/pkg/oracle/**", "**/pkg/scenario/**"]
+          files: ["**/pkg/oracle/**", "**/internal/{judge,rule,scenario}/**"]
           deny:
             - pkg: github.com/evictcheck/evictcheck/reference
               desc: one bug must not hide in both the oracle and the reference

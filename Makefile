@@ -44,11 +44,11 @@ test: assets test-short ## Run the tests, and play the catalog and a property on
 test-short: ## Run the tests that need no control plane
 	GOGC=400 go test -short $$(go list ./... | grep -Ev '/(suites|selftest/(upstream|kubelet|pauses|images|manual/suite))') $(ARGS)
 
-# These mostly wait, so several control planes run side by side. The longest goes first.
+# These mostly wait, so two control planes run side by side. The longest goes first.
 PLANE_TESTS = ./internal/target/cluster $(filter-out ./suites ./internal/target/cluster, \
 	$(sort $(patsubst %/,%,$(dir $(shell grep -rl --include='*_test.go' 'testing.Short()' .)))))
 test-plane: assets ## Run the other tests that need a control plane; needs dbus-daemon
-	go test -p 3 -timeout 20m $(PLANE_TESTS) $(ARGS)
+	go test -p 2 -timeout 20m $(PLANE_TESTS) $(ARGS)
 
 # One core for each package: a bubble's timers share one race context, and Go's runtime crashes if two fire side by side.
 test-race: ## Run the concurrent packages' short tests under the race detector; needs gcc
@@ -101,7 +101,7 @@ bench-scale: build ## Measure the controller beside Kubernetes' own
 
 lint: $(LINT) ## Run go vet and golangci-lint
 	go vet ./...
-	go test ./pkg/scenario -run TestNoSwitchForgetsAStep
+	go test ./internal/scenario -run TestNoSwitchForgetsAStep
 	$(LINT) run ./...
 
 $(LINT):

@@ -8,8 +8,8 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -39,7 +39,7 @@ func benchmarkSim(b *testing.B, source virtual.Source, size int) {
 	s := &virtual.Search{T: new(testing.T), Controller: reference.Run, Bubbles: runtime.GOMAXPROCS(0)}
 	b.ReportAllocs()
 	s.TryAll(source, b.N, size)
-	if passed := s.Tally.Verdicts[oracle.Pass]; passed != b.N {
+	if passed := s.Tally.Verdicts[judge.Pass]; passed != b.N {
 		b.Fatalf("%d of %d scenarios passed", passed, b.N)
 	}
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "scenarios/s")

@@ -10,9 +10,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Catalog plays the whole built-in catalog, or the [Files] given, with a subtest for each scenario. Each gets
@@ -30,7 +31,7 @@ func Catalog(t *testing.T, controller Controller, options ...Option) {
 		t.Fatalf("fuzz.Catalog: %s", plain.Lines(err.Error()))
 	}
 	if c.guard == nil && !slices.Contains(c.require, oracle.ShutdownLoop) {
-		c.waivers, _ = oracle.NewWaivers(c.profile, append(c.waive, oracle.ShutdownLoop), c.require) // newConfig has checked the rest.
+		c.waivers, _ = judge.NewWaivers(c.profile, append(c.waive, oracle.ShutdownLoop), c.require) // newConfig has checked the rest.
 	}
 	run := launch.OnSimWith(controller, bubble.Options{Devices: c.devices, Guard: c.guard, HangTimeout: c.hangTimeout})
 	for _, s := range scenarios {
@@ -42,9 +43,9 @@ func Catalog(t *testing.T, controller Controller, options ...Option) {
 			result := results.Scenarios[0]
 			story := plain.Lines(strings.Join(append([]string{string(result.Verdict)}, result.Story()...), "\n"))
 			switch result.Verdict {
-			case oracle.Pass, oracle.Waived:
+			case judge.Pass, judge.Waived:
 				t.Log(story)
-			case oracle.Skipped:
+			case judge.Skipped:
 				t.Skip(story)
 			default:
 				t.Error(story + "\n" + plain.Lines(result.Log))

@@ -10,9 +10,9 @@ import (
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/selftest/agreement"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -45,7 +45,7 @@ func TestReferenceOnEnvtest(t *testing.T) {
 		}
 		evicted, kept := 0, 0
 		for _, pair := range pairs {
-			if pair.Sim.Verdict != oracle.Pass || pair.Real.Verdict != oracle.Pass {
+			if pair.Sim.Verdict != judge.Pass || pair.Real.Verdict != judge.Pass {
 				rt.Errorf("%s", pair)
 			}
 			// The pods' fates are checked too, so that an oracle that passes everything is not enough.

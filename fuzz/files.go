@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // savedBatches returns what to play before anything is generated: each saved

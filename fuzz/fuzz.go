@@ -40,7 +40,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Controller runs an eviction controller against cfg until ctx is done, and

@@ -15,6 +15,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -81,7 +82,7 @@ type config struct {
 
 	profile        string
 	waive, require []oracle.Requirement
-	waivers        oracle.Waivers
+	waivers        judge.Waivers
 
 	seed                 uint64
 	scenarios, batchSize int
@@ -125,7 +126,7 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 		c.batchSize, c.bubbles = 1, 1
 	}
 	var err error
-	c.waivers, err = oracle.NewWaivers(c.profile, c.waive, c.require)
+	c.waivers, err = judge.NewWaivers(c.profile, c.waive, c.require)
 	return c, errors.Join(append(problems, err)...)
 }
 

@@ -14,12 +14,12 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Options says what to judge, and how. The zero value judges Kubernetes' own

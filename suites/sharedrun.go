@@ -12,9 +12,10 @@ import (
 	"github.com/onsi/ginkgo/v2"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // sharedRun plays a container's scenarios once, for all its specs.
@@ -65,7 +66,7 @@ func selected(s scenario.Scenario) bool {
 
 func (r *sharedRun) play(ctx context.Context, scenarios []scenario.Scenario) error {
 	profile := cmp.Or(r.options.Profile, oracle.ProfileCore)
-	waivers, err := oracle.NewWaivers(profile, r.options.Waive, r.options.Require)
+	waivers, err := judge.NewWaivers(profile, r.options.Waive, r.options.Require)
 	if err != nil {
 		return err
 	}

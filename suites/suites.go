@@ -22,10 +22,11 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Describe declares a container with a spec for each scenario. A spec passes if
@@ -57,12 +58,12 @@ func Describe(text string, options Options) bool {
 func expectNoFailure(result report.Result) {
 	story := plain.Lines(strings.Join(result.Story(), "\n"))
 	switch result.Verdict {
-	case oracle.Skipped:
+	case judge.Skipped:
 		ginkgo.Skip(story)
-	case oracle.Waived:
+	case judge.Waived:
 		ginkgo.AddReportEntry("waived", story)
 	}
-	gomega.Expect(result.Verdict).To(gomega.BeElementOf(oracle.Pass, oracle.Waived), "%s", story)
+	gomega.Expect(result.Verdict).To(gomega.BeElementOf(judge.Pass, judge.Waived), "%s", story)
 }
 
 func labelsOf(s scenario.Scenario) ginkgo.Labels {

@@ -17,6 +17,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -34,7 +35,7 @@ func TestCatalog(t *testing.T) {
 	}
 	onKind := os.Getenv("EVICTCHECK_TARGET") == "kind"
 	if subject := os.Getenv(subjectVariable); subject != "" {
-		judge(t, subject, suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: onKind, Devices: true})
+		judgeSubject(t, subject, suites.Options{KubernetesVersion: os.Getenv("K8S_VERSION"), Kind: onKind, Devices: true})
 		return
 	}
 	for _, subject := range []string{launch.Kubernetes, launch.Reference} {
@@ -52,7 +53,7 @@ func TestCatalog(t *testing.T) {
 	}
 }
 
-func judge(t *testing.T, subject string, options suites.Options) {
+func judgeSubject(t *testing.T, subject string, options suites.Options) {
 	if subject == launch.Reference {
 		options.Reference, options.Profile = true, oracle.ProfileStrict
 	}
@@ -153,7 +154,7 @@ func checkAllWerePlayed(t *testing.T, saved *report.Report, specs []string) {
 		i := slices.IndexFunc(saved.Scenarios, func(r report.Result) bool { return r.Name == name })
 		if i < 0 {
 			t.Errorf("%s is not in the report", name)
-		} else if result := saved.Scenarios[i]; result.Verdict == oracle.Skipped && !mayLackSteps &&
+		} else if result := saved.Scenarios[i]; result.Verdict == judge.Skipped && !mayLackSteps &&
 			(!lacksDevices || !strings.HasPrefix(name, "device-")) {
 			t.Errorf("%s was skipped: %s", name, result.Reason)
 		}
@@ -196,7 +197,7 @@ func checkKnownDeviations(t *testing.T, saved *report.Report) {
 	}
 	for _, result := range saved.Scenarios {
 		known, listed := knownDeviations[result.Name]
-		if !listed || result.Verdict == oracle.Skipped {
+		if !listed || result.Verdict == judge.Skipped {
 			continue
 		}
 		if !slices.Equal(result.Broke(), []oracle.Requirement{known.requirement}) {

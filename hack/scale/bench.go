@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/infra/process"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -126,7 +127,7 @@ func compare(ctx context.Context, s setup, size size, pause time.Duration) (comp
 // measure has the subject empty nodes from firstNode on: one that was tainted
 // before it started, then a burst, then nodes whose pods' deadlines are spread out.
 func (c *cluster) measure(ctx context.Context, s subject, size size, firstNode, qps int) (m measurement, err error) {
-	waivers, err := oracle.NewWaivers(s.profile, nil, nil)
+	waivers, err := judge.NewWaivers(s.profile, nil, nil)
 	if err != nil {
 		return m, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // trial is how the oracle is to judge some nodes.
@@ -16,7 +16,7 @@ type trial struct {
 	nodes   []string
 	slack   time.Duration
 	outages []span
-	waivers oracle.Waivers
+	waivers judge.Waivers
 }
 
 // judgement sums up the oracle's verdicts.
@@ -38,7 +38,7 @@ func (r *record) judge(j *judgement, t trial) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, name := range t.nodes {
-		result := oracle.Judge(r.history(name, t), t.waivers)
+		result := judge.Judge(r.history(name, t), t.waivers)
 		for _, outcome := range result.Pods {
 			j.pods++
 			if outcome.EvictedAt != nil {
@@ -50,24 +50,24 @@ func (r *record) judge(j *judgement, t trial) {
 				j.faults = append(j.faults, fmt.Sprintf("%s: %s [%s]", f.Pod, f.Message, f.Requirement))
 			}
 		}
-		if result.Verdict == oracle.Inconclusive {
+		if result.Verdict == judge.Inconclusive {
 			j.faults = append(j.faults, name+" is inconclusive: "+result.Reason)
 		}
 	}
 }
 
-func (r *record) history(name string, t trial) oracle.History {
+func (r *record) history(name string, t trial) judge.History {
 	n := r.nodes[name]
 	start := n.latest.CreationTimestamp.Time
-	interval := func(s span) oracle.Interval { return oracle.Interval{From: s.from.Sub(start), To: s.to.Sub(start)} }
-	h := oracle.History{
+	interval := func(s span) judge.Interval { return judge.Interval{From: s.from.Sub(start), To: s.to.Sub(start)} }
+	h := judge.History{
 		Until: time.Since(start), End: time.Since(start),
-		Conditions: oracle.Conditions{Slack: t.slack, DisruptionCondition: true},
-		Nodes:      []oracle.Node{{Name: name}},
+		Conditions: judge.Conditions{Slack: t.slack, DisruptionCondition: true},
+		Nodes:      []judge.Node{{Name: name}},
 	}
 	for _, outage := range t.outages {
 		at := interval(outage)
-		h.Outages = append(h.Outages, oracle.Outage{Killed: at.From, Started: at.From, Ready: at.To})
+		h.Outages = append(h.Outages, judge.Outage{Killed: at.From, Started: at.From, Ready: at.To})
 	}
 
 	var previous span
@@ -77,9 +77,9 @@ func (r *record) history(name string, t trial) oracle.History {
 			at = span{previous.from, v.seen}
 		}
 		previous = at
-		version := oracle.NodeVersion{At: interval(at), Actor: oracle.Actor{ByStep: byStep}}
+		version := judge.NodeVersion{At: interval(at), Actor: judge.Actor{ByStep: byStep}}
 		for _, taint := range v.taints {
-			shown := oracle.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+			shown := judge.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
 			if taint.TimeAdded != nil {
 				shown.TimeAdded = new(taint.TimeAdded.Sub(start))
 			}
@@ -90,12 +90,12 @@ func (r *record) history(name string, t trial) oracle.History {
 
 	for _, label := range slices.Sorted(maps.Keys(n.pods)) {
 		p := n.pods[label]
-		version := oracle.PodVersion{
-			At: interval(span{p.created, p.created.Add(time.Second)}), Actor: oracle.Actor{ByStep: true},
+		version := judge.PodVersion{
+			At: interval(span{p.created, p.created.Add(time.Second)}), Actor: judge.Actor{ByStep: true},
 			Node: name, Tolerations: p.tolerations, Phase: corev1.PodRunning,
 		}
 		// Admission appends its tolerations to the one that was asked for.
-		pod := oracle.Pod{Label: p.name, Name: p.name, Requested: p.tolerations[:1], Versions: []oracle.PodVersion{version}}
+		pod := judge.Pod{Label: p.name, Name: p.name, Requested: p.tolerations[:1], Versions: []judge.PodVersion{version}}
 		if p.evicted != nil {
 			version.At, version.ByStep, version.Deleting, version.DisruptionTarget = interval(*p.evicted), false, true, p.marked
 			pod.Versions = append(pod.Versions, version)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // A round taints three nodes, whose pods fall due one a second. A fault begins a little later, and under it one taint

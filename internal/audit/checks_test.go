@@ -10,7 +10,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/fixtures"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 func scenariosOf(r Report) []string {

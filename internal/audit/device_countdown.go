@@ -9,7 +9,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/audit/manifest"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/rule"
 )
 
 // devices is the claims, slices and rules that were read, arranged to be looked up.
@@ -85,20 +85,15 @@ func (s *survey) threats(p *pod) (threats []threat) {
 	return threats
 }
 
-// deviceWindow asks the oracle about one claim, and one taint on its device.
+// deviceWindow applies the rule to one claim, and one taint on its device.
 func deviceWindow(tolerations []corev1.Toleration, taint corev1.Taint, added time.Duration) stock.Span {
-	age, tolerations := max(-added, 0), slices.Clone(tolerations)
+	tolerations = slices.Clone(tolerations)
 	for i := range tolerations {
 		if tolerations[i].Effect == "" { // The API accepts seconds with no effect on a claim, and ignores them.
 			tolerations[i].TolerationSeconds = nil
 		}
 	}
-	return foreseeable(plannedWindow(age,
-		scenario.Step{Action: scenario.AllocateClaim{Name: "claim", Devices: []string{scenario.DefaultDevice}, Tolerations: tolerations}},
-		scenario.Step{Action: scenario.CreatePod{Name: "pod", Node: scenario.DefaultNode, Claims: []string{"claim"}}},
-		scenario.Step{Action: scenario.TaintDevice{
-			Device: scenario.DefaultDevice, Taint: scenario.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect, TimeAdded: new(added + age)},
-		}}))
+	return foreseeable(spanOf(rule.GraceOf(taint, tolerations).Deadline(rule.Window{From: min(added, 0), To: added})))
 }
 
 func (s *survey) deviceCountdown(p *pod) (Countdown, bool) {

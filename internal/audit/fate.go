@@ -2,14 +2,12 @@ package audit
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/rule"
 )
 
 // Fate is whether a pod is evicted, and when. Latest is absent if it may also stay.
@@ -112,42 +110,25 @@ func (st stay) byRule(taints []corev1.Taint) (due stock.Span, cause corev1.Taint
 }
 
 func (st stay) window(taint corev1.Taint) stock.Span {
-	step := scenario.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
-	if taint.TimeAdded == nil {
-		if earliest := st.plan(step, 0); earliest != stock.Unarmed {
-			return earliest.Or(st.plan(step, st.age))
+	grace, start := rule.GraceOf(taint, st.tolerations), rule.Window{From: -st.age}
+	if taint.TimeAdded != nil {
+		start.To = min(max(taint.TimeAdded.Sub(st.now), -st.age), century)
+		// A timeAdded that lies ahead may be waited for, but not by a pod that does not tolerate the taint.
+		if start.From = min(start.To, 0); !grace.Matched {
+			start.To = start.From
 		}
+	}
+	return spanOf(grace.Deadline(start))
+}
+
+func spanOf(due rule.Window) stock.Span {
+	switch {
+	case due.From >= rule.Far:
 		return stock.Unarmed
+	case due.To >= rule.Far:
+		due.To = stock.Never
 	}
-	step.TimeAdded = new(min(max(taint.TimeAdded.Sub(st.now.Add(-st.age)), -century), century))
-	return st.plan(step, min(max(*step.TimeAdded, 0), st.age))
-}
-
-// plan asks the oracle about one pod and one taint that appears a while after it.
-func (st stay) plan(t scenario.Taint, appears time.Duration) stock.Span {
-	return plannedWindow(st.age,
-		scenario.Step{Action: scenario.CreatePod{Name: "pod", Node: scenario.DefaultNode, Tolerations: withoutAdmission(st.tolerations)}},
-		scenario.Step{At: appears, Action: scenario.AddTaint{Node: scenario.DefaultNode, Taint: t}})
-}
-
-// plannedWindow is when the rule evicts the one pod of steps that began age ago.
-func plannedWindow(age time.Duration, steps ...scenario.Step) stock.Span {
-	windows := oracle.Plan(scenario.Scenario{Steps: steps, Until: steps[len(steps)-1].At + time.Second}, 0).Pods[0].Windows
-	if len(windows) == 0 {
-		return stock.Unarmed
-	}
-	due := stock.Span{From: windows[0].From - age, To: stock.Never}
-	if to := windows[len(windows)-1].To; to != oracle.Never {
-		due.To = to - age
-	}
-	return due
-}
-
-// withoutAdmission keeps the oracle from giving default tolerations to a pod
-// that has been admitted already. Admission passes over a pod with a toleration
-// that has no key, and no taint can have this one's value.
-func withoutAdmission(tolerations []corev1.Toleration) []corev1.Toleration {
-	return append(slices.Clip(tolerations), corev1.Toleration{Operator: corev1.TolerationOpEqual, Value: "(none)"})
+	return stock.Span(due)
 }
 
 // departure says why Kubernetes' deadline is not the rule's.

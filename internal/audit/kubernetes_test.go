@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // TestOnKubernetes follows the audit's advice, and puts its what-if answers to the proof, all side by side on one control plane.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/audit/manifest"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Report is the result of an audit.

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/fixtures"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/spelling"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // builtinRoot is what messages call the folder of the built-in catalog.
@@ -158,8 +158,8 @@ func (l *loader) read(name string, r io.Reader) {
 	l.problems = append(l.problems, err)
 	work := 0
 	for _, s := range scenarios {
-		if work += oracle.PlannedWork(s); work > oracle.MaxWork {
-			l.problems = append(l.problems, fmt.Errorf("%s: %w", s.Position, oracle.TooMuchWork(work, oracle.MaxWork)))
+		if work += judge.PlannedWork(s); work > judge.MaxWork {
+			l.problems = append(l.problems, fmt.Errorf("%s: %w", s.Position, judge.TooMuchWork(work, judge.MaxWork)))
 			return
 		}
 	}

@@ -6,17 +6,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Rehearser plays a scenario on Kubernetes in virtual time.
-type Rehearser func(scenario.Scenario) (oracle.History, error)
+type Rehearser func(scenario.Scenario) (judge.History, error)
 
 // Check finds what only the oracle can: unknown or untested requirements, and wrong expectations.
 // A scenario may take its failed nodes to be tainted at once or, unless rehearse is nil, when Kubernetes does it.
 func Check(s scenario.Scenario, rehearse Rehearser) []error {
-	problems := checkAgainst(s, oracle.Explain(s), 0)
+	problems := checkAgainst(s, judge.Explain(s), 0)
 	if len(problems) == 0 || !s.FailsNodes() || rehearse == nil {
 		return problems
 	}
@@ -33,11 +34,11 @@ func Check(s scenario.Scenario, rehearse Rehearser) []error {
 	}) {
 		chance += settings.MonitorPeriod + min(settings.GracePeriod/4, 10*time.Second)
 	}
-	return checkAgainst(s, oracle.ExplainAsPlayed(s, played), chance)
+	return checkAgainst(s, judge.ExplainAsPlayed(s, played), chance)
 }
 
 // checkAgainst lets an expected time be off by chance.
-func checkAgainst(s scenario.Scenario, forecast oracle.Forecast, chance time.Duration) []error {
+func checkAgainst(s scenario.Scenario, forecast judge.Forecast, chance time.Duration) []error {
 	var problems []error
 	for i, id := range s.Requirements {
 		requirement, err := oracle.ParseRequirement(id)
@@ -48,7 +49,7 @@ func checkAgainst(s scenario.Scenario, forecast oracle.Forecast, chance time.Dur
 			problems = append(problems, fmt.Errorf("%s: %w", s.RequirementPositions[i], err))
 		}
 	}
-	outcomes := make(map[string]oracle.Outcome, len(forecast.Pods))
+	outcomes := make(map[string]judge.Outcome, len(forecast.Pods))
 	for _, pod := range forecast.Pods {
 		outcomes[pod.Pod] = pod
 	}
@@ -69,22 +70,22 @@ func checkAgainst(s scenario.Scenario, forecast oracle.Forecast, chance time.Dur
 	return problems
 }
 
-func agrees(expected scenario.Expectation, pod oracle.Outcome, chance time.Duration) bool {
+func agrees(expected scenario.Expectation, pod judge.Outcome, chance time.Duration) bool {
 	if expected.Kept {
 		return !pod.Required
 	}
-	return slices.ContainsFunc(pod.Windows, func(w oracle.Interval) bool { return w.From-chance <= expected.At && expected.At-chance <= w.To })
+	return slices.ContainsFunc(pod.Windows, func(w judge.Interval) bool { return w.From-chance <= expected.At && expected.At-chance <= w.To })
 }
 
 // Fate words a planned outcome: "11s", "5s to 9s", "3s, or kept", "kept".
-func Fate(pod oracle.Outcome, until time.Duration) string {
+func Fate(pod judge.Outcome, until time.Duration) string {
 	var fates []string
 	for _, window := range pod.Windows {
 		switch {
 		case window.From > until && len(fates) == 0 && pod.KilledAt == nil:
 			return "kept (due at " + window.From.String() + ", after the end)"
 		case window.From > until:
-		case window.To == oracle.Never:
+		case window.To == judge.Never:
 			fates = append(fates, window.From.String()+" or later")
 		case window.From == window.To:
 			fates = append(fates, window.From.String())
@@ -103,7 +104,7 @@ func Fate(pod oracle.Outcome, until time.Duration) string {
 // Requirements returns what a scenario says it is about, or else what its steps test.
 func Requirements(s scenario.Scenario) []oracle.Requirement {
 	if len(s.Requirements) == 0 {
-		return oracle.Explain(s).Exercised
+		return judge.Explain(s).Exercised
 	}
 	about := make([]oracle.Requirement, len(s.Requirements))
 	for i, id := range s.Requirements {

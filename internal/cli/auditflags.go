@@ -15,7 +15,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/audit"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 const (

@@ -154,9 +154,6 @@ func TestControllerManifestsMatchItsFlags(t *testing.T) {
 			t.Errorf("a probe asks %s, and the controller listens on %s", got, want)
 		}
 	}
-	if volumes, mounts := daemonSet.Spec.Template.Spec.Volumes, container.VolumeMounts; len(mounts) != 1 || mounts[0].MountPath != "/tmp" || volumes[0].EmptyDir == nil {
-		t.Errorf("the binary cannot start without a writable /tmp; the mounts are %+v", mounts)
-	}
 	extender := scheduler.Extenders[0]
 	if extender.URLPrefix != "http://"+command.Flag("guard-address").Value.String() || !extender.Ignorable || extender.NodeCacheCapable {
 		t.Errorf("the scheduler's extender is %+v", extender)

@@ -12,10 +12,11 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 type explainedScenario struct {
@@ -33,9 +34,9 @@ type explainedPod struct {
 	Required bool            `json:"required"`
 	Why      string          `json:"why"`
 	// KilledAt is when a shutdown ends it, and Again when Kubernetes evicted the first of its replacements.
-	KilledAt   *oracle.Seconds  `json:"killedAt,omitempty"`
-	Again      []oracle.Seconds `json:"again,omitempty"`
-	Kubernetes *playedEviction  `json:"kubernetes,omitempty"`
+	KilledAt   *judge.Seconds  `json:"killedAt,omitempty"`
+	Again      []judge.Seconds `json:"again,omitempty"`
+	Kubernetes *playedEviction `json:"kubernetes,omitempty"`
 
 	fate string
 }
@@ -81,18 +82,18 @@ NAME is a scenario of the built-in catalog, and - is standard input.`,
 
 func explain(s scenario.Scenario) explainedScenario {
 	explained := explainedScenario{Name: s.Name, Pods: []explainedPod{}}
-	var forecast oracle.Forecast
+	var forecast judge.Forecast
 	played, err := launch.Rehearse(s)
 	if err != nil {
-		forecast, explained.NotPlayed = oracle.Explain(s), err.Error()
+		forecast, explained.NotPlayed = judge.Explain(s), err.Error()
 	} else {
-		forecast = oracle.ExplainAsPlayed(s, played)
+		forecast = judge.ExplainAsPlayed(s, played)
 	}
 	explained.Tests = append([]oracle.Requirement{}, forecast.Exercised...)
 	for _, pod := range forecast.Pods {
 		told := explainedPod{Name: pod.Pod, Windows: report.WindowsOf(pod), Required: pod.Required, Why: pod.Why, fate: catalog.Fate(pod, s.Until)}
 		if pod.KilledAt != nil {
-			told.KilledAt = new(oracle.InSeconds(*pod.KilledAt))
+			told.KilledAt = new(judge.InSeconds(*pod.KilledAt))
 		}
 		explained.Pods = append(explained.Pods, told)
 	}
@@ -147,11 +148,11 @@ func (e *playedEviction) String() string {
 	return rounded(durationOf(e.Window.From))
 }
 
-func durationOf(s oracle.Seconds) time.Duration {
+func durationOf(s judge.Seconds) time.Duration {
 	return time.Duration(float64(s) * float64(time.Second))
 }
 
-func again(times []oracle.Seconds) string {
+func again(times []judge.Seconds) string {
 	if len(times) == 0 {
 		return ""
 	}

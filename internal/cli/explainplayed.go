@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // This file tells what Kubernetes did with a scenario's pods and workloads, from the history of a rehearsal.
@@ -35,13 +35,13 @@ type playedWorkload struct {
 }
 
 // addPlayed gives each pod Kubernetes' column, and the scenario its workloads.
-func (e *explainedScenario) addPlayed(h oracle.History) {
+func (e *explainedScenario) addPlayed(h judge.History) {
 	mistimed, evictedAt := map[string]bool{}, map[string]*time.Duration{}
 	h.About = nil
-	result := oracle.Judge(h, oracle.Waivers{})
+	result := judge.Judge(h, judge.Waivers{})
 	for _, f := range result.Findings {
 		for _, pod := range f.Pods() {
-			mistimed[pod] = mistimed[pod] || f.Kind == oracle.Early || f.Kind == oracle.Late
+			mistimed[pod] = mistimed[pod] || f.Kind == judge.Early || f.Kind == judge.Late
 		}
 	}
 	for _, pod := range result.Pods {
@@ -52,11 +52,11 @@ func (e *explainedScenario) addPlayed(h oracle.History) {
 		label, later := standIn(h, pod.Name)
 		pod.Kubernetes = &playedEviction{Differs: mistimed[label]}
 		if at := evictedAt[label]; at != nil {
-			pod.Kubernetes.Window = &report.Window{From: oracle.InSeconds(*at), To: new(oracle.InSeconds(*at))}
+			pod.Kubernetes.Window = &report.Window{From: judge.InSeconds(*at), To: new(judge.InSeconds(*at))}
 		}
 		for _, next := range later {
 			if at := evictedAt[next]; at != nil && len(pod.Again) < maxAgain {
-				pod.Again = append(pod.Again, oracle.InSeconds(*at))
+				pod.Again = append(pod.Again, judge.InSeconds(*at))
 			}
 		}
 	}
@@ -67,12 +67,12 @@ func (e *explainedScenario) addPlayed(h oracle.History) {
 
 // standIn returns the history's label for a pod of the scenario. A workload's name stands for
 // its first pod on its first node; later are the pods that it made once that one was lost.
-func standIn(h oracle.History, name string) (label string, later []string) {
-	i := slices.IndexFunc(h.Workloads, func(w oracle.Workload) bool { return w.Name == name })
+func standIn(h judge.History, name string) (label string, later []string) {
+	i := slices.IndexFunc(h.Workloads, func(w judge.Workload) bool { return w.Name == name })
 	if i < 0 {
 		return name, nil
 	}
-	label, lost := "", oracle.Never
+	label, lost := "", judge.Never
 	for _, node := range h.Workloads[i].Nodes {
 		for _, pod := range h.Pods {
 			if pod.Workload == name && label == "" && pod.Versions[len(pod.Versions)-1].Node == node {
@@ -88,19 +88,19 @@ func standIn(h oracle.History, name string) (label string, later []string) {
 	return label, later
 }
 
-func lostAt(pod oracle.Pod) time.Duration {
+func lostAt(pod judge.Pod) time.Duration {
 	for _, v := range pod.Versions {
 		if v.Deleting || v.Gone || history.Finished(v.Phase) {
 			return v.At.To
 		}
 	}
-	return oracle.Never
+	return judge.Never
 }
 
-func fateOf(workload oracle.Workload, h oracle.History) playedWorkload {
+func fateOf(workload judge.Workload, h judge.History) playedWorkload {
 	w := playedWorkload{Name: workload.Name}
-	pods := slices.DeleteFunc(slices.Clone(h.Pods), func(pod oracle.Pod) bool { return pod.Workload != workload.Name })
-	firstLoss, firstReplacement := oracle.Never, oracle.Never
+	pods := slices.DeleteFunc(slices.Clone(h.Pods), func(pod judge.Pod) bool { return pod.Workload != workload.Name })
+	firstLoss, firstReplacement := judge.Never, judge.Never
 	for _, pod := range pods {
 		firstLoss = min(firstLoss, lostAt(pod))
 	}
@@ -112,7 +112,7 @@ func fateOf(workload oracle.Workload, h oracle.History) playedWorkload {
 		// What a kubelet or the scheduler had no time to do before the end is not left undone.
 		settled := h.End-last.At.To > time.Second
 		switch {
-		case lostAt(pod) != oracle.Never:
+		case lostAt(pod) != judge.Never:
 			if w.Lost++; last.Deleting && !last.Gone && settled {
 				w.Terminating++
 			}

@@ -12,9 +12,10 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // choice is a flag that takes one of a few words.
@@ -72,14 +73,14 @@ func (f *waiverFlags) add(command *cobra.Command) {
 	completeList(command, "require", extended)
 }
 
-func (f *waiverFlags) waivers() (oracle.Waivers, error) {
+func (f *waiverFlags) waivers() (judge.Waivers, error) {
 	requirements := func(ids []string) (listed []oracle.Requirement) {
 		for _, id := range ids {
 			listed = append(listed, oracle.Requirement(strings.TrimSpace(id)))
 		}
 		return listed
 	}
-	waivers, err := oracle.NewWaivers(f.profile, requirements(f.waive), requirements(f.require))
+	waivers, err := judge.NewWaivers(f.profile, requirements(f.waive), requirements(f.require))
 	return waivers, badInput(err)
 }
 
@@ -135,7 +136,7 @@ type timingFlags struct{ slack, startupTimeout time.Duration }
 
 func (f *timingFlags) add(command *cobra.Command) {
 	command.Flags().DurationVar(&f.slack, "slack", 0,
-		fmt.Sprintf("how late an eviction may be (default: measured, from %s to %s)", oracle.MinSlack, oracle.MaxSlack))
+		fmt.Sprintf("how late an eviction may be (default: measured, from %s to %s)", judge.MinSlack, judge.MaxSlack))
 	command.Flags().DurationVar(&f.startupTimeout, "startup-timeout", runner.DefaultStartupTimeout,
 		"how long the subject has, after each start, to evict a canary pod")
 }

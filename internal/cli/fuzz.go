@@ -15,10 +15,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/realtime"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/internal/text/redact"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (

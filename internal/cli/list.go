@@ -9,9 +9,9 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 type listedScenario struct {

@@ -12,13 +12,14 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/matrix"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // matrixColumn is one run that the matrix is to make.
@@ -158,7 +159,7 @@ func (m *matrixProgress) hear(column int, title string, event conformance.Event)
 	m.progress.update(func() {
 		m.set(column, fmt.Sprintf("%s %d/%d; ", title, event.Done, event.Total))
 		// A log needs signs of life and the bad news, not a line for every pass.
-		if !m.progress.live && event.Scenario != "" && (event.Done%10 == 0 || event.Done == event.Total || event.Verdict == oracle.Fail) {
+		if !m.progress.live && event.Scenario != "" && (event.Done%10 == 0 || event.Done == event.Total || event.Verdict == judge.Fail) {
 			fmt.Fprintf(m.progress.out, "%s: [%d/%d] %s %s\n", title, event.Done, event.Total, event.Verdict, plain.Text(event.Scenario))
 		}
 	})

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // progress shows how a run is going: on a terminal as one line that it keeps
@@ -62,7 +62,7 @@ func (p *progress) hear(event conformance.Event) {
 		p.note(event.Note)
 	}
 	p.update(func() {
-		if event.Verdict == oracle.Fail {
+		if event.Verdict == judge.Fail {
 			p.failed++
 		}
 		p.counts = fmt.Sprintf("%d of %d judged, %d failed; ", event.Done, event.Total, p.failed)

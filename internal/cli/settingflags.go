@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // settingFlags are Kubernetes' own flags that bear on eviction.

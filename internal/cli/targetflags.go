@@ -11,10 +11,10 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (

@@ -11,18 +11,18 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/infra/version"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Options configures a run.
 type Options struct {
 	// Profile is the name that Waivers started from.
 	Profile string
-	Waivers oracle.Waivers
+	Waivers judge.Waivers
 	// Slack, StartupTimeout and Stretch are as in runner.Options.
 	Slack, StartupTimeout time.Duration
 	Stretch               int
@@ -36,7 +36,7 @@ type Options struct {
 type Event struct {
 	Note        string
 	Scenario    string
-	Verdict     oracle.Verdict
+	Verdict     judge.Verdict
 	Done, Total int
 }
 
@@ -73,7 +73,7 @@ func PlayPart(ctx context.Context, t target.Target, scenarios []scenario.Scenari
 		if trial.Skipped == "" {
 			entry.History, entry.Attempts = &trial.History, trial.Attempts
 		}
-		if logger, ok := t.Subject().(target.Logger); ok && trial.Result.Verdict == oracle.Fail {
+		if logger, ok := t.Subject().(target.Logger); ok && trial.Result.Verdict == judge.Fail {
 			entry.Log = logOf(logger, trial.Stage)
 		}
 		part.Entries[i] = entry
@@ -98,5 +98,5 @@ func logOf(subject target.Logger, s runner.Stage) string {
 }
 
 func worthReporting(e report.Entry) bool {
-	return e.Skipped == "" && e.Judged != nil && (e.Judged.Verdict != oracle.Inconclusive || e.Attempts >= maxAttempts)
+	return e.Skipped == "" && e.Judged != nil && (e.Judged.Verdict != judge.Inconclusive || e.Attempts >= maxAttempts)
 }

@@ -19,11 +19,12 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -131,15 +132,15 @@ func TestACrowdedNodeWaitsForTheRateLimitAndNoLonger(t *testing.T) {
 	for name, c := range map[string]struct {
 		subject sim.Controller
 		pods    int
-		verdict oracle.Verdict
+		verdict judge.Verdict
 		endsBy  time.Duration
 	}{
-		"as Kubernetes":         {limited(allAtOnce(onTime), 20, 30), 500, oracle.Pass, 82 * time.Second},
-		"the reference":         {limited(reference.Run, 20, 30), 500, oracle.Pass, 82 * time.Second},
-		"at client-go's limit":  {limited(allAtOnce(onTime), 5, 10), 500, oracle.Pass, 330 * time.Second},
-		"sparing five":          {limited(allAtOnce(sparing), 20, 30), 500, oracle.Fail, 86 * time.Second},
-		"sparing five, quickly": {allAtOnce(sparing), 500, oracle.Fail, 7 * time.Second},
-		"late on a small node":  {limited(allAtOnce(late), 20, 30), 10, oracle.Fail, 7 * time.Second},
+		"as Kubernetes":         {limited(allAtOnce(onTime), 20, 30), 500, judge.Pass, 82 * time.Second},
+		"the reference":         {limited(reference.Run, 20, 30), 500, judge.Pass, 82 * time.Second},
+		"at client-go's limit":  {limited(allAtOnce(onTime), 5, 10), 500, judge.Pass, 330 * time.Second},
+		"sparing five":          {limited(allAtOnce(sparing), 20, 30), 500, judge.Fail, 86 * time.Second},
+		"sparing five, quickly": {allAtOnce(sparing), 500, judge.Fail, 7 * time.Second},
+		"late on a small node":  {limited(allAtOnce(late), 20, 30), 10, judge.Fail, 7 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			results, _ := runOnStranger(t, c.subject, drainOf(c.pods))
@@ -175,7 +176,7 @@ func TestASlowSubjectPassesInCompany(t *testing.T) {
 				rough := slices.ContainsFunc(c.scenarios, func(s scenario.Scenario) bool {
 					return s.Name == got.Name && slices.ContainsFunc(s.Steps, scenario.Is[scenario.WriteFault])
 				})
-				if got.Verdict != oracle.Skipped && (got.Verdict != oracle.Pass || got.Attempts > c.attempts && !rough) {
+				if got.Verdict != judge.Skipped && (got.Verdict != judge.Pass || got.Attempts > c.attempts && !rough) {
 					t.Errorf("%s is %s on attempt %d: %s%v", got.Name, got.Verdict, got.Attempts, got.Reason, messages(got.Findings))
 				}
 			}
@@ -208,7 +209,7 @@ func TestALateSubjectGetsNoSecondTry(t *testing.T) {
 			results, took := runOnStranger(t, limited(allAtOnce(delay), 20, 30), drainOf(3), drainOf(4), drainOf(5))
 			t.Log("it took", took)
 			for _, got := range results.Scenarios {
-				if got.Verdict != oracle.Fail || got.Attempts != 1 {
+				if got.Verdict != judge.Fail || got.Attempts != 1 {
 					t.Errorf("%s is %s (%s) on attempt %d", got.Name, got.Verdict, got.Reason, got.Attempts)
 				}
 			}
@@ -216,7 +217,7 @@ func TestALateSubjectGetsNoSecondTry(t *testing.T) {
 	}
 }
 
-func messages(findings []oracle.Finding) (all []string) {
+func messages(findings []judge.Finding) (all []string) {
 	for _, f := range findings {
 		all = append(all, f.Message)
 	}
@@ -247,7 +248,7 @@ func TestCreatingACrowdMayTakeItsTime(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := results.Scenarios[0]; got.Verdict != oracle.Pass {
+	if got := results.Scenarios[0]; got.Verdict != judge.Pass {
 		t.Errorf("got %s: %s", got.Verdict, got.Reason)
 	}
 }

@@ -10,10 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // This file finds the request rate of a subject whose limit the harness did not set, by timing a drain.
@@ -93,7 +93,7 @@ func shownRate(stays []time.Duration, latency time.Duration) float64 {
 	trickle := 1 / gaps[(len(gaps)-1)/2].Seconds()
 	took := max(stays[len(stays)-1]-latency, 0)
 	evictions := min(float64(len(stays))/(took+restedBurst).Seconds(), trickle)
-	if evictions*oracle.EvictionCost >= tolerance*target.UsualRate {
+	if evictions*judge.EvictionCost >= tolerance*target.UsualRate {
 		return target.UsualRate
 	}
 	return max(math.Round(max(evictions*drainCost, trickle)), lowestRate)
@@ -120,7 +120,7 @@ func (s *Session) drain(ctx context.Context, pods int) (stays []time.Duration, e
 	if err != nil || len(drain.History.Steps) <= pods || len(drain.History.Doubts) > 0 {
 		return nil, err
 	}
-	for _, pod := range oracle.Judge(drain.History, s.options.Waivers).Pods {
+	for _, pod := range judge.Judge(drain.History, s.options.Waivers).Pods {
 		if pod.EvictedAt != nil {
 			stays = append(stays, *pod.EvictedAt-drain.History.Steps[pods].At.To)
 		}
@@ -152,13 +152,13 @@ func (s *Session) mayBeQueued(t *Trial) bool {
 	}
 	h := t.History
 	h.Conditions.StretchedSlack = h.End
-	return oracle.Judge(h, s.options.Waivers).Verdict == oracle.Inconclusive
+	return judge.Judge(h, s.options.Waivers).Verdict == judge.Inconclusive
 }
 
 // reconsider gauges the subject again if it failed a trial as a slower one would.
 // If it proves slower, all such trials become inconclusive.
 func (s *Session) reconsider(ctx context.Context, suspects []*Trial) error {
-	if !slices.ContainsFunc(suspects, func(t *Trial) bool { return t.Result.Verdict == oracle.Fail }) {
+	if !slices.ContainsFunc(suspects, func(t *Trial) bool { return t.Result.Verdict == judge.Fail }) {
 		return nil
 	}
 	s.tell(Event{Note: "checking whether a rate limit of the subject's explains what failed"})

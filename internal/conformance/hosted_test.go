@@ -13,6 +13,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
@@ -42,12 +43,12 @@ func TestOnlyASubjectThatWasUpIsBlamedForACanary(t *testing.T) {
 	const never = 24 * time.Hour
 	for name, c := range map[string]struct {
 		starting, idle time.Duration
-		verdict        oracle.Verdict
+		verdict        judge.Verdict
 		story          string
 	}{
-		"slow to start": {45 * time.Second, 0, oracle.Pass, ""},
-		"never starts":  {never, 0, oracle.Inconclusive, "not known to be up"},
-		"up and idle":   {0, never, oracle.Fail, "the subject was alive"},
+		"slow to start": {45 * time.Second, 0, judge.Pass, ""},
+		"never starts":  {never, 0, judge.Inconclusive, "not known to be up"},
+		"up and idle":   {0, never, judge.Fail, "the subject was alive"},
 	} {
 		var up, restarted atomic.Bool
 		run := func(ctx context.Context, config *rest.Config) error {

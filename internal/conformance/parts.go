@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // InParts returns a [Runner] that gives scenarios with different keys different targets, at most
@@ -25,7 +25,7 @@ func InParts[K comparable](keyOf func(scenario.Scenario) K, parallel int, play f
 				keys = append(keys, key)
 			}
 			places[key] = append(places[key], i)
-			whole.Entries[i] = report.Entry{Scenario: s, History: &oracle.History{Doubts: []string{notBegun}}}
+			whole.Entries[i] = report.Entry{Scenario: s, History: &judge.History{Doubts: []string{notBegun}}}
 		}
 
 		var mu sync.Mutex

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // maxAttempts gives what was inconclusive a second try.
@@ -18,7 +18,7 @@ const notBegun = "the run stopped before the scenario began"
 // Trial is a scenario, and what came of the latest attempt at it.
 type Trial struct {
 	runner.Played
-	Result   oracle.Result
+	Result   judge.Result
 	Attempts int
 }
 
@@ -33,7 +33,7 @@ func Trials(scenarios ...scenario.Scenario) []*Trial {
 
 // Settled reports whether the verdict is final.
 func (t *Trial) Settled() bool {
-	return t.Attempts >= maxAttempts || t.Attempts > 0 && t.Result.Verdict != oracle.Inconclusive
+	return t.Attempts >= maxAttempts || t.Attempts > 0 && t.Result.Verdict != judge.Inconclusive
 }
 
 // Session plays and judges scenarios on one target, one call at a time.
@@ -72,7 +72,7 @@ func (s *Session) Play(ctx context.Context, trials []*Trial) error {
 	s.playing = trials
 	played := make([]*runner.Played, len(trials))
 	for i, t := range trials {
-		played[i], t.Result, t.Attempts = &t.Played, oracle.Result{}, t.Attempts+1
+		played[i], t.Result, t.Attempts = &t.Played, judge.Result{}, t.Attempts+1
 	}
 	var err error
 	if s.held, s.holding = nil, s.gauged < deepGauge && crowded(trials); s.holding {
@@ -82,7 +82,7 @@ func (s *Session) Play(ctx context.Context, trials []*Trial) error {
 		err = s.runner.Play(ctx, played)
 	} else {
 		for _, p := range played {
-			p.History = oracle.History{Doubts: []string{notBegun}}
+			p.History = judge.History{Doubts: []string{notBegun}}
 		}
 	}
 	if err == nil {
@@ -114,9 +114,9 @@ func (s *Session) Settle(ctx context.Context, trials []*Trial) error {
 }
 
 func (s *Session) judge(t *Trial) {
-	t.Result = oracle.Result{Verdict: oracle.Skipped, Reason: t.Skipped}
+	t.Result = judge.Result{Verdict: judge.Skipped, Reason: t.Skipped}
 	if t.Skipped == "" {
-		t.Result = oracle.Judge(t.History, s.options.Waivers)
+		t.Result = judge.Judge(t.History, s.options.Waivers)
 	}
 }
 

@@ -14,10 +14,11 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -29,7 +30,7 @@ func TestStretchMovesEveryDeadlineAndNothingElse(t *testing.T) {
 	for _, s := range scenarios {
 		for _, factor := range []int{3, scenario.MaxStretch} {
 			k := time.Duration(factor)
-			plain, stretched := oracle.Plan(s, oracle.MinSlack), oracle.Plan(s.Stretched(factor), k*oracle.MinSlack)
+			plain, stretched := judge.Plan(s, judge.MinSlack), judge.Plan(s.Stretched(factor), k*judge.MinSlack)
 			for i, pod := range plain.Pods {
 				got := stretched.Pods[i]
 				if got.Required != pod.Required || pod.Required && got.Windows[0].From != k*pod.Windows[0].From {
@@ -62,7 +63,7 @@ func TestAStretchedCatalogKeepsItsVerdicts(t *testing.T) {
 	plain, stretched := play(0), play(3)
 	for i, want := range plain.Scenarios {
 		got := stretched.Scenarios[i]
-		if got.Verdict != want.Verdict || want.History != nil && (got.History.Until != 3*want.History.Until || got.History.Conditions.Slack != 3*oracle.MinSlack) {
+		if got.Verdict != want.Verdict || want.History != nil && (got.History.Until != 3*want.History.Until || got.History.Conditions.Slack != 3*judge.MinSlack) {
 			t.Errorf("%s went from %s to %s: %q", want.Name, want.Verdict, got.Verdict, got.Story())
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // Only steps write slices, claims and a rule's spec, so their replies tell all. A rule's status takes a watch.
@@ -25,7 +25,7 @@ type (
 	// RuleSeen is a watch event.
 	RuleSeen struct{ *resourcev1.DeviceTaintRule }
 	// Allocated is the requests that gave a claim its devices, or that asked the scheduler to.
-	Allocated oracle.Allocation
+	Allocated judge.Allocation
 	// Reserved is the request that let a pod use a claim as it was last allocated.
 	Reserved struct {
 		Pod   types.UID
@@ -39,20 +39,20 @@ func (RuleSeen) fact()     {}
 func (Allocated) fact()    {}
 func (Reserved) fact()     {}
 
-func (b *builder) deviceTaint(taint resourcev1.DeviceTaint) oracle.Taint {
+func (b *builder) deviceTaint(taint resourcev1.DeviceTaint) judge.Taint {
 	return b.taint(corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect), TimeAdded: taint.TimeAdded})
 }
 
-func (b *builder) addSlice(slice SliceWritten, at oracle.Interval) {
+func (b *builder) addSlice(slice SliceWritten, at judge.Interval) {
 	for i := range b.h.Devices {
 		device := &b.h.Devices[i]
-		version := oracle.NodeVersion{At: at, Actor: oracle.Actor{ByStep: true}, Deleted: slice.ResourceSlice == nil}
+		version := judge.NodeVersion{At: at, Actor: judge.Actor{ByStep: true}, Deleted: slice.ResourceSlice == nil}
 		if !version.Deleted && i < len(slice.Spec.Devices) { // It lists them in the scenario's order.
 			for _, taint := range slice.Spec.Devices[i].Taints {
 				version.Taints = append(version.Taints, b.deviceTaint(taint))
 			}
 		}
-		var last oracle.NodeVersion
+		var last judge.NodeVersion
 		if n := len(device.Versions); n > 0 {
 			last = device.Versions[n-1]
 		}
@@ -62,8 +62,8 @@ func (b *builder) addSlice(slice SliceWritten, at oracle.Interval) {
 	}
 }
 
-func (b *builder) addRule(written RuleWritten, at oracle.Interval) {
-	version := oracle.RuleVersion{At: at, Deleted: written.Rule == nil}
+func (b *builder) addRule(written RuleWritten, at judge.Interval) {
+	version := judge.RuleVersion{At: at, Deleted: written.Rule == nil}
 	if !version.Deleted {
 		version.Taint = b.deviceTaint(written.Rule.Spec.Taint)
 		if selector := written.Rule.Spec.DeviceSelector; selector != nil && selector.Device != nil {
@@ -75,8 +75,8 @@ func (b *builder) addRule(written RuleWritten, at oracle.Interval) {
 }
 
 // addReport dates a status by its arrival. No probe follows that watch; its delay is within the slack.
-func (b *builder) addReport(seen RuleSeen, at oracle.Interval) {
-	report := oracle.RuleReport{At: oracle.Interval{From: at.To, To: at.To}}
+func (b *builder) addReport(seen RuleSeen, at judge.Interval) {
+	report := judge.RuleReport{At: judge.Interval{From: at.To, To: at.To}}
 	if condition := meta.FindStatusCondition(seen.Status.Conditions, resourcev1.DeviceTaintConditionEvictionInProgress); condition != nil {
 		report.InProgress = condition.Status
 	}
@@ -86,10 +86,10 @@ func (b *builder) addReport(seen RuleSeen, at oracle.Interval) {
 	}
 }
 
-func (b *builder) addReservation(reserved Reserved, at oracle.Interval) {
+func (b *builder) addReservation(reserved Reserved, at judge.Interval) {
 	latest := len(b.h.Allocations) - 1
 	for latest > 0 && b.h.Allocations[latest].Claim != reserved.Claim {
 		latest--
 	}
-	b.reserved[reserved.Pod] = append(b.reserved[reserved.Pod], oracle.Reservation{Allocation: latest, At: at})
+	b.reserved[reserved.Pod] = append(b.reserved[reserved.Pod], judge.Reservation{Allocation: latest, At: at})
 }

@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // deletingReasons are those of the scheduler's preemption (the second in 1.25) and of the pod garbage collector.
@@ -13,7 +13,7 @@ var deletingReasons = []string{corev1.PodReasonPreemptionByScheduler, "Preemptio
 
 // byDisruptor reports whether a write is part of a disruption that the cluster has put its name to:
 // the mark itself, the pod's end or its delete. A kubelet deletes no pod, so a delete after its mark may be anyone's.
-func byDisruptor(pod *corev1.Pod, last, now oracle.PodVersion) bool {
+func byDisruptor(pod *corev1.Pod, last, now judge.PodVersion) bool {
 	i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
 	if !now.DisruptionTarget {
 		return false

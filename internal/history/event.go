@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Event is one thing that the harness did or saw.
@@ -16,7 +16,7 @@ type Event struct {
 	// At runs from a request to its reply. For what a watch showed, it holds the instant of the write.
 	At Span
 	// By is who acted. A watch does not tell, so what it showed has an actor only if the target knows one.
-	By oracle.Actor
+	By judge.Actor
 }
 
 // Span is an interval on the harness's monotonic clock.
@@ -58,7 +58,7 @@ type (
 		Shutdown bool
 	}
 	// WorkloadCreated is the request that made a workload.
-	WorkloadCreated oracle.Workload
+	WorkloadCreated judge.Workload
 	// PodSeen is a watch event. Those of one object must come in the API's order.
 	PodSeen struct {
 		*corev1.Pod

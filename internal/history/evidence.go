@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // Component is something that a verdict may rest on.
@@ -35,7 +35,7 @@ func (b *builder) weighEvidence(events []Event) {
 	}
 }
 
-func (b *builder) weighStall(of Component, at oracle.Interval) {
+func (b *builder) weighStall(of Component, at judge.Interval) {
 	if of != Subject {
 		at.To += at.To - at.From // It may need as long again for the work that piled up.
 	}
@@ -58,7 +58,7 @@ func (b *builder) neededFrom(of Component) time.Duration {
 	if of == Subject {
 		return 0
 	}
-	from := oracle.Never
+	from := judge.Never
 	for _, workload := range b.h.Workloads {
 		if of == Manager || !workload.SetNodeName {
 			from = min(from, workload.Created.From)
@@ -73,9 +73,9 @@ func (b *builder) neededFrom(of Component) time.Duration {
 }
 
 // checkRefusal doubts a refusal that let a delete through.
-func (b *builder) checkRefusal(confirmed oracle.Interval) {
+func (b *builder) checkRefusal(confirmed judge.Interval) {
 	for _, pod := range b.h.Pods {
-		i := slices.IndexFunc(pod.Versions, func(v oracle.PodVersion) bool { return v.Deleting || v.Gone })
+		i := slices.IndexFunc(pod.Versions, func(v judge.PodVersion) bool { return v.Deleting || v.Gone })
 		if i < 0 {
 			continue
 		}

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 func TestAStallSpoilsOnlyWhatRestedOnIt(t *testing.T) {
@@ -49,7 +49,7 @@ func TestARefusalThatLetADeleteThroughProvesNothing(t *testing.T) {
 		"the end of an earlier":   {[]Event{event(500, 600, unknown, pod("2", deleting)), event(2000, 2200, unknown, pod("3", deleting, gone))}, false},
 		"the scenario's own":      {[]Event{event(2000, 2100, byStep, PodDeleted("a")), event(2000, 2200, unknown, pod("2", gone))}, false},
 	} {
-		result := oracle.Judge(Build(setting(), append([]Event{refusal, event(0, 100, unknown, pod("1"))}, c.events...)), oracle.Waivers{})
+		result := judge.Judge(Build(setting(), append([]Event{refusal, event(0, 100, unknown, pod("1"))}, c.events...)), judge.Waivers{})
 		if strings.Contains(result.Reason, "refusal of deletes did not take effect") != c.leaked {
 			t.Errorf("%s: got %s (%s)", name, result.Verdict, result.Reason)
 		}

@@ -1,4 +1,4 @@
-// Package history turns what the harness did and saw into an [oracle.History].
+// Package history turns what the harness did and saw into an [judge.History].
 // It has no client and no clock, and is the one place that decides who made a change.
 package history
 
@@ -9,9 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // maxClockDrift is how far wall time may part from monotonic time during a scenario.
@@ -37,25 +38,25 @@ func (s Setting) ClusterStart() time.Time { return s.Start.Round(0).Add(s.Info.C
 
 type builder struct {
 	Setting
-	h oracle.History
+	h judge.History
 	// requests are the writes whose maker is known, by what they did.
 	requests  map[Fact]Event
 	requested map[types.UID][]corev1.Toleration
-	reserved  map[types.UID][]oracle.Reservation
+	reserved  map[types.UID][]judge.Reservation
 }
 
 // Build joins what the scenario did with what the watches showed. A watch event may come before the reply to its request.
-func Build(s Setting, events []Event) oracle.History {
-	b := builder{Setting: s, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}, reserved: map[types.UID][]oracle.Reservation{}}
-	b.h = oracle.History{Until: s.Scenario.Until + s.Held, End: s.End.Sub(s.Start)}
+func Build(s Setting, events []Event) judge.History {
+	b := builder{Setting: s, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}, reserved: map[types.UID][]judge.Reservation{}}
+	b.h = judge.History{Until: s.Scenario.Until + s.Held, End: s.End.Sub(s.Start)}
 	for _, id := range s.Scenario.Requirements {
 		b.h.About = append(b.h.About, oracle.Requirement(id))
 	}
 	for _, name := range s.Scenario.Nodes() {
-		b.h.Nodes = append(b.h.Nodes, oracle.Node{Name: name})
+		b.h.Nodes = append(b.h.Nodes, judge.Node{Name: name})
 	}
 	for _, name := range s.Scenario.Devices() {
-		b.h.Devices = append(b.h.Devices, oracle.Node{Name: name})
+		b.h.Devices = append(b.h.Devices, judge.Node{Name: name})
 	}
 	for _, e := range events {
 		b.add(e)
@@ -64,15 +65,15 @@ func Build(s Setting, events []Event) oracle.History {
 	b.addNodes(events)
 
 	measured := Measure(events, s.Slack, s.Scenario.Stretch)
-	b.h.Conditions = oracle.Conditions{
+	b.h.Conditions = judge.Conditions{
 		Slack: measured.Slack, Stretch: s.Scenario.Stretch, RequestRate: s.Info.Rate(), ClockError: s.Info.ClockError,
 		NotReadyAllowance: s.Info.NotReadyAllowance, SilentAllowance: s.Info.SilentAllowance,
-		RecoveryWait:        oracle.RecoveryWaitFor(s.Info.NodeGracePeriod),
+		RecoveryWait:        judge.RecoveryWaitFor(s.Info.NodeGracePeriod),
 		DisruptionCondition: s.Info.DisruptionCondition, Shared: s.Info.Shared,
 	}
 	if s.Info.Settings != nil && s.Scenario.FailsNodes() {
 		set := s.Info.Settings.Stretched(s.Scenario.Stretch)
-		b.h.Conditions.Pacing = &oracle.Pacing{
+		b.h.Conditions.Pacing = &judge.Pacing{
 			Rate: set.EvictionRate, SecondaryRate: set.SecondaryRate, LargeZone: set.LargeZone, UnhealthyShare: set.UnhealthyShare,
 			RequestRate: set.RequestRate, SpareNodes: s.SpareNodes,
 		}
@@ -90,7 +91,7 @@ func (b *builder) add(e Event) {
 	at := b.interval(e.At)
 	switch fact := e.What.(type) {
 	case Step:
-		b.h.Steps = append(b.h.Steps, oracle.StepRecord{Kind: fact.Kind, Planned: fact.Planned, At: at, Idle: fact.Idle})
+		b.h.Steps = append(b.h.Steps, judge.StepRecord{Kind: fact.Kind, Planned: fact.Planned, At: at, Idle: fact.Idle})
 	case Wrote, PodDeleted, PodReleased, PodFinished, NodeDeleted:
 		b.requests[fact] = e
 	case Requested:
@@ -99,13 +100,13 @@ func (b *builder) add(e Event) {
 		b.node(string(fact)).NullTimeAdded = true
 	case HealthSet:
 		node := b.node(fact.Node)
-		node.Health = append(node.Health, oracle.HealthChange{At: at, Health: fact.Health, Shutdown: fact.Shutdown})
+		node.Health = append(node.Health, judge.HealthChange{At: at, Health: fact.Health, Shutdown: fact.Shutdown})
 	case WorkloadCreated:
 		fact.Created = at
-		b.h.Workloads = append(b.h.Workloads, oracle.Workload(fact))
+		b.h.Workloads = append(b.h.Workloads, judge.Workload(fact))
 	case Outage:
 		if fact.CanaryIgnored || (at.To > 0 && at.From <= b.h.End) {
-			b.h.Outages = append(b.h.Outages, oracle.Outage{Killed: at.From, Started: fact.Started.Sub(b.Start), Ready: at.To, CanaryIgnored: fact.CanaryIgnored})
+			b.h.Outages = append(b.h.Outages, judge.Outage{Killed: at.From, Started: fact.Started.Sub(b.Start), Ready: at.To, CanaryIgnored: fact.CanaryIgnored})
 		}
 	case Refusal:
 		b.h.Refusals = append(b.h.Refusals, at)
@@ -121,7 +122,7 @@ func (b *builder) add(e Event) {
 		b.addReport(fact, at)
 	case Allocated:
 		fact.At = at
-		b.h.Allocations = append(b.h.Allocations, oracle.Allocation(fact))
+		b.h.Allocations = append(b.h.Allocations, judge.Allocation(fact))
 	case Reserved:
 		b.addReservation(fact, at)
 	case Doubt:
@@ -130,12 +131,12 @@ func (b *builder) add(e Event) {
 	}
 }
 
-func (b *builder) node(apiName string) *oracle.Node {
+func (b *builder) node(apiName string) *judge.Node {
 	return &b.h.Nodes[slices.Index(b.APINodes, apiName)]
 }
 
-func (b *builder) interval(s Span) oracle.Interval {
-	return oracle.Interval{From: s.From.Sub(b.Start), To: s.To.Sub(b.Start)}
+func (b *builder) interval(s Span) judge.Interval {
+	return judge.Interval{From: s.From.Sub(b.Start), To: s.To.Sub(b.Start)}
 }
 
 func (b *builder) doubt(doubt string) {

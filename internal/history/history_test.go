@@ -6,9 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -20,10 +21,10 @@ const (
 var (
 	start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-	unknown   = oracle.Actor{}
-	byStep    = oracle.Actor{ByStep: true}
-	bySubject = oracle.Actor{BySubject: true}
-	byCluster = oracle.Actor{ByCluster: true}
+	unknown   = judge.Actor{}
+	byStep    = judge.Actor{ByStep: true}
+	bySubject = judge.Actor{BySubject: true}
+	byCluster = judge.Actor{ByCluster: true}
 )
 
 // setting is a scenario of 10 s on one node, "worker", on a cluster whose clock is 2 s ahead.
@@ -36,11 +37,11 @@ func setting() Setting {
 }
 
 // event and at take milliseconds from the start.
-func event(from, to time.Duration, by oracle.Actor, what Fact) Event {
+func event(from, to time.Duration, by judge.Actor, what Fact) Event {
 	return Event{What: what, At: Span{start.Add(from * ms), start.Add(to * ms)}, By: by}
 }
 
-func at(from, to time.Duration) oracle.Interval { return oracle.Interval{From: from * ms, To: to * ms} }
+func at(from, to time.Duration) judge.Interval { return judge.Interval{From: from * ms, To: to * ms} }
 
 func check[T any](t *testing.T, got, want T) {
 	t.Helper()
@@ -60,14 +61,14 @@ func TestRequestsAreDatedFromTheStart(t *testing.T) {
 		event(3000, 3030, byStep, WorkloadCreated{Name: "agent", DaemonSet: true}),
 		event(4000, 6000, byStep, Refusal{}),
 		{What: Doubt("the watch expired")}, {What: Doubt("a heartbeat was late")}, {What: Doubt("the watch expired")},
-	}), oracle.History{
+	}), judge.History{
 		Until: 11 * time.Second, End: 10 * time.Second, About: []oracle.Requirement{"retry"},
-		Conditions: oracle.Conditions{Slack: oracle.MinSlack, ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, RequestRate: target.UsualRate, RecoveryWait: oracle.RecoveryWaitFor(0), DisruptionCondition: true, Shared: true},
-		Steps:      []oracle.StepRecord{{Kind: "deletePod", Planned: time.Second, At: at(1000, 1010), Idle: "it had gone"}},
-		Nodes: []oracle.Node{{Name: "worker", NullTimeAdded: true,
-			Health: []oracle.HealthChange{{At: at(2000, 2020), Health: scenario.NotReady, Shutdown: true}}}},
-		Workloads: []oracle.Workload{{Name: "agent", DaemonSet: true, Created: at(3000, 3030)}},
-		Refusals:  []oracle.Interval{at(4000, 6000)},
+		Conditions: judge.Conditions{Slack: judge.MinSlack, ClockError: 1, NotReadyAllowance: 2, SilentAllowance: 3, RequestRate: target.UsualRate, RecoveryWait: judge.RecoveryWaitFor(0), DisruptionCondition: true, Shared: true},
+		Steps:      []judge.StepRecord{{Kind: "deletePod", Planned: time.Second, At: at(1000, 1010), Idle: "it had gone"}},
+		Nodes: []judge.Node{{Name: "worker", NullTimeAdded: true,
+			Health: []judge.HealthChange{{At: at(2000, 2020), Health: scenario.NotReady, Shutdown: true}}}},
+		Workloads: []judge.Workload{{Name: "agent", DaemonSet: true, Created: at(3000, 3030)}},
+		Refusals:  []judge.Interval{at(4000, 6000)},
 		Doubts:    []string{"the watch expired", "a heartbeat was late"},
 	})
 }
@@ -86,9 +87,9 @@ func TestOnlyOutagesThatBearOnTheScenarioAreKept(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			started := (c.killed + 500) * ms
-			var want []oracle.Outage
+			var want []judge.Outage
 			if c.kept {
-				want = []oracle.Outage{{Killed: c.killed * ms, Started: started, Ready: c.ready * ms, CanaryIgnored: c.ignored}}
+				want = []judge.Outage{{Killed: c.killed * ms, Started: started, Ready: c.ready * ms, CanaryIgnored: c.ignored}}
 			}
 			check(t, Build(setting(), []Event{event(c.killed, c.ready, byStep, Outage{start.Add(started), c.ignored})}).Outages, want)
 		})
@@ -102,14 +103,14 @@ func TestProbesSetTheSlack(t *testing.T) {
 		slack, stretched time.Duration
 		doubts           []string
 	}{
-		"none, as in virtual time": {slack: oracle.MinSlack},
-		"quick":                    {probes: []Probe{{Delay: 20 * ms}}, slack: oracle.MinSlack},
+		"none, as in virtual time": {slack: judge.MinSlack},
+		"quick":                    {probes: []Probe{{Delay: 20 * ms}}, slack: judge.MinSlack},
 		"the worst counts":         {probes: []Probe{{Delay: 410 * ms}, {Delay: ms}}, slack: 2100 * ms},
-		"past the bound":           {probes: []Probe{{Delay: time.Second}}, slack: oracle.MaxSlack, stretched: 4500 * ms},
-		"a stall": {probes: []Probe{{Delay: 4 * time.Second}}, slack: oracle.MaxSlack, stretched: 16500 * ms,
+		"past the bound":           {probes: []Probe{{Delay: time.Second}}, slack: judge.MaxSlack, stretched: 4500 * ms},
+		"a stall": {probes: []Probe{{Delay: 4 * time.Second}}, slack: judge.MaxSlack, stretched: 16500 * ms,
 			doubts: []string{"the machine was too slow: a write took 4s to reach the watch"}},
 		"a stall within a fixed slack": {probes: []Probe{{Delay: 4 * time.Second}}, fixed: 20 * time.Second, slack: 20 * time.Second},
-		"a refused probe": {probes: []Probe{{Err: errors.New("no route")}, {Delay: 4 * time.Second}}, slack: oracle.MaxSlack, stretched: 16500 * ms,
+		"a refused probe": {probes: []Probe{{Err: errors.New("no route")}, {Delay: 4 * time.Second}}, slack: judge.MaxSlack, stretched: 16500 * ms,
 			doubts: []string{"the API server failed a probe: no route"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -120,7 +121,7 @@ func TestProbesSetTheSlack(t *testing.T) {
 				events = append(events, Event{What: probe})
 			}
 			h := Build(s, events)
-			check(t, h.Conditions, oracle.Conditions{Slack: c.slack, StretchedSlack: c.stretched, RequestRate: target.UsualRate, RecoveryWait: oracle.RecoveryWaitFor(0)})
+			check(t, h.Conditions, judge.Conditions{Slack: c.slack, StretchedSlack: c.stretched, RequestRate: target.UsualRate, RecoveryWait: judge.RecoveryWaitFor(0)})
 			check(t, h.Doubts, c.doubts)
 		})
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // WatchFault lasts while it holds the subject's watches back. Resumed is zero if the subject did not get them all back.
@@ -36,28 +36,28 @@ func (WatchFault) fact() {}
 func (WriteFault) fact() {}
 
 // addWatchFault keeps those from before the start too, since each lengthens the subject's back-off.
-func (b *builder) addWatchFault(fact WatchFault, at oracle.Interval) {
+func (b *builder) addWatchFault(fact WatchFault, at judge.Interval) {
 	if fact.Of.OfDevices() && !b.Scenario.UsesDevices() {
 		return
 	}
-	f := oracle.WatchFault{Of: fact.Of, Then: fact.Then, At: at, Watches: fact.Watches, Pages: fact.Pages, FailedReads: fact.FailedReads}
+	f := judge.WatchFault{Of: fact.Of, Then: fact.Then, At: at, Watches: fact.Watches, Pages: fact.Pages, FailedReads: fact.FailedReads}
 	if !fact.Resumed.IsZero() {
 		f.Resumed = new(fact.Resumed.Sub(b.Start))
 	}
 	b.h.WatchFaults = append(b.h.WatchFaults, f)
-	slices.SortStableFunc(b.h.WatchFaults, func(a, b oracle.WatchFault) int { return cmp.Compare(a.At.To, b.At.To) })
+	slices.SortStableFunc(b.h.WatchFaults, func(a, b judge.WatchFault) int { return cmp.Compare(a.At.To, b.At.To) })
 }
 
-func (b *builder) addWriteFault(fact WriteFault, at oracle.Interval) {
-	f := oracle.WriteFault{Kind: fact.Kind, At: at, Foreign: fact.Foreign}
+func (b *builder) addWriteFault(fact WriteFault, at judge.Interval) {
+	f := judge.WriteFault{Kind: fact.Kind, At: at, Foreign: fact.Foreign}
 	for _, hit := range fact.Hits {
-		f.Hits = append(f.Hits, oracle.Hit{Name: hit.Pod, At: b.interval(hit.At), Writes: hit.Writes, NoDelete: hit.NoDelete})
+		f.Hits = append(f.Hits, judge.Hit{Name: hit.Pod, At: b.interval(hit.At), Writes: hit.Writes, NoDelete: hit.NoDelete})
 	}
 	if f.Foreign {
 		if len(f.Hits) == 0 || at.To+scenario.RetryAfter < 0 {
 			return
 		}
-		f.Hits = []oracle.Hit{{At: f.Hits[0].At, Writes: f.Hits[0].Writes}} // All that matters is when the first began to wait.
+		f.Hits = []judge.Hit{{At: f.Hits[0].At, Writes: f.Hits[0].Writes}} // All that matters is when the first began to wait.
 	}
 	b.h.WriteFaults = append(b.h.WriteFaults, f)
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // PodReleased is a request of the scenario's that removed a pod which was already going.
@@ -26,8 +26,8 @@ func (s PodSeen) ownName() string {
 }
 
 // protections are read from a pod's first version. The Job controller's finalizer is its own to remove, as are others' where others may write.
-func (b *builder) protections(created PodSeen) oracle.Protections {
-	return oracle.Protections{
+func (b *builder) protections(created PodSeen) judge.Protections {
+	return judge.Protections{
 		GracePeriod: created.Spec.TerminationGracePeriodSeconds,
 		SlowToStop:  metav1.HasAnnotation(created.ObjectMeta, mark.SlowToStopAnnotation),
 		Budget:      metav1.HasLabel(created.ObjectMeta, mark.BudgetLabel),
@@ -38,7 +38,7 @@ func (b *builder) protections(created PodSeen) oracle.Protections {
 }
 
 // followRemoval adds to a later version of a pod what has become of its protections, and whose doing that may be.
-func (b *builder) followRemoval(pod *oracle.Pod, version *oracle.PodVersion, e Event, seen PodSeen) {
+func (b *builder) followRemoval(pod *judge.Pod, version *judge.PodVersion, e Event, seen PodSeen) {
 	version.DeletionGrace = seen.DeletionGracePeriodSeconds
 	for _, name := range pod.Finalizers {
 		// The write that takes off the last finalizer is never stored: the watch shows the pod gone, and still with it.

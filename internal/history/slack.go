@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // Measurement is what probes say of the machine.
@@ -20,13 +20,13 @@ type Measurement struct {
 // The bounds are lengthened by a stretch.
 func Measure(events []Event, fixed time.Duration, stretch int) Measurement {
 	factor := time.Duration(max(stretch, 1))
-	least, most := factor*oracle.MinSlack, factor*oracle.MaxSlack
+	least, most := factor*judge.MinSlack, factor*judge.MaxSlack
 	var m Measurement
 	var worst time.Duration
 	for _, e := range events {
 		if probe, ok := e.What.(Probe); ok {
 			worst = max(worst, probe.Delay)
-			m.needed = oracle.SlackFor(worst).Round(100 * time.Millisecond)
+			m.needed = judge.SlackFor(worst).Round(100 * time.Millisecond)
 			if probe.Err != nil {
 				m.Doubt = "the API server failed a probe: " + probe.Err.Error()
 			}

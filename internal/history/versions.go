@@ -10,20 +10,20 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // WorkloadLabel is on a workload's pods, with its name as the value.
 const WorkloadLabel = "evictcheck.io/workload"
 
 // attribute says when the write that a watch showed was made, and by whom. A request that made it narrows the one and settles the other.
-func (b *builder) attribute(seen Event, cause Fact) (oracle.Interval, oracle.Actor) {
+func (b *builder) attribute(seen Event, cause Fact) (judge.Interval, judge.Actor) {
 	at := b.interval(seen.At)
 	at.From, at.To = max(at.From, 0), max(at.To, 0)
 	if request, ok := b.requests[cause]; ok {
 		sent := b.interval(request.At)
-		return oracle.Interval{From: max(at.From, sent.From), To: min(at.To, sent.To)}, request.By
+		return judge.Interval{From: max(at.From, sent.From), To: min(at.To, sent.To)}, request.By
 	}
 	return at, seen.By
 }
@@ -38,14 +38,14 @@ func (b *builder) addPods(events []Event) {
 		version := b.podVersion(e, seen)
 		i, known := index[seen.UID]
 		if !known {
-			pod := oracle.Pod{Name: seen.Name, UID: string(seen.UID), Workload: seen.Labels[WorkloadLabel], Requested: b.requested[seen.UID]}
-			if w := slices.IndexFunc(b.h.Workloads, func(w oracle.Workload) bool { return w.Name == pod.Workload }); w >= 0 {
+			pod := judge.Pod{Name: seen.Name, UID: string(seen.UID), Workload: seen.Labels[WorkloadLabel], Requested: b.requested[seen.UID]}
+			if w := slices.IndexFunc(b.h.Workloads, func(w judge.Workload) bool { return w.Name == pod.Workload }); w >= 0 {
 				pod.Requested = b.h.Workloads[w].Tolerations
 			}
 			pod.Protections, pod.Claims = b.protections(seen), b.reserved[seen.UID]
 			name := cmp.Or(pod.Workload, seen.ownName())
 			generations[name]++
-			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []oracle.PodVersion{version}
+			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []judge.PodVersion{version}
 			index[seen.UID], b.h.Pods = len(b.h.Pods), append(b.h.Pods, pod)
 			continue
 		}
@@ -55,7 +55,7 @@ func (b *builder) addPods(events []Event) {
 		if request, ok := b.requests[PodFinished(seen.UID)]; ok && !seen.Leaving() && !Finished(last.Phase) && Finished(version.Phase) {
 			version.Actor = request.By
 		}
-		if version.Actor == (oracle.Actor{}) {
+		if version.Actor == (judge.Actor{}) {
 			version.ByCluster = byDisruptor(seen.Pod, last, version)
 		}
 		b.followRemoval(pod, &version, e, seen)
@@ -72,8 +72,8 @@ func Finished(phase corev1.PodPhase) bool {
 	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
 
-func (b *builder) podVersion(e Event, seen PodSeen) oracle.PodVersion {
-	version := oracle.PodVersion{
+func (b *builder) podVersion(e Event, seen PodSeen) judge.PodVersion {
+	version := judge.PodVersion{
 		Node: seen.Spec.NodeName, Phase: seen.Status.Phase, Reason: seen.Status.Reason, Deleting: seen.DeletionTimestamp != nil, Gone: seen.Gone,
 		DisruptionTarget: slices.ContainsFunc(seen.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
@@ -105,7 +105,7 @@ func (b *builder) addNodes(events []Event) {
 			continue
 		}
 		node, version := b.node(seen.Name), b.nodeVersion(e, seen)
-		var last oracle.NodeVersion
+		var last judge.NodeVersion
 		if e.At.To.Before(b.Start) {
 			node.Versions = nil // of its making, only how it was left counts
 		} else if len(node.Versions) > 0 {
@@ -117,8 +117,8 @@ func (b *builder) addNodes(events []Event) {
 	}
 }
 
-func (b *builder) nodeVersion(e Event, seen NodeSeen) oracle.NodeVersion {
-	version := oracle.NodeVersion{
+func (b *builder) nodeVersion(e Event, seen NodeSeen) judge.NodeVersion {
+	version := judge.NodeVersion{
 		Deleted: seen.Gone,
 		ShuttingDown: slices.ContainsFunc(seen.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue && strings.Contains(c.Message, mark.ShutdownMessage)
@@ -142,8 +142,8 @@ func (b *builder) nodeVersion(e Event, seen NodeSeen) oracle.NodeVersion {
 	return version
 }
 
-func (b *builder) taint(taint corev1.Taint) oracle.Taint {
-	shown := oracle.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+func (b *builder) taint(taint corev1.Taint) judge.Taint {
+	shown := judge.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
 	if !taint.TimeAdded.IsZero() {
 		shown.TimeAdded = new(taint.TimeAdded.Sub(b.ClusterStart()))
 	}

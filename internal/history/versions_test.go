@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 var drainToleration = []corev1.Toleration{{Key: "drain"}}
@@ -43,7 +43,7 @@ func disruptedFor(reason string) func(*PodSeen) {
 }
 
 func TestADisruptionsReasonNamesItsMaker(t *testing.T) {
-	for reason, want := range map[string][]oracle.Actor{ // of the mark, an edit, the finish and the delete
+	for reason, want := range map[string][]judge.Actor{ // of the mark, an edit, the finish and the delete
 		"PreemptionByScheduler":     {byCluster, unknown, byCluster, byCluster},
 		"PreemptionByKubeScheduler": {byCluster, unknown, byCluster, byCluster},
 		"DeletionByPodGC":           {byCluster, unknown, byCluster, byCluster},
@@ -53,7 +53,7 @@ func TestADisruptionsReasonNamesItsMaker(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			marked := disruptedFor(reason)
-			var got []oracle.Actor
+			var got []judge.Actor
 			for _, version := range Build(setting(), []Event{
 				event(0, 100, unknown, pod("1")),
 				event(200, 300, unknown, pod("2", marked)),
@@ -69,7 +69,7 @@ func TestADisruptionsReasonNamesItsMaker(t *testing.T) {
 }
 
 func TestWhoChangedAPodAndWhen(t *testing.T) {
-	type versions = []oracle.PodVersion
+	type versions = []judge.PodVersion
 	for name, c := range map[string]struct {
 		events []Event
 		want   versions
@@ -125,7 +125,7 @@ func TestPodsAreToldApartByUID(t *testing.T) {
 	for i := range pods {
 		pods[i].Versions = nil
 	}
-	check(t, pods, []oracle.Pod{
+	check(t, pods, []judge.Pod{
 		{Label: "web", Name: "web", UID: "a"},
 		{Label: "api", Name: "api-x", UID: "b", Workload: "api", Requested: all},
 		{Label: "web#2", Name: "web", UID: "c", Requested: drainToleration},
@@ -141,8 +141,8 @@ func node(version string, taints ...corev1.Taint) NodeSeen {
 }
 
 func TestWhoChangedANodeAndWhen(t *testing.T) {
-	type versions = []oracle.NodeVersion
-	drain, shown := corev1.Taint{Key: "drain", Value: "now", Effect: "NoExecute"}, []oracle.Taint{{Key: "drain", Value: "now", Effect: "NoExecute"}}
+	type versions = []judge.NodeVersion
+	drain, shown := corev1.Taint{Key: "drain", Value: "now", Effect: "NoExecute"}, []judge.Taint{{Key: "drain", Value: "now", Effect: "NoExecute"}}
 	stamped := corev1.Taint{Key: "drain", TimeAdded: &metav1.Time{Time: start.Add(5 * time.Second)}}
 	removed, stranger, shuttingDown := NodeSeen{node("2").Node, true}, node("2", drain), node("2")
 	stranger.Name = "another"
@@ -161,7 +161,7 @@ func TestWhoChangedANodeAndWhen(t *testing.T) {
 			[]Event{event(-900, -800, unknown, node("1", drain)), event(-700, -600, unknown, node("2", drain))}, versions{{Taints: shown}}},
 		"a stamp is on the cluster's clock": {
 			[]Event{event(900, 1100, unknown, node("2", stamped))},
-			versions{{At: at(900, 1100), Taints: []oracle.Taint{{Key: "drain", TimeAdded: new(3 * time.Second)}}}}},
+			versions{{At: at(900, 1100), Taints: []judge.Taint{{Key: "drain", TimeAdded: new(3 * time.Second)}}}}},
 		"a shutdown": {[]Event{event(900, 1100, byCluster, shuttingDown)}, versions{{At: at(900, 1100), Actor: byCluster, ShuttingDown: true}}},
 		"the scenario deletes it": {
 			[]Event{event(1000, 1050, byStep, NodeDeleted(removed.UID)), event(900, 1100, unknown, removed)},

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // missing stands for the verdict of a scenario that one of two reports lacks.
-const missing oracle.Verdict = "missing"
+const missing judge.Verdict = "missing"
 
 // Comparison is how a report differs from its baseline.
 type Comparison struct {
@@ -21,9 +22,9 @@ type Comparison struct {
 
 // Change is one scenario that differs from the baseline.
 type Change struct {
-	Scenario string         `json:"scenario"`
-	Was      oracle.Verdict `json:"was"`
-	Now      oracle.Verdict `json:"now"`
+	Scenario string        `json:"scenario"`
+	Was      judge.Verdict `json:"was"`
+	Now      judge.Verdict `json:"now"`
 	// Detail is the first new finding, or why there is no verdict.
 	Detail string `json:"detail,omitempty"`
 }
@@ -74,17 +75,17 @@ func (c *Comparison) add(was, now Result) {
 	change := Change{Scenario: now.Name, Was: was.Verdict, Now: now.Verdict, Detail: now.Reason}
 	hadVerdict := was.Verdict != missing && was.judged()
 	switch now.Verdict {
-	case oracle.Inconclusive:
-		if was.Verdict != oracle.Inconclusive {
+	case judge.Inconclusive:
+		if was.Verdict != judge.Inconclusive {
 			c.Unknown = append(c.Unknown, change)
 		}
-	case oracle.Skipped, missing:
-		if was.Verdict == oracle.Pass || was.Verdict == oracle.Waived {
+	case judge.Skipped, missing:
+		if was.Verdict == judge.Pass || was.Verdict == judge.Waived {
 			c.Worse = append(c.Worse, change)
 		}
 	default:
 		// With nothing to compare, a waived finding is no more than the profile allows.
-		added := slices.DeleteFunc(findingsOnlyIn(now, was), func(f oracle.Finding) bool { return f.Waived && !hadVerdict })
+		added := slices.DeleteFunc(findingsOnlyIn(now, was), func(f judge.Finding) bool { return f.Waived && !hadVerdict })
 		if len(added) > 0 {
 			change.Detail = Sentence(added[0]) + " [" + join(requirementsOf(added[0])) + "]"
 			c.Worse = append(c.Worse, change)
@@ -97,14 +98,14 @@ func (c *Comparison) add(was, now Result) {
 // findingsOnlyIn returns a's findings that have no like in b. Times differ from
 // run to run, so findings are alike if they name the same requirement and pod.
 // A finding that fails has no like in one that is waived.
-func findingsOnlyIn(a, b Result) []oracle.Finding {
+func findingsOnlyIn(a, b Result) []judge.Finding {
 	known, failing := map[breach]bool{}, map[breach]bool{}
 	for _, f := range b.Findings {
 		for _, k := range b.breaches(f) {
 			known[k], failing[k] = true, failing[k] || !f.Waived
 		}
 	}
-	var only []oracle.Finding
+	var only []judge.Finding
 	for _, f := range a.Findings {
 		if slices.ContainsFunc(a.breaches(f), func(k breach) bool { return !known[k] || !f.Waived && !failing[k] }) {
 			only = append(only, f)
@@ -118,7 +119,7 @@ type breach struct {
 	owner       string
 }
 
-func (s Result) breaches(f oracle.Finding) (all []breach) {
+func (s Result) breaches(f judge.Finding) (all []breach) {
 	for _, id := range requirementsOf(f) {
 		for _, pod := range f.Pods() {
 			all = append(all, breach{id, s.owner(pod)})

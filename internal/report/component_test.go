@@ -3,16 +3,17 @@ package report
 import (
 	"testing"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func TestARowNamesTheEvictorThatAnswered(t *testing.T) {
-	result := func(claims []oracle.Reservation, findings ...oracle.Finding) (s Result) {
-		s.History = &oracle.History{Pods: []oracle.Pod{{Claims: claims}}}
-		s.Verdict, s.Exercised, s.Findings = oracle.Pass, []oracle.Requirement{oracle.Untolerated}, findings
+	result := func(claims []judge.Reservation, findings ...judge.Finding) (s Result) {
+		s.History = &judge.History{Pods: []judge.Pod{{Claims: claims}}}
+		s.Verdict, s.Exercised, s.Findings = judge.Pass, []oracle.Requirement{oracle.Untolerated}, findings
 		return s
 	}
-	onDevice, late := []oracle.Reservation{{}}, oracle.Finding{Requirement: oracle.Untolerated}
+	onDevice, late := []judge.Reservation{{}}, judge.Finding{Requirement: oracle.Untolerated}
 	for want, results := range map[string][]Result{
 		"kubernetes":          {result(nil, late), result(onDevice)},
 		"mine":                {result(nil), result(onDevice, late)},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -30,7 +31,7 @@ func readGolden(t *testing.T) *Report {
 
 func TestFirstFormatGetsTheSameVerdicts(t *testing.T) {
 	got := map[string]string{}
-	for _, s := range readGolden(t).Rejudge(oracle.ProfileStrict, oracle.Waivers{}).Scenarios {
+	for _, s := range readGolden(t).Rejudge(oracle.ProfileStrict, judge.Waivers{}).Scenarios {
 		got[s.Name] = string(s.Verdict) + " " + join(s.Broke())
 	}
 	want := map[string]string{

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 //go:embed page
@@ -63,7 +63,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	for i, s := range r.Scenarios {
 		sections = append(sections, pageSection{Result: s, Anchor: i + 1, Timeline: newTimeline(s), Source: s.source()})
 	}
-	order := []oracle.Verdict{oracle.Fail, oracle.Inconclusive, oracle.Waived, oracle.Skipped, oracle.Pass}
+	order := []judge.Verdict{judge.Fail, judge.Inconclusive, judge.Waived, judge.Skipped, judge.Pass}
 	slices.SortStableFunc(sections, func(a, b pageSection) int {
 		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
 	})

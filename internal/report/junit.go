@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // These types keep to Ant's JUnit.xsd, the strictest schema in use.
@@ -89,13 +89,13 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 // WriteJUnitError writes a JUnit file for a run that ended with an error and no report.
 // The command line tells it which credentials the error might quote.
 func WriteJUnitError(w io.Writer, run Run, cause error) error {
-	suite := newJUnitSuite(run.Started, oracle.InSeconds(run.Took))
+	suite := newJUnitSuite(run.Started, judge.InSeconds(run.Took))
 	suite.Properties = []junitProperty{{"toolVersion", plain.Text(run.ToolVersion)}}
 	suite.add(unjudgedCase(secretsOf(run).Text(cause.Error())))
 	return suite.write(w)
 }
 
-func newJUnitSuite(started time.Time, took oracle.Seconds) junitSuite {
+func newJUnitSuite(started time.Time, took judge.Seconds) junitSuite {
 	return junitSuite{
 		Name: "evictcheck", Package: "evictcheck", Hostname: "localhost",
 		Time: junitTime(took), Timestamp: started.UTC().Format("2006-01-02T15:04:05"),
@@ -135,19 +135,19 @@ func (s *junitSuite) add(c junitCase) {
 func newJUnitCase(s Result) junitCase {
 	c := junitCase{Name: plain.Text(s.Name), Class: "evictcheck", Time: junitTime(0)}
 	if s.History != nil {
-		c.Time = junitTime(max(oracle.InSeconds(s.History.End), 0))
+		c.Time = junitTime(max(judge.InSeconds(s.History.End), 0))
 	}
 	problem := &junitProblem{Type: string(s.Verdict), Text: plain.Lines(strings.Join(s.details(), "\n"))}
 	if story := s.Story(); len(story) > 0 {
 		problem.Message = plain.Text(story[0])
 	}
 	switch s.Verdict {
-	case oracle.Fail:
+	case judge.Fail:
 		problem.Type = cmp.Or(join(s.Broke()), problem.Type)
 		c.Failure = problem
-	case oracle.Inconclusive:
+	case judge.Inconclusive:
 		c.Error = problem
-	case oracle.Skipped:
+	case judge.Skipped:
 		c.Skipped = &junitProblem{Message: problem.Message}
 	}
 	return c
@@ -195,4 +195,4 @@ func (r *Report) junitProperties() []junitProperty {
 	return properties
 }
 
-func junitTime(s oracle.Seconds) string { return fmt.Sprintf("%.3f", float64(s)) }
+func junitTime(s judge.Seconds) string { return fmt.Sprintf("%.3f", float64(s)) }

@@ -10,16 +10,17 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/textfile"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // maxSize bounds a report that is read, in bytes.
 const maxSize = 128 << 20
 
 // maxWork leaves room for what a run adds to a scenario on paper.
-const maxWork = 2 * oracle.MaxWork
+const maxWork = 2 * judge.MaxWork
 
 // ReadFile reads a saved report: a JSON file, or a directory that [Report.WriteDir] wrote.
 func ReadFile(path string) (*Report, error) {
@@ -86,15 +87,15 @@ func locate(name string, data []byte, err error) error {
 }
 
 func (r *Report) validate() error {
-	if _, err := oracle.NewWaivers(r.Profile, r.Waived, nil); err != nil {
+	if _, err := judge.NewWaivers(r.Profile, r.Waived, nil); err != nil {
 		return err
 	}
 	work := 0
 	for i, s := range r.Scenarios {
 		err := s.validate()
 		if err == nil && s.History != nil {
-			if work += oracle.Work(*s.History); work > maxWork {
-				err = oracle.TooMuchWork(work, maxWork)
+			if work += judge.Work(*s.History); work > maxWork {
+				err = judge.TooMuchWork(work, maxWork)
 			}
 		}
 		if err != nil {
@@ -109,7 +110,7 @@ func (s Result) validate() error {
 		return fmt.Errorf("unknown verdict %q", s.Verdict)
 	}
 	if s.History == nil {
-		if s.Verdict != oracle.Skipped {
+		if s.Verdict != judge.Skipped {
 			return fmt.Errorf("the verdict is %s, but there is no history", s.Verdict)
 		}
 		return nil

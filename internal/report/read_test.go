@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -160,7 +161,7 @@ func checkReadable(t *testing.T, data []byte) {
 	if err != nil {
 		return
 	}
-	again := saved.Rejudge(oracle.ProfileStrict, oracle.Waivers{})
+	again := saved.Rejudge(oracle.ProfileStrict, judge.Waivers{})
 	again.Compare("old", saved)
 	for _, r := range []*report.Report{saved, again} {
 		for name, write := range formats(r) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -33,7 +34,7 @@ func TestHistoriesRecordedOnKind(t *testing.T) {
 	} {
 		_, recorded := openPacked(t, "testdata/kind/"+subject+".json.gz")
 		var got []string
-		for _, s := range recorded.Rejudge(oracle.ProfileStrict, oracle.Waivers{}).Scenarios {
+		for _, s := range recorded.Rejudge(oracle.ProfileStrict, judge.Waivers{}).Scenarios {
 			var broken []oracle.Requirement
 			for _, f := range s.Findings {
 				broken = append(broken, f.Requirement)

@@ -3,9 +3,9 @@ package report
 import (
 	"slices"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/text/redact"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // A report is never given a kubeconfig. Credentials could reach it only through
@@ -24,7 +24,7 @@ func redactComponents(secrets redact.Redactor, c target.Components) target.Compo
 }
 
 // redactHistory cleans the parts of a history that can quote an error.
-func redactHistory(secrets redact.Redactor, h *oracle.History) *oracle.History {
+func redactHistory(secrets redact.Redactor, h *judge.History) *judge.History {
 	if h == nil {
 		return nil
 	}

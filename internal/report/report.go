@@ -10,16 +10,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Run says how the scenarios were run.
 type Run struct {
 	Info    target.Info
 	Profile string
-	Waivers oracle.Waivers
+	Waivers judge.Waivers
 	Stretch int
 	// Command is the command line, program first. Credentials are taken out of it.
 	Command     []string
@@ -32,11 +33,11 @@ type Run struct {
 type Entry struct {
 	Scenario scenario.Scenario
 	// History is nil if the scenario was skipped, and Skipped then says why.
-	History  *oracle.History
+	History  *judge.History
 	Skipped  string
 	Attempts int
 	// Judged is the oracle's result on History under the run's waivers, if the caller has it already.
-	Judged *oracle.Result
+	Judged *judge.Result
 	// Log is what the subject wrote meanwhile, redacted already.
 	Log string
 }
@@ -56,11 +57,11 @@ type Report struct {
 	// Command reproduces the run, in a POSIX shell.
 	Command string `json:"command,omitempty"`
 	// Rejudged means that the verdicts are not those that Command printed.
-	Rejudged  bool           `json:"rejudged,omitempty"`
-	Started   time.Time      `json:"started"`
-	Took      oracle.Seconds `json:"took"`
-	Baseline  *Comparison    `json:"baseline,omitempty"`
-	Scenarios []Result       `json:"scenarios"`
+	Rejudged  bool          `json:"rejudged,omitempty"`
+	Started   time.Time     `json:"started"`
+	Took      judge.Seconds `json:"took"`
+	Baseline  *Comparison   `json:"baseline,omitempty"`
+	Scenarios []Result      `json:"scenarios"`
 }
 
 // Result is one scenario's part of a report.
@@ -69,27 +70,27 @@ type Result struct {
 	Description string   `json:"description,omitempty"`
 	Links       []string `json:"links,omitempty"`
 
-	Verdict oracle.Verdict `json:"verdict"`
+	Verdict judge.Verdict `json:"verdict"`
 	// Reason says why the scenario was skipped or inconclusive.
 	Reason    string               `json:"reason,omitempty"`
 	Attempts  int                  `json:"attempts,omitempty"`
-	Findings  []oracle.Finding     `json:"findings"`
+	Findings  []judge.Finding      `json:"findings"`
 	Exercised []oracle.Requirement `json:"exercised"`
 	Pods      []Pod                `json:"pods"`
-	Loops     []oracle.Loop        `json:"loops,omitempty"`
+	Loops     []judge.Loop         `json:"loops,omitempty"`
 	// Log is what the subject wrote during a scenario that failed.
 	Log string `json:"log,omitempty"`
 
 	// Scenario is in the scenario file format. It is kept unparsed, so that a
 	// report still opens if the rules for scenario files grow stricter.
 	Scenario json.RawMessage `json:"scenario,omitempty"`
-	History  *oracle.History `json:"history,omitempty"`
+	History  *judge.History  `json:"history,omitempty"`
 }
 
 // Pod sets what the rule gives for a pod beside what became of it.
 type Pod struct {
-	Name      string          `json:"name"`
-	EvictedAt *oracle.Seconds `json:"evictedAt"`
+	Name      string         `json:"name"`
+	EvictedAt *judge.Seconds `json:"evictedAt"`
 	// Windows are when the rule lets it be evicted, with no waiver.
 	Windows []Window `json:"windows"`
 	// Required is true if it may not be kept to the end.
@@ -99,8 +100,8 @@ type Pod struct {
 
 // Window is a span of a scenario. To is nil if it has no end.
 type Window struct {
-	From oracle.Seconds  `json:"from"`
-	To   *oracle.Seconds `json:"to"`
+	From judge.Seconds  `json:"from"`
+	To   *judge.Seconds `json:"to"`
 }
 
 // New returns the report on the entries, and judges those that have not been.
@@ -116,7 +117,7 @@ func New(run Run, entries []Entry) *Report {
 		Waived:            orEmpty(run.Waivers.List()),
 		Command:           ShellQuote(secrets.Arguments(run.Command)),
 		Started:           run.Started.UTC().Truncate(time.Second),
-		Took:              oracle.InSeconds(run.Took),
+		Took:              judge.InSeconds(run.Took),
 		Scenarios:         make([]Result, len(entries)),
 	}
 	if run.Stretch > 1 {
@@ -141,7 +142,7 @@ func New(run Run, entries []Entry) *Report {
 }
 
 // Rejudge returns a new report on the same histories, under other waivers.
-func (r *Report) Rejudge(profile string, waivers oracle.Waivers) *Report {
+func (r *Report) Rejudge(profile string, waivers judge.Waivers) *Report {
 	again := *r
 	again.Scenarios = slices.Clone(r.Scenarios)
 	again.Rejudged, again.Baseline = true, nil
@@ -153,21 +154,21 @@ func (r *Report) Rejudge(profile string, waivers oracle.Waivers) *Report {
 }
 
 // Waivers returns the waivers in force.
-func (r *Report) Waivers() oracle.Waivers {
+func (r *Report) Waivers() judge.Waivers {
 	// New and Read let in only known requirements.
-	waivers, _ := oracle.NewWaivers(oracle.ProfileStrict, r.Waived, nil)
+	waivers, _ := judge.NewWaivers(oracle.ProfileStrict, r.Waived, nil)
 	return waivers
 }
 
-func (s *Result) judge(waivers oracle.Waivers) {
+func (s *Result) judge(waivers judge.Waivers) {
 	if s.History == nil {
-		s.take(oracle.Result{Verdict: oracle.Skipped, Reason: s.Reason})
+		s.take(judge.Result{Verdict: judge.Skipped, Reason: s.Reason})
 	} else {
-		s.take(oracle.Judge(*s.History, waivers))
+		s.take(judge.Judge(*s.History, waivers))
 	}
 }
 
-func (s *Result) take(result oracle.Result) {
+func (s *Result) take(result judge.Result) {
 	s.Verdict, s.Reason, s.Loops = result.Verdict, result.Reason, result.Loops
 	s.Findings, s.Exercised = orEmpty(result.Findings), orEmpty(result.Exercised)
 	s.Pods = make([]Pod, len(result.Pods))
@@ -178,24 +179,24 @@ func (s *Result) take(result oracle.Result) {
 
 // judged reports whether the scenario says anything about the subject.
 func (s *Result) judged() bool {
-	return s.Verdict != oracle.Skipped && s.Verdict != oracle.Inconclusive
+	return s.Verdict != judge.Skipped && s.Verdict != judge.Inconclusive
 }
 
-func newPod(outcome oracle.Outcome) Pod {
+func newPod(outcome judge.Outcome) Pod {
 	pod := Pod{Name: outcome.Pod, Windows: WindowsOf(outcome), Required: outcome.Required, Why: outcome.Why}
 	if outcome.EvictedAt != nil {
-		pod.EvictedAt = new(oracle.InSeconds(*outcome.EvictedAt))
+		pod.EvictedAt = new(judge.InSeconds(*outcome.EvictedAt))
 	}
 	return pod
 }
 
 // WindowsOf returns a pod's windows in seconds. It is never nil.
-func WindowsOf(outcome oracle.Outcome) []Window {
+func WindowsOf(outcome judge.Outcome) []Window {
 	windows := make([]Window, len(outcome.Windows))
 	for i, span := range outcome.Windows {
-		windows[i].From = oracle.InSeconds(span.From)
-		if span.To != oracle.Never {
-			windows[i].To = new(oracle.InSeconds(span.To))
+		windows[i].From = judge.InSeconds(span.From)
+		if span.To != judge.Never {
+			windows[i].To = new(judge.InSeconds(span.To))
 		}
 	}
 	return windows

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 var (
@@ -84,7 +85,7 @@ func TestExitStatusAndStanding(t *testing.T) {
 
 func TestFindingThatTakesTwoWaivers(t *testing.T) {
 	r := report.New(reporttest.Run("strict", oracle.TolerationUpdate), []report.Entry{stale})
-	r.Scenarios[0].Findings = []oracle.Finding{{Requirements: []oracle.Requirement{oracle.TolerationUpdate, oracle.TimeAdded}}}
+	r.Scenarios[0].Findings = []judge.Finding{{Requirements: []oracle.Requirement{oracle.TolerationUpdate, oracle.TimeAdded}}}
 	if a, b := standing(r, oracle.TolerationUpdate).Status, standing(r, oracle.TimeAdded).Status; a != report.BrokenWaived || b != report.Broken {
 		t.Errorf("the waived one is %q and the other %q", a, b)
 	}
@@ -107,16 +108,16 @@ func TestEachRequirementNamesItsComponent(t *testing.T) {
 
 func TestRejudgeLeavesTheOriginal(t *testing.T) {
 	core := judged("core", stale, skipped)
-	strict := core.Rejudge("strict", oracle.Waivers{})
-	if core.Scenarios[0].Verdict != oracle.Waived || strict.Scenarios[0].Verdict != oracle.Fail || strict.Scenarios[1].Reason != "no restarts" {
+	strict := core.Rejudge("strict", judge.Waivers{})
+	if core.Scenarios[0].Verdict != judge.Waived || strict.Scenarios[0].Verdict != judge.Fail || strict.Scenarios[1].Reason != "no restarts" {
 		t.Errorf("core: %+v, strict: %+v", core.Totals(), strict.Totals())
 	}
 }
 
 func TestSentence(t *testing.T) {
-	for want, f := range map[string]oracle.Finding{
-		"db was evicted at 2s":     {Pod: "db", Kind: oracle.Early, Message: "evicted at 2s"},
-		"db was not evicted by 9s": {Pod: "db", Kind: oracle.Late, Message: "not evicted by 9s"},
+	for want, f := range map[string]judge.Finding{
+		"db was evicted at 2s":     {Pod: "db", Kind: judge.Early, Message: "evicted at 2s"},
+		"db was not evicted by 9s": {Pod: "db", Kind: judge.Late, Message: "not evicted by 9s"},
 		"db: lacks a condition":    {Pod: "db", Message: "lacks a condition"},
 		"node a: no taint":         {Message: "node a: no taint"},
 	} {
@@ -128,7 +129,7 @@ func TestSentence(t *testing.T) {
 
 func TestText(t *testing.T) {
 	r := reporttest.EveryVerdict()
-	r.Scenarios[1].Loops = []oracle.Loop{{Workload: "web", Pods: 198, PerSecond: 9.9}}
+	r.Scenarios[1].Loops = []judge.Loop{{Workload: "web", Pods: 198, PerSecond: 9.9}}
 	text := written(t, asText(r, report.TextOptions{}))
 	for _, want := range []string{
 		"WAIVED  stale  [toleration-update]\n      nginx was evicted at 21.2s, due at 11s",
@@ -160,7 +161,7 @@ func TestText(t *testing.T) {
 
 func TestPolicyNamesAdjustments(t *testing.T) {
 	run := reporttest.Run("core")
-	run.Waivers, _ = oracle.NewWaivers("core", nil, []oracle.Requirement{oracle.Retry})
+	run.Waivers, _ = judge.NewWaivers("core", nil, []oracle.Requirement{oracle.Retry})
 	got := report.New(run, nil).Policy() + "; " + report.New(reporttest.Run("strict", oracle.Overflow), nil).Policy()
 	if want := "core, requiring retry; strict, waiving overflow"; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -181,7 +182,7 @@ func TestAWaivedCoreRequirementIsSaidPlainly(t *testing.T) {
 	if text := written(t, asText(r, report.TextOptions{})); strings.Contains(text, "Core was not kept") {
 		t.Errorf("with no such waiver:\n%s", text)
 	}
-	waivers, _ := oracle.NewWaivers(oracle.ProfileCore, []oracle.Requirement{oracle.TolerationSeconds}, nil)
+	waivers, _ := judge.NewWaivers(oracle.ProfileCore, []oracle.Requirement{oracle.TolerationSeconds}, nil)
 	r = r.Rejudge(oracle.ProfileCore, waivers)
 	text, page := written(t, asText(r, report.TextOptions{})), written(t, r.WriteHTML)
 	if r.Totals().Fail != 0 || !strings.Contains(text, want) || !strings.Contains(page, want) || !strings.Contains(text, "WAIVED  early") {

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // slowness matches the reasons for an inconclusive verdict that more time would take away.
@@ -16,7 +16,7 @@ var slowness = regexp.MustCompile(`too slow|ran \S+ late|a stall called for|stal
 func (r *Report) StretchAdvice() string {
 	now := max(r.Stretch, 1)
 	if now >= scenario.MaxStretch || !slices.ContainsFunc(r.Scenarios, func(s Result) bool {
-		return s.Verdict == oracle.Inconclusive && slowness.MatchString(s.Reason)
+		return s.Verdict == judge.Inconclusive && slowness.MatchString(s.Reason)
 	}) {
 		return ""
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -110,12 +111,12 @@ func (r *Report) unjudgedRequirements() (ids []oracle.Requirement) {
 
 // fails reports whether f fails the run on account of id. A finding that takes
 // two waivers and has one fails on account of the other alone.
-func (r *Report) fails(f oracle.Finding, id oracle.Requirement) bool {
+func (r *Report) fails(f judge.Finding, id oracle.Requirement) bool {
 	inForce := func(id oracle.Requirement) bool { return !slices.Contains(r.Waived, id) }
 	return !f.Waived && (inForce(id) || !slices.ContainsFunc(requirementsOf(f), inForce))
 }
 
-func requirementsOf(f oracle.Finding) []oracle.Requirement {
+func requirementsOf(f judge.Finding) []oracle.Requirement {
 	if len(f.Requirements) == 0 {
 		return []oracle.Requirement{f.Requirement}
 	}
@@ -123,7 +124,7 @@ func requirementsOf(f oracle.Finding) []oracle.Requirement {
 }
 
 // component is who answers for a requirement: in one history, if that is given.
-func (r *Report) component(id oracle.Requirement, in *oracle.History) string {
+func (r *Report) component(id oracle.Requirement, in *judge.History) string {
 	switch id {
 	case oracle.DefaultTolerations:
 		return r.Components.Admission
@@ -136,7 +137,7 @@ func (r *Report) component(id oracle.Requirement, in *oracle.History) string {
 	case oracle.ShutdownLoop:
 		return r.Components.ShutdownGuard
 	default:
-		if in != nil && slices.ContainsFunc(in.Pods, func(p oracle.Pod) bool { return len(p.Claims) > 0 }) {
+		if in != nil && slices.ContainsFunc(in.Pods, func(p judge.Pod) bool { return len(p.Claims) > 0 }) {
 			return r.Components.DeviceEviction
 		}
 		return r.Components.TaintEviction
@@ -157,15 +158,15 @@ func (r *Report) Totals() Totals {
 	var t Totals
 	for _, s := range r.Scenarios {
 		switch s.Verdict {
-		case oracle.Pass:
+		case judge.Pass:
 			t.Pass++
-		case oracle.Waived:
+		case judge.Waived:
 			t.Waived++
-		case oracle.Fail:
+		case judge.Fail:
 			t.Fail++
-		case oracle.Inconclusive:
+		case judge.Inconclusive:
 			t.Inconclusive++
-		case oracle.Skipped:
+		case judge.Skipped:
 			t.Skipped++
 		}
 	}
@@ -174,7 +175,7 @@ func (r *Report) Totals() Totals {
 
 // Gap is the scenarios that were skipped, or inconclusive, for one reason.
 type Gap struct {
-	Verdict   oracle.Verdict
+	Verdict   judge.Verdict
 	Reason    string
 	Scenarios []string
 }
@@ -197,16 +198,16 @@ func (r *Report) Gaps() []Gap {
 
 // Slack is the range of lateness that the run's scenarios allowed.
 type Slack struct {
-	Min oracle.Seconds `json:"min"`
-	Max oracle.Seconds `json:"max"`
+	Min judge.Seconds `json:"min"`
+	Max judge.Seconds `json:"max"`
 }
 
 // Slack returns nil if nothing ran.
 func (r *Report) Slack() *Slack {
-	var all []oracle.Seconds
+	var all []judge.Seconds
 	for _, s := range r.Scenarios {
 		if s.History != nil {
-			all = append(all, oracle.InSeconds(s.History.Conditions.Slack))
+			all = append(all, judge.InSeconds(s.History.Conditions.Slack))
 		}
 	}
 	if len(all) == 0 {

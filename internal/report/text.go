@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // TextOptions shape the text report.
@@ -19,18 +19,18 @@ type TextOptions struct {
 // maxStory is how many lines a scenario gets, unless the report is verbose.
 const maxStory = 8
 
-var verdictLabels = map[oracle.Verdict]Cell{
-	oracle.Pass:         {"PASS", Green},
-	oracle.Waived:       {"WAIVED", Yellow},
-	oracle.Fail:         {"FAIL", Red},
-	oracle.Inconclusive: {"INCONCLUSIVE", Yellow},
-	oracle.Skipped:      {"SKIPPED", Dim},
+var verdictLabels = map[judge.Verdict]Cell{
+	judge.Pass:         {"PASS", Green},
+	judge.Waived:       {"WAIVED", Yellow},
+	judge.Fail:         {"FAIL", Red},
+	judge.Inconclusive: {"INCONCLUSIVE", Yellow},
+	judge.Skipped:      {"SKIPPED", Dim},
 }
 
 // WriteText writes the report for a terminal. What matters most comes last, where it stays on the screen.
 func (r *Report) WriteText(w io.Writer, o TextOptions) error {
 	var out strings.Builder
-	for _, verdict := range []oracle.Verdict{oracle.Pass, oracle.Skipped, oracle.Waived, oracle.Inconclusive, oracle.Fail} {
+	for _, verdict := range []judge.Verdict{judge.Pass, judge.Skipped, judge.Waived, judge.Inconclusive, judge.Fail} {
 		before := out.Len()
 		for _, s := range r.Scenarios {
 			if s.Verdict == verdict && (o.Verbose || s.judged() && len(s.Story()) > 0) {

@@ -5,8 +5,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // The geometry of a timeline, in SVG units. Its text is monospaced, so a label's width is known.
@@ -29,7 +29,7 @@ type timeline struct {
 	// Omitted counts the lanes beyond maxLanes.
 	Omitted int
 
-	end          oracle.Seconds
+	end          judge.Seconds
 	severalNodes bool
 }
 
@@ -67,10 +67,10 @@ func newTimeline(s Result) *timeline {
 	if s.History == nil {
 		return nil
 	}
-	t := &timeline{Title: s.Name, end: max(oracle.InSeconds(s.History.Until), oracle.InSeconds(s.History.End), 1)}
+	t := &timeline{Title: s.Name, end: max(judge.InSeconds(s.History.Until), judge.InSeconds(s.History.End), 1)}
 	t.severalNodes = len(s.History.Nodes) > 1
 	step := tickStep(t.end)
-	for at := oracle.Seconds(0); at <= t.end; at += step {
+	for at := judge.Seconds(0); at <= t.end; at += step {
 		t.Ticks = append(t.Ticks, label{X: t.x(at), Text: at.String()})
 	}
 	for _, node := range s.History.Nodes {
@@ -87,9 +87,9 @@ func newTimeline(s Result) *timeline {
 }
 
 // tickStep is the smallest of 1, 2, 5, 10, 20 ... that gives at most 12 steps.
-func tickStep(end oracle.Seconds) oracle.Seconds {
-	for scale := oracle.Seconds(1); ; scale *= 10 {
-		for _, step := range []oracle.Seconds{scale, 2 * scale, 5 * scale} {
+func tickStep(end judge.Seconds) judge.Seconds {
+	for scale := judge.Seconds(1); ; scale *= 10 {
+		for _, step := range []judge.Seconds{scale, 2 * scale, 5 * scale} {
 			if end/step <= 12 {
 				return step
 			}
@@ -106,7 +106,7 @@ func (t *timeline) Height() int { return t.Bottom() + axisHeight }
 // PictureHeight leaves room for the legend, in a timeline that stands alone.
 func (t *timeline) PictureHeight() int { return t.Height() + 56 }
 
-func (t *timeline) x(at oracle.Seconds) float64 {
+func (t *timeline) x(at judge.Seconds) float64 {
 	return math.Round(plotLeft + float64(min(max(at, 0), t.end)/t.end)*(plotRight-plotLeft))
 }
 
@@ -120,15 +120,15 @@ func (t *timeline) addLane(name string) *lane {
 	return l
 }
 
-func (t *timeline) addBar(l *lane, kind string, from, to oracle.Seconds, tip string) {
+func (t *timeline) addBar(l *lane, kind string, from, to judge.Seconds, tip string) {
 	l.Bars = append(l.Bars, bar{kind, t.x(from), max(t.x(to)-t.x(from), 2), tip})
 }
 
 func (t *timeline) addMark(l *lane, kind string, at time.Duration, what string) {
-	l.Marks = append(l.Marks, mark{kind, t.x(oracle.InSeconds(at)), what + " at " + oracle.InSeconds(at).String()})
+	l.Marks = append(l.Marks, mark{kind, t.x(judge.InSeconds(at)), what + " at " + judge.InSeconds(at).String()})
 }
 
-func (t *timeline) addCaption(l *lane, at oracle.Seconds, text string) {
+func (t *timeline) addCaption(l *lane, at judge.Seconds, text string) {
 	l.Captions = append(l.Captions, label{X: t.x(at), Text: plain.Text(text), Tip: text})
 }
 

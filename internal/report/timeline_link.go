@@ -3,12 +3,12 @@ package report
 import (
 	"fmt"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // addLinkFaults gives a lane to the subject's watches of each resource, and one to its writes.
-func (t *timeline) addLinkFaults(h *oracle.History) {
+func (t *timeline) addLinkFaults(h *judge.History) {
 	for _, of := range (scenario.WatchFault{}).Resources() {
 		var phases []phase
 		for _, f := range h.WatchFaults {
@@ -20,7 +20,7 @@ func (t *timeline) addLinkFaults(h *oracle.History) {
 	}
 	var own, foreign []phase
 	for _, f := range h.WriteFaults {
-		from, to := oracle.InSeconds(f.At.From), phase{from: oracle.InSeconds(f.At.To)}
+		from, to := judge.InSeconds(f.At.From), phase{from: judge.InSeconds(f.At.To)}
 		if f.Foreign {
 			foreign = []phase{{from, "kept waiting"}, to}
 			continue
@@ -35,8 +35,8 @@ func (t *timeline) addLinkFaults(h *oracle.History) {
 	t.addPhases("writes to other pods", "trouble", foreign)
 }
 
-func watchPhases(f oracle.WatchFault) []phase {
-	from, to := oracle.InSeconds(f.At.From), oracle.InSeconds(f.At.To)
+func watchPhases(f judge.WatchFault) []phase {
+	from, to := judge.InSeconds(f.At.From), judge.InSeconds(f.At.To)
 	if f.Watches == 0 {
 		return []phase{{from, "none was open"}, {from: to}}
 	}
@@ -54,7 +54,7 @@ func watchPhases(f oracle.WatchFault) []phase {
 		}
 	}
 	if f.Resumed != nil {
-		phases = append(phases, phase{from: oracle.InSeconds(*f.Resumed)})
+		phases = append(phases, phase{from: judge.InSeconds(*f.Resumed)})
 	}
 	return phases
 }

@@ -6,13 +6,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // phase is a state that holds from a time until the next phase. Empty text means nothing to draw.
 type phase struct {
-	from oracle.Seconds
+	from judge.Seconds
 	text string
 }
 
@@ -36,14 +36,14 @@ func (t *timeline) addPhases(name, kind string, phases []phase) {
 	}
 }
 
-func (t *timeline) addNode(node oracle.Node) {
+func (t *timeline) addNode(node judge.Node) {
 	var health, life []phase
 	for _, change := range node.Health {
 		text := map[scenario.Health]string{scenario.NotReady: "not ready", scenario.Silent: "silent"}[change.Health]
-		health = append(health, phase{oracle.InSeconds(change.At.To), text})
+		health = append(health, phase{judge.InSeconds(change.At.To), text})
 	}
 	for _, v := range node.Versions {
-		p := phase{from: oracle.InSeconds(v.At.To)}
+		p := phase{from: judge.InSeconds(v.At.To)}
 		if v.Deleted {
 			p.text = "deleted"
 		} else if v.ShuttingDown {
@@ -61,23 +61,23 @@ func (t *timeline) addNode(node oracle.Node) {
 	t.addTaints(name, node)
 }
 
-func (t *timeline) addDevices(d oracle.DeviceRecord) {
+func (t *timeline) addDevices(d judge.DeviceRecord) {
 	for _, device := range d.Devices {
 		t.addTaints("taint on "+device.Name, device)
 	}
 	for _, rule := range d.TaintRules {
-		var holder oracle.Node
+		var holder judge.Node
 		for _, v := range rule.Versions {
-			version := oracle.NodeVersion{At: v.At}
+			version := judge.NodeVersion{At: v.At}
 			if !v.Deleted {
-				version.Taints = []oracle.Taint{v.Taint}
+				version.Taints = []judge.Taint{v.Taint}
 			}
 			holder.Versions = append(holder.Versions, version)
 		}
 		t.addTaints("rule "+rule.Name, holder)
 		var status []phase
 		for _, report := range rule.Reports {
-			status = append(status, phase{from: oracle.InSeconds(report.At.To)})
+			status = append(status, phase{from: judge.InSeconds(report.At.To)})
 			if report.InProgress != "" {
 				status[len(status)-1].text = "EvictionInProgress " + string(report.InProgress)
 			}
@@ -87,8 +87,8 @@ func (t *timeline) addDevices(d oracle.DeviceRecord) {
 }
 
 // addTaints draws a lane for each taint that a node, a device or a rule has had.
-func (t *timeline) addTaints(name string, node oracle.Node) {
-	var taints []oracle.Taint
+func (t *timeline) addTaints(name string, node judge.Node) {
+	var taints []judge.Taint
 	for _, v := range node.Versions {
 		for _, taint := range v.Taints {
 			if len(taints) <= maxLanes && !slices.ContainsFunc(taints, sameTaint(taint)) {
@@ -99,7 +99,7 @@ func (t *timeline) addTaints(name string, node oracle.Node) {
 	for _, taint := range taints {
 		var phases []phase
 		for _, v := range node.Versions {
-			p := phase{from: oracle.InSeconds(v.At.To)}
+			p := phase{from: judge.InSeconds(v.At.To)}
 			if i := slices.IndexFunc(v.Taints, sameTaint(taint)); i >= 0 && !v.Deleted {
 				p.text = describeTaint(v.Taints[i])
 			}
@@ -113,29 +113,29 @@ func (t *timeline) addTaints(name string, node oracle.Node) {
 	}
 }
 
-func sameTaint(a oracle.Taint) func(oracle.Taint) bool {
-	return func(b oracle.Taint) bool { return a.Key == b.Key && a.Effect == b.Effect }
+func sameTaint(a judge.Taint) func(judge.Taint) bool {
+	return func(b judge.Taint) bool { return a.Key == b.Key && a.Effect == b.Effect }
 }
 
-func describeTaint(taint oracle.Taint) string {
+func describeTaint(taint judge.Taint) string {
 	text := shortKey(taint.Key)
 	if taint.Value != "" {
 		text += "=" + taint.Value
 	}
 	text += ":" + string(taint.Effect)
 	if taint.TimeAdded != nil {
-		text += ", timeAdded " + oracle.InSeconds(*taint.TimeAdded).String()
+		text += ", timeAdded " + judge.InSeconds(*taint.TimeAdded).String()
 	}
 	return text
 }
 
-func (t *timeline) addDisturbances(h *oracle.History) {
+func (t *timeline) addDisturbances(h *judge.History) {
 	var outages, refusals []phase
 	for _, o := range h.Outages {
-		outages = append(outages, phase{oracle.InSeconds(o.Killed), "down"}, phase{oracle.InSeconds(o.Started), "starting"}, phase{from: oracle.InSeconds(o.Ready)})
+		outages = append(outages, phase{judge.InSeconds(o.Killed), "down"}, phase{judge.InSeconds(o.Started), "starting"}, phase{from: judge.InSeconds(o.Ready)})
 	}
 	for _, r := range h.Refusals {
-		refusals = append(refusals, phase{oracle.InSeconds(r.From), "refuses deletes"}, phase{from: oracle.InSeconds(r.To)})
+		refusals = append(refusals, phase{judge.InSeconds(r.From), "refuses deletes"}, phase{from: judge.InSeconds(r.To)})
 	}
 	t.addPhases("subject", "trouble", outages)
 	t.addPhases("API server", "trouble", refusals)

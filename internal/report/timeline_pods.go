@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -53,7 +54,7 @@ func (t *timeline) addPods(s Result) {
 	}
 }
 
-func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
+func (t *timeline) addPod(pod judge.Pod, outcome Pod, wrong bool) {
 	l := t.addLane("pod " + pod.Label)
 	l.Wrong, l.Outcome = wrong, "kept"
 	for _, w := range outcome.Windows {
@@ -65,11 +66,11 @@ func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
 			t.addBar(l, "window", w.From, to, "the rule allows an eviction from "+w.String())
 		}
 	}
-	born, died := oracle.InSeconds(pod.Versions[0].At.To), t.end
+	born, died := judge.InSeconds(pod.Versions[0].At.To), t.end
 	t.addCaption(l, born, describeTolerations(pod))
 	for i, v := range pod.Versions {
 		if v.Deleting || v.Gone {
-			died = oracle.InSeconds(v.At.To)
+			died = judge.InSeconds(v.At.To)
 			if outcome.EvictedAt != nil {
 				died = *outcome.EvictedAt
 			}
@@ -93,14 +94,14 @@ func (t *timeline) addPod(pod oracle.Pod, outcome Pod, wrong bool) {
 		}
 		if edit := describeEdit(before, v); edit != "" {
 			t.addMark(l, "edit", v.At.To, edit)
-			t.addCaption(l, oracle.InSeconds(v.At.To), edit)
+			t.addCaption(l, judge.InSeconds(v.At.To), edit)
 		}
 	}
 	t.addBar(l, "life", born, died, outcome.Why)
 }
 
 // describeTolerations leaves out what admission added, which nearly every pod has.
-func describeTolerations(pod oracle.Pod) string {
+func describeTolerations(pod judge.Pod) string {
 	var parts []string
 	for _, toleration := range pod.Requested {
 		parts = append(parts, describeToleration(toleration))
@@ -112,7 +113,7 @@ func describeTolerations(pod oracle.Pod) string {
 	return text
 }
 
-func describeEdit(before, after oracle.PodVersion) string {
+func describeEdit(before, after judge.PodVersion) string {
 	var parts []string
 	if before.Node != after.Node {
 		parts = append(parts, "→ bound to "+after.Node)
@@ -130,7 +131,7 @@ func describeEdit(before, after oracle.PodVersion) string {
 	return strings.Join(parts, ", ")
 }
 
-func finished(v oracle.PodVersion) bool {
+func finished(v judge.PodVersion) bool {
 	return v.Phase == corev1.PodSucceeded || v.Phase == corev1.PodFailed
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
@@ -41,7 +42,7 @@ func (s Standing) Count() string {
 func (s Standing) AnsweredBy() string { return cmp.Or(s.Component, "nobody") }
 
 // Sentence tells a finding with its pod's name.
-func Sentence(f oracle.Finding) string {
+func Sentence(f judge.Finding) string {
 	switch {
 	case f.Pod == "":
 		return f.Message
@@ -63,11 +64,11 @@ func likewise(pods []string) string {
 	return "; likewise " + strings.Join(pods, ", ")
 }
 
-func aboutEviction(f oracle.Finding) bool {
-	return f.Kind == oracle.Early || f.Kind == oracle.Late || f.Kind == oracle.Unmarked
+func aboutEviction(f judge.Finding) bool {
+	return f.Kind == judge.Early || f.Kind == judge.Late || f.Kind == judge.Unmarked
 }
 
-func loopSentence(l oracle.Loop) string {
+func loopSentence(l judge.Loop) string {
 	return fmt.Sprintf("%s went through %s, %.1f a second", l.Workload, count(l.Pods, "pod"), l.PerSecond)
 }
 
@@ -155,7 +156,7 @@ func (r *Report) CoreWaived() string {
 
 // Policy is the profile, with what was waived or required on top of it.
 func (r *Report) Policy() string {
-	base, _ := oracle.NewWaivers(r.Profile, nil, nil)
+	base, _ := judge.NewWaivers(r.Profile, nil, nil)
 	var waived, required []oracle.Requirement
 	for _, id := range oracle.Requirements() {
 		switch has := slices.Contains(r.Waived, id); {
@@ -201,7 +202,7 @@ func (s Result) Story() []string {
 		if several {
 			line += " [" + join(requirementsOf(f)) + "]"
 		}
-		if f.Waived && s.Verdict == oracle.Fail {
+		if f.Waived && s.Verdict == judge.Fail {
 			waived = append(waived, line+" (waived)")
 		} else {
 			failing = append(failing, line)
@@ -211,7 +212,7 @@ func (s Result) Story() []string {
 	if s.judged() {
 		for _, l := range s.Loops {
 			// A shutdown-loop finding gives the rate itself.
-			if !slices.ContainsFunc(s.Findings, func(f oracle.Finding) bool { return f.Kind == oracle.Fed && f.Pod == l.Workload }) {
+			if !slices.ContainsFunc(s.Findings, func(f judge.Finding) bool { return f.Kind == judge.Fed && f.Pod == l.Workload }) {
 				story = append(story, loopSentence(l))
 			}
 		}

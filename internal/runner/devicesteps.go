@@ -14,8 +14,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/device"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // devices is a sandbox with a driver of its own.

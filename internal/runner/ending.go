@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/history"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 const (
@@ -19,13 +19,13 @@ const (
 
 // Length is about how long a scenario takes to play.
 func Length(s scenario.Scenario) time.Duration {
-	return max(s.Until, oracle.Settled(s, oracle.MinSlack))
+	return max(s.Until, judge.Settled(s, judge.MinSlack))
 }
 
 // watchToTheEnd waits for `until`, and beyond it for any eviction that was due by then to become overdue.
 func (p *player) watchToTheEnd(ctx context.Context) {
 	s := p.Scenario
-	p.holdForNodes(ctx, oracle.Never)
+	p.holdForNodes(ctx, judge.Never)
 	slack, forecast := p.played.slack, p.played.forecast
 	var overrun time.Duration
 	for end := p.Start.Add(s.Until + p.Held); ; {
@@ -33,7 +33,7 @@ func (p *player) watchToTheEnd(ctx context.Context) {
 			return
 		}
 		if measured := p.measure().Slack; measured != slack {
-			slack, forecast = measured, oracle.Schedule(s, measured)
+			slack, forecast = measured, judge.Schedule(s, measured)
 		}
 		due := p.Start.Add(max(s.Until+p.Held, forecast.Settled+p.lag+endMargin))
 		overrun = 0
@@ -52,13 +52,13 @@ func (p *player) watchToTheEnd(ctx context.Context) {
 
 	// A pod that is still there may be going at a known deviation's time, or never.
 	allDueHaveLeft := func() bool {
-		return !slices.ContainsFunc(forecast.Pods, func(pod oracle.Outcome) bool {
+		return !slices.ContainsFunc(forecast.Pods, func(pod judge.Outcome) bool {
 			uid, created := p.pods[pod.Pod]
 			return pod.Required && created && !p.record.left[uid]
 		})
 	}
 	if !p.record.await(ctx, time.Now(), allDueHaveLeft) {
-		if last := oracle.LastExcuse(s, slack); last <= s.Until+p.options.stretched(maxOvertime) {
+		if last := judge.LastExcuse(s, slack); last <= s.Until+p.options.stretched(maxOvertime) {
 			p.record.await(ctx, p.Start.Add(last+p.lag+overrun+endMargin), allDueHaveLeft)
 		}
 	}
@@ -74,7 +74,7 @@ func (p *player) outlastQueue(ctx context.Context) {
 		soFar.End = time.Now()
 		events := append(p.probes(), p.restarter.settled()...)
 		p.record.update(func() { events = append(events, p.record.events...) })
-		end, waiting := oracle.QueueEnd(history.Build(soFar, events))
+		end, waiting := judge.QueueEnd(history.Build(soFar, events))
 		left := end + endMargin - time.Since(p.Start)
 		// The end comes nearer as pods go, so it is worked out again well before.
 		if !waiting || p.record.await(ctx, time.Now().Add(max(left/10, min(left, time.Second))), p.nothingLeftToSee) {

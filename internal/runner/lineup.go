@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -22,12 +22,12 @@ const (
 type entrant struct {
 	*Played
 	slack    time.Duration
-	forecast oracle.Forecast
+	forecast judge.Forecast
 	load     load
 }
 
 func enter(played *Played, slack time.Duration) entrant {
-	return entrant{played, slack, oracle.Schedule(played.Scenario, slack), loadOf(played.Scenario)}
+	return entrant{played, slack, judge.Schedule(played.Scenario, slack), loadOf(played.Scenario)}
 }
 
 // lineup is the scenarios of one wave, and when each starts.

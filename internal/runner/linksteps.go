@@ -14,8 +14,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // downAfterKill is long enough that a later kill is not taken for the same one.
@@ -190,11 +190,11 @@ func (p *player) outlastSurprises(ctx context.Context) {
 		sofar := p.Setting
 		sofar.End = time.Now()
 		h := history.Build(sofar, slices.Concat(seen, faults, p.restarter.settled(), p.probes()))
-		pending := oracle.Pending(h, p.options.stretched(maxOvertime))
+		pending := judge.Pending(h, p.options.stretched(maxOvertime))
 		if pending < h.End {
 			return
 		}
-		if slices.ContainsFunc(h.WatchFaults, func(f oracle.WatchFault) bool { return f.Resumed == nil }) {
+		if slices.ContainsFunc(h.WatchFaults, func(f judge.WatchFault) bool { return f.Resumed == nil }) {
 			pending = min(pending, max(h.End, h.WatchFaults[len(h.WatchFaults)-1].At.To)+time.Second) // It comes sooner once the subject watches again.
 		}
 		p.record.await(ctx, p.Start.Add(pending+endMargin), func() bool { return len(p.record.left) > left })

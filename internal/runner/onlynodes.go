@@ -10,8 +10,8 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // needsTheCluster reports whether no other scenario may be played beside s.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -58,7 +58,7 @@ type budget struct {
 
 func newBudget(info target.Info, linedUp bool) *budget {
 	b := &budget{perSlot: info.Rate() * rateShare * slot.Seconds(), reach: slackSlots, booked: map[int]float64{}}
-	if linedUp || slackSlots*b.perSlot < oracle.EvictionCost {
+	if linedUp || slackSlots*b.perSlot < judge.EvictionCost {
 		b.reach = burstSlots
 	}
 	return b
@@ -114,7 +114,7 @@ func (b *budget) demandsOf(member entrant) []demand {
 		if pattern != "" && due.To >= first && due.To <= s.Until {
 			due.From = due.To // what falls due during a fault comes all at once at its end
 		}
-		demands = append(demands, demand{first: int(due.From / slot), requests: oracle.EvictionCost})
+		demands = append(demands, demand{first: int(due.From / slot), requests: judge.EvictionCost})
 	}
 	slices.SortFunc(demands, func(a, b demand) int { return a.first - b.first })
 

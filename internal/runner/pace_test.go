@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // drained is a scenario whose pods are all evicted at 1 s.
@@ -21,7 +21,7 @@ func drained(pods int) entrant {
 	}
 	taint := scenario.AddTaint{Node: "worker", Taint: scenario.Taint{Key: "drain", Effect: corev1.TaintEffectNoExecute}}
 	s.Steps = append(s.Steps, scenario.Step{At: time.Second, Action: taint})
-	return enter(&Played{Scenario: s}, oracle.MinSlack)
+	return enter(&Played{Scenario: s}, judge.MinSlack)
 }
 
 func TestPacingKeepsASubjectWithinItsRate(t *testing.T) {
@@ -29,7 +29,7 @@ func TestPacingKeepsASubjectWithinItsRate(t *testing.T) {
 		wave, left := pace(slices.Repeat([]entrant{drained(1)}, 100), target.Info{RequestRate: rate})
 		slices.Sort(wave.starts)
 		// Each scenario takes an eviction and a stamp, from a bucket that holds a second and a half of the rate.
-		const cost = oracle.EvictionCost + 1
+		const cost = judge.EvictionCost + 1
 		var owed float64
 		for i, start := range wave.starts {
 			owed = max(owed-rate*(start-wave.starts[max(i-1, 0)]).Seconds(), 0) + cost
@@ -47,7 +47,7 @@ func TestScenariosShareARestartAsFarAsTheRateAllows(t *testing.T) {
 	restarting := drained(1).Scenario
 	restarting.Steps = slices.Insert(restarting.Steps, 1, scenario.Step{At: time.Second, Action: scenario.RestartController{Down: time.Second}})
 	for rate, want := range map[float64]int{5: 4, 10: 2, 20: 1} {
-		if waves := intoWaves(slices.Repeat([]entrant{enter(&Played{Scenario: restarting}, oracle.MinSlack)}, 4), target.Info{RequestRate: rate}); len(waves) != want {
+		if waves := intoWaves(slices.Repeat([]entrant{enter(&Played{Scenario: restarting}, judge.MinSlack)}, 4), target.Info{RequestRate: rate}); len(waves) != want {
 			t.Errorf("at %g a second: %d waves, want %d", rate, len(waves), want)
 		}
 	}
@@ -74,7 +74,7 @@ func TestALoopIsPlayedAloneIfTheSubjectCannotKeepUp(t *testing.T) {
 	loop := drained(0).Scenario
 	loop.Steps = slices.Insert(loop.Steps, 0, scenario.Step{Action: scenario.CreateDeployment{Name: "web", Replicas: 1, Nodes: []string{"worker"}, SetNodeName: true}})
 	for rate, want := range map[float64]int{5: 2, 20: 2, 50: 1} {
-		if waves := intoWaves([]entrant{drained(1), enter(&Played{Scenario: loop}, oracle.MinSlack), drained(1)}, target.Info{RequestRate: rate}); len(waves) != want {
+		if waves := intoWaves([]entrant{drained(1), enter(&Played{Scenario: loop}, judge.MinSlack), drained(1)}, target.Info{RequestRate: rate}); len(waves) != want {
 			t.Errorf("at %g a second: %d waves, want %d", rate, len(waves), want)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -141,5 +141,5 @@ func (p *player) performSteps(ctx context.Context) bool {
 
 // did notes a request of the scenario's own that has just been answered.
 func (p *player) did(what history.Fact, sent time.Time) {
-	p.record.add(history.Event{What: what, At: history.Span{From: sent, To: time.Now()}, By: oracle.Actor{ByStep: true}})
+	p.record.add(history.Event{What: what, At: history.Span{From: sent, To: time.Now()}, By: judge.Actor{ByStep: true}})
 }

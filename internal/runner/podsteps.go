@@ -15,8 +15,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // noScheduler is a scheduler that nobody runs, so that an unbound pod stays so.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // How far other scenarios' steps keep from a watch fault: a step may run late, and client-go pauses before it lists again.

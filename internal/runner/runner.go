@@ -13,9 +13,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // DefaultStartupTimeout leaves a new leader twice the usual 15 s lease.
@@ -42,7 +43,7 @@ type Event struct {
 // Played is a scenario with its history, or with the reason why it was skipped.
 type Played struct {
 	Scenario scenario.Scenario
-	History  oracle.History
+	History  judge.History
 	Skipped  string
 	Stage    Stage
 }
@@ -125,12 +126,12 @@ func (r *Runner) Close() {
 func (r *Runner) Play(ctx context.Context, all []*Played) error {
 	var playable []entrant
 	for _, p := range all {
-		if p.History, p.Skipped = (oracle.History{}), r.reasonToSkip(p.Scenario); p.Skipped != "" {
+		if p.History, p.Skipped = (judge.History{}), r.reasonToSkip(p.Scenario); p.Skipped != "" {
 			r.tell(Event{Played: p})
 			continue
 		}
 		p.History.Doubts = []string{"the run stopped before the scenario ended"}
-		playable = append(playable, enter(p, cmp.Or(r.options.Slack/time.Duration(r.options.Stretch), oracle.MinSlack)))
+		playable = append(playable, enter(p, cmp.Or(r.options.Slack/time.Duration(r.options.Stretch), judge.MinSlack)))
 	}
 
 	if slices.ContainsFunc(playable, func(e entrant) bool { return slices.ContainsFunc(e.Scenario.Steps, scenario.Is[scenario.SetTaintRule]) }) {

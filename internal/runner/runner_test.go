@@ -21,12 +21,13 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -144,23 +145,23 @@ func TestTroubleOnTheHarnessSideNeverFailsTheSubject(t *testing.T) {
 	expire := once(func() error { return apierrors.NewResourceExpired("too old") })
 	for name, c := range map[string]struct {
 		faults   troubled
-		verdict  oracle.Verdict
+		verdict  judge.Verdict
 		attempts int
 		slack    time.Duration
 	}{
-		"none":            {troubled{}, oracle.Pass, 1, oracle.MinSlack},
-		"dropped watches": {troubled{watch: dropEverySecond}, oracle.Pass, 1, oracle.MinSlack},
+		"none":            {troubled{}, judge.Pass, 1, judge.MinSlack},
+		"dropped watches": {troubled{watch: dropEverySecond}, judge.Pass, 1, judge.MinSlack},
 		"an expired watch": {troubled{watch: func(opened watch.Interface) (watch.Interface, error) {
 			if err := expire(); err != nil {
 				opened.Stop()
 				return nil, err
 			}
 			return dropEverySecond(opened)
-		}}, oracle.Pass, 2, oracle.MinSlack},
-		"a hiccup":         {troubled{patch: once(func() error { time.Sleep(400 * time.Millisecond); return nil })}, oracle.Pass, 1, 2100 * time.Millisecond},
-		"a stall":          {troubled{patch: once(func() error { time.Sleep(4 * time.Second); return nil })}, oracle.Pass, 2, oracle.MinSlack},
-		"a refused probe":  {troubled{patch: once(func() error { return errors.New("connection refused") })}, oracle.Pass, 2, oracle.MinSlack},
-		"slow all the way": {troubled{patch: func() error { time.Sleep(4 * time.Second); return nil }}, oracle.Inconclusive, 2, oracle.MaxSlack},
+		}}, judge.Pass, 2, judge.MinSlack},
+		"a hiccup":         {troubled{patch: once(func() error { time.Sleep(400 * time.Millisecond); return nil })}, judge.Pass, 1, 2100 * time.Millisecond},
+		"a stall":          {troubled{patch: once(func() error { time.Sleep(4 * time.Second); return nil })}, judge.Pass, 2, judge.MinSlack},
+		"a refused probe":  {troubled{patch: once(func() error { return errors.New("connection refused") })}, judge.Pass, 2, judge.MinSlack},
+		"slow all the way": {troubled{patch: func() error { time.Sleep(4 * time.Second); return nil }}, judge.Inconclusive, 2, judge.MaxSlack},
 	} {
 		t.Run(name, func(t *testing.T) {
 			results, err := run(t, reference.Run, c.faults, read(t, "15s", createWeb, drain))
@@ -185,7 +186,7 @@ func TestAnIdleSubjectCannotPassAScenarioThatEvictsNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := results.Scenarios[0]; got.Verdict != oracle.Fail || got.Findings[0].Requirement != oracle.Untolerated {
+	if got := results.Scenarios[0]; got.Verdict != judge.Fail || got.Findings[0].Requirement != oracle.Untolerated {
 		t.Errorf("got %s: %+v", got.Verdict, got.Findings)
 	}
 }
@@ -217,7 +218,7 @@ func TestAnEvictionThatNeverComesIsWaitedOut(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, got := range results.Scenarios {
-		if got.Verdict != oracle.Fail || got.Findings[0].Requirement != oracle.TolerationSeconds {
+		if got.Verdict != judge.Fail || got.Findings[0].Requirement != oracle.TolerationSeconds {
 			t.Errorf("got %s (%s): %+v", got.Verdict, got.Reason, got.Findings)
 		}
 	}
@@ -235,7 +236,7 @@ func TestACanaryLostToTheHarnessIsOfferedAgain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := results.Scenarios[0]; got.Verdict != oracle.Pass || got.Attempts != 2 {
+	if got := results.Scenarios[0]; got.Verdict != judge.Pass || got.Attempts != 2 {
 		t.Errorf("got %s on attempt %d: %+v", got.Verdict, got.Attempts, got.Findings)
 	}
 }
@@ -248,7 +249,7 @@ func TestNoFaultOutlastsItsScenario(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, got := range results.Scenarios {
-		if got.Verdict != oracle.Pass || got.History.End > 40*time.Second {
+		if got.Verdict != judge.Pass || got.History.End > 40*time.Second {
 			t.Errorf("got %s (%s) after %s", got.Verdict, got.Reason, got.History.End)
 		}
 	}
@@ -273,7 +274,7 @@ func TestScenariosShareARestartAndWaitForASlowStart(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, outages := range []int{1, 1, 0} {
-		if got := results.Scenarios[i]; got.Verdict != oracle.Pass || len(got.History.Outages) != outages || got.Pods[0].EvictedAt == nil {
+		if got := results.Scenarios[i]; got.Verdict != judge.Pass || len(got.History.Outages) != outages || got.Pods[0].EvictedAt == nil {
 			t.Errorf("scenario %d: got %s (%s) with outages %v and pods %+v", i, got.Verdict, got.Reason, got.History.Outages, got.Pods)
 		}
 	}
@@ -289,7 +290,7 @@ func TestStepsOnAnEvictedPodDoNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := results.Scenarios[0]
-	if steps := got.History.Steps; got.Verdict != oracle.Pass || steps[2].Idle == "" || steps[3].Idle == "" || steps[4].Idle != "" {
+	if steps := got.History.Steps; got.Verdict != judge.Pass || steps[2].Idle == "" || steps[3].Idle == "" || steps[4].Idle != "" {
 		t.Errorf("got %s with steps %+v", got.Verdict, steps)
 	}
 	if got.Pods[0].EvictedAt == nil || got.Pods[1].Name != "web#2" || got.Pods[1].EvictedAt != nil {

@@ -20,7 +20,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // shapedPod returns the pod that a step asks for, having made what it needs beside it.

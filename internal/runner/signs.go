@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/evictcheck/evictcheck/internal/history"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // pulse is the signs that one component has given of its work.
@@ -39,7 +39,7 @@ func (p *pulse) sign(now time.Time, answers bool) {
 
 // forgive ends a wait, answered or not.
 func (p *pulse) forgive(now time.Time) {
-	if s := p.silent(now); s.owed > oracle.MaxSlack {
+	if s := p.silent(now); s.owed > judge.MaxSlack {
 		p.silences = append(p.silences, s)
 	}
 	p.owedSince = time.Time{}

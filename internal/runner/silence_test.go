@@ -16,8 +16,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // The standby is a Deployment whose one pod fits no node. Each time that the pod is deleted, the

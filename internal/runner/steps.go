@@ -3,7 +3,7 @@ package runner
 import (
 	"context"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // This file has every switch on a step's kind, so a new step needs no other in this package.

@@ -3,7 +3,7 @@ package runner
 import (
 	"time"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // Waves are lined up and paced for scenarios as they are written, so a stretched run has the same
@@ -12,7 +12,7 @@ import (
 func (o Options) stretched(d time.Duration) time.Duration { return d * time.Duration(o.Stretch) }
 
 // patience is the greatest slack.
-func (o Options) patience() time.Duration { return max(o.stretched(oracle.MaxSlack), o.Slack) }
+func (o Options) patience() time.Duration { return max(o.stretched(judge.MaxSlack), o.Slack) }
 
 // stretchAllowances leaves a node grace period that the target states, which is a setting and takes no longer on a slow machine.
 func (r *Runner) stretchAllowances() {
@@ -26,7 +26,7 @@ func (r *Runner) stretchAllowances() {
 func (e entrant) stretched(o Options) entrant {
 	if o.Stretch > 1 {
 		e.slack = o.stretched(e.slack)
-		e.forecast = oracle.Schedule(e.Scenario.Stretched(o.Stretch), e.slack)
+		e.forecast = judge.Schedule(e.Scenario.Stretched(o.Stretch), e.slack)
 	}
 	return e
 }

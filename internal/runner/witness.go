@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 const (
@@ -49,11 +49,11 @@ func newWitness(r *Runner, players []*player) *witness {
 
 // queueOf is how long a scenario may keep a subject at its rate limit from finishing any eviction:
 // Kubernetes reads every pod that is due, and then marks them all, before it deletes the first.
-func (w *witness) queueOf(forecast oracle.Forecast) time.Duration {
+func (w *witness) queueOf(forecast judge.Forecast) time.Duration {
 	requests := 0
 	for _, pod := range forecast.Pods {
 		if pod.Required {
-			requests += oracle.EvictionCost
+			requests += judge.EvictionCost
 		}
 	}
 	if float64(requests) <= w.info.Rate()*target.UsualBurst/target.UsualRate {

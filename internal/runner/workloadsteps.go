@@ -13,12 +13,12 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 func (p *player) createDeployment(ctx context.Context, a scenario.CreateDeployment) error {
-	workload := oracle.Workload{Name: a.Name, Replicas: int(a.Replicas), Nodes: a.Nodes, SetNodeName: a.SetNodeName, Tolerations: a.Tolerations}
+	workload := judge.Workload{Name: a.Name, Replicas: int(a.Replicas), Nodes: a.Nodes, SetNodeName: a.SetNodeName, Tolerations: a.Tolerations}
 	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
 		_, err := p.target.Client().AppsV1().Deployments(meta.Namespace).Create(ctx, &appsv1.Deployment{
 			ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &a.Replicas, Selector: selector, Template: template},
@@ -28,7 +28,7 @@ func (p *player) createDeployment(ctx context.Context, a scenario.CreateDeployme
 }
 
 func (p *player) createDaemonSet(ctx context.Context, a scenario.CreateDaemonSet) error {
-	workload := oracle.Workload{Name: a.Name, DaemonSet: true, Nodes: a.Nodes, Tolerations: a.Tolerations}
+	workload := judge.Workload{Name: a.Name, DaemonSet: true, Nodes: a.Nodes, Tolerations: a.Tolerations}
 	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
 		_, err := p.target.Client().AppsV1().DaemonSets(meta.Namespace).Create(ctx, &appsv1.DaemonSet{
 			ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template},
@@ -38,7 +38,7 @@ func (p *player) createDaemonSet(ctx context.Context, a scenario.CreateDaemonSet
 }
 
 func (p *player) createStatefulSet(ctx context.Context, a scenario.CreateStatefulSet) error {
-	workload := oracle.Workload{Name: a.Name, StatefulSet: true, Replicas: int(a.Replicas), Nodes: a.Nodes, Tolerations: a.Tolerations}
+	workload := judge.Workload{Name: a.Name, StatefulSet: true, Replicas: int(a.Replicas), Nodes: a.Nodes, Tolerations: a.Tolerations}
 	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
 		_, err := p.target.Client().AppsV1().StatefulSets(meta.Namespace).Create(ctx, &appsv1.StatefulSet{
 			ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
@@ -50,7 +50,7 @@ func (p *player) createStatefulSet(ctx context.Context, a scenario.CreateStatefu
 }
 
 func (p *player) createJob(ctx context.Context, a scenario.CreateJob) error {
-	workload := oracle.Workload{Name: a.Name, Job: true, Replicas: int(a.Parallelism), Nodes: a.Nodes, Tolerations: a.Tolerations}
+	workload := judge.Workload{Name: a.Name, Job: true, Replicas: int(a.Parallelism), Nodes: a.Nodes, Tolerations: a.Tolerations}
 	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
 		template.Spec.RestartPolicy = corev1.RestartPolicyNever
 		job := &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{
@@ -68,7 +68,7 @@ func (p *player) createJob(ctx context.Context, a scenario.CreateJob) error {
 	})
 }
 
-func (p *player) createWorkload(workload oracle.Workload, create func(metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTemplateSpec) error) error {
+func (p *player) createWorkload(workload judge.Workload, create func(metav1.ObjectMeta, *metav1.LabelSelector, corev1.PodTemplateSpec) error) error {
 	labels := func() map[string]string {
 		return map[string]string{mark.RunLabel: p.info.RunID, history.WorkloadLabel: workload.Name}
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 func TestOnlyHarmlessShapesReachALiveCluster(t *testing.T) {

@@ -1,8 +1,8 @@
+// Package oracle names the requirements by which evictcheck judges, and the profiles that waive some of them.
 package oracle
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 )
@@ -42,6 +42,12 @@ const (
 	EmptyEffect      Requirement = "empty-effect"
 	RuleStatus       Requirement = "rule-status"
 	DeviceResync     Requirement = "device-resync"
+)
+
+// The profiles. Core waives every extended requirement, and strict none.
+const (
+	ProfileCore   = "core"
+	ProfileStrict = "strict"
 )
 
 type definition struct {
@@ -114,40 +120,4 @@ func (r Requirement) definition() definition {
 		return definitions[i]
 	}
 	return definition{}
-}
-
-// requirementSet has one bit per entry of definitions. A test fails if they outgrow it.
-type requirementSet uint64
-
-func setOf(requirements ...Requirement) requirementSet {
-	var s requirementSet
-	for _, r := range requirements {
-		if i := r.index(); i >= 0 {
-			s |= 1 << i
-		}
-	}
-	return s
-}
-
-func (s requirementSet) has(some requirementSet) bool { return s&some != 0 }
-
-func (s requirementSet) size() int { return bits.OnesCount64(uint64(s)) }
-
-// members splits the set into sets of one.
-func (s requirementSet) members() []requirementSet {
-	members := make([]requirementSet, 0, s.size())
-	for ; s != 0; s &= s - 1 {
-		members = append(members, s&-s)
-	}
-	return members
-}
-
-func (s requirementSet) list() []Requirement {
-	var listed []Requirement
-	for i, d := range definitions {
-		if s&(1<<i) != 0 {
-			listed = append(listed, d.id)
-		}
-	}
-	return listed
 }

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
 	"github.com/evictcheck/evictcheck/internal/text/redact"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // update is Sonobuoy's ProgressUpdate. Each one replaces the last.
@@ -29,13 +29,13 @@ type tally struct {
 	failures        []string
 }
 
-func (t *tally) count(scenario string, verdict oracle.Verdict) {
+func (t *tally) count(scenario string, verdict judge.Verdict) {
 	switch verdict {
-	case oracle.Pass, oracle.Waived:
+	case judge.Pass, judge.Waived:
 		t.passed++
-	case oracle.Skipped:
+	case judge.Skipped:
 		t.skipped++
-	case oracle.Fail, oracle.Inconclusive:
+	case judge.Fail, judge.Inconclusive:
 		t.failures = append(t.failures, plain.Text(scenario))
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func start(t *testing.T, port string) *Plugin {
@@ -64,7 +64,7 @@ func TestProgressAndResults(t *testing.T) {
 	defer worker.Close()
 	p := start(t, worker.URL[strings.LastIndex(worker.URL, ":")+1:])
 
-	p.Hear(conformance.Event{Scenario: "a", Verdict: oracle.Pass, Done: 1, Total: 5})
+	p.Hear(conformance.Event{Scenario: "a", Verdict: judge.Pass, Done: 1, Total: 5})
 	if got, want := <-posts, `POST /progress {"msg":"1 of 5 judged","total":5,"completed":1}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

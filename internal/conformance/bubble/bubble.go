@@ -14,9 +14,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -44,7 +44,7 @@ type Options struct {
 	Stretch          int
 	// Slack and Waivers are for [Play], and are as in conformance.Options.
 	Slack   time.Duration
-	Waivers oracle.Waivers
+	Waivers judge.Waivers
 }
 
 // Run starts the controller in a fresh bubble, calls use there, and kills the

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Get is [Run] for a use that has a result. That comes even with an error, if use returned.

@@ -12,10 +12,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 

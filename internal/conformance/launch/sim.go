@@ -12,12 +12,12 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -92,20 +92,20 @@ func referenceWith(nodeGrace time.Duration) sim.Controller {
 const rehearsalTime = 20 * time.Second
 
 // Rehearse plays a scenario on Kubernetes, and returns what happened. It is a catalog.Rehearser.
-func Rehearse(s scenario.Scenario) (oracle.History, error) {
+func Rehearse(s scenario.Scenario) (judge.History, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), rehearsalTime)
 	defer cancel()
 	s.Requirements = nil // Whether it tests them is not the question.
 	results, err := OnSim(Kubernetes)(ctx, []scenario.Scenario{s}, conformance.Options{})
 	switch {
 	case ctx.Err() != nil:
-		return oracle.History{}, fmt.Errorf("it takes over %s to play; evictcheck run --target sim has no such limit", rehearsalTime)
+		return judge.History{}, fmt.Errorf("it takes over %s to play; evictcheck run --target sim has no such limit", rehearsalTime)
 	case err != nil:
-		return oracle.History{}, err
+		return judge.History{}, err
 	}
 	played := results.Scenarios[0]
 	if played.History == nil || len(played.History.Doubts) > 0 {
-		return oracle.History{}, errors.New(played.Reason)
+		return judge.History{}, errors.New(played.Reason)
 	}
 	return *played.History, nil
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // In real time no step comes after lastRealStep, and deadlines after RealHorizon are not waited for.

@@ -9,8 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 var (
@@ -33,7 +34,7 @@ func TestScenariosAreValidAndLongEnough(t *testing.T) {
 			if err := s.Validate(); err != nil {
 				t.Fatalf("%+v: %v\n%+v", options, err, s)
 			}
-			if settled := oracle.Plan(s, oracle.MaxSlack).Settled; settled > s.Until {
+			if settled := judge.Plan(s, judge.MaxSlack).Settled; settled > s.Until {
 				t.Fatalf("it is not settled until %s:\n%s", settled, yaml(t, s))
 			}
 		}
@@ -42,12 +43,12 @@ func TestScenariosAreValidAndLongEnough(t *testing.T) {
 
 func TestThePartsOfAPlanAgreeWithIt(t *testing.T) {
 	for _, s := range Batch(Options{Devices: true, Rough: true, Restarts: true, Shutdowns: true}, 1, 0, 500) {
-		want := oracle.Forecast{Settled: oracle.Settled(s, oracle.MinSlack)}
-		plan := oracle.Plan(s, oracle.MinSlack)
+		want := judge.Forecast{Settled: judge.Settled(s, judge.MinSlack)}
+		plan := judge.Plan(s, judge.MinSlack)
 		for _, pod := range plan.Pods {
-			want.Pods = append(want.Pods, oracle.Outcome{Pod: pod.Pod, Windows: pod.Windows, Required: pod.Required})
+			want.Pods = append(want.Pods, judge.Outcome{Pod: pod.Pod, Windows: pod.Windows, Required: pod.Required})
 		}
-		if got := oracle.Schedule(s, oracle.MinSlack); !reflect.DeepEqual(got, want) || got.Settled != plan.Settled {
+		if got := judge.Schedule(s, judge.MinSlack); !reflect.DeepEqual(got, want) || got.Settled != plan.Settled {
 			t.Fatalf("the schedule is %+v, want %+v, settled at %s:\n%s", got, want, plan.Settled, yaml(t, s))
 		}
 	}
@@ -59,7 +60,7 @@ func TestRealTimeScenariosAreShortAndLeaveNothingToARace(t *testing.T) {
 			t.Fatalf("too tight or too long:\n%s", yaml(t, s))
 		}
 		// The oracle's own word for it: the widest slack costs no requirement.
-		narrow, wide := oracle.Plan(s, oracle.MinSlack).Exercised, oracle.Plan(s, oracle.MaxSlack).Exercised
+		narrow, wide := judge.Plan(s, judge.MinSlack).Exercised, judge.Plan(s, judge.MaxSlack).Exercised
 		if !slices.Equal(narrow, wide) {
 			t.Fatalf("it exercises %v with a narrow slack, but %v with a wide one:\n%s", narrow, wide, yaml(t, s))
 		}
@@ -71,7 +72,7 @@ func TestEveryTimingRequirementIsExercisedOften(t *testing.T) {
 	for _, options := range []Options{virtualTime, realTime} {
 		var tally Tally
 		for _, s := range Batch(options, 3, 0, scenarios) {
-			tally.Add(oracle.Result{Verdict: oracle.Pass, Exercised: oracle.Plan(s, oracle.MaxSlack).Exercised})
+			tally.Add(judge.Result{Verdict: judge.Pass, Exercised: judge.Plan(s, judge.MaxSlack).Exercised})
 		}
 		t.Logf("%+v\n%s", options, tally)
 		for _, r := range []oracle.Requirement{

@@ -4,17 +4,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 const (
-	// Margin is wider than [oracle.MaxSlack] plus the second that timestamps lose.
+	// Margin is wider than [judge.MaxSlack] plus the second that timestamps lose.
 	Margin = 5 * time.Second
 
 	// Coda is how long a scenario runs on after its last event. It is less than
 	// Margin, so that the next deadline is not yet due.
-	Coda = oracle.MaxSlack + time.Second
+	Coda = judge.MaxSlack + time.Second
 	// SetupGap separates steps that come before any countdown.
 	SetupGap = time.Second
 	// leastRetryTime is the least that the oracle grants a subject once a refusal ends.
@@ -115,7 +115,7 @@ func Length(steps []scenario.Step, horizon, tail time.Duration) time.Duration {
 // It gives up rather than go past limit.
 func Settle(s *scenario.Scenario, limit time.Duration) bool {
 	for {
-		settled := oracle.Settled(*s, oracle.MaxSlack)
+		settled := judge.Settled(*s, judge.MaxSlack)
 		if settled <= s.Until || settled > limit {
 			return settled <= s.Until
 		}

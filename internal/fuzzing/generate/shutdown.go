@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // shutdownScenario shuts a node down under a Deployment, and brings it back.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -12,23 +13,23 @@ import (
 // The zero value is ready for use.
 type Tally struct {
 	Scenarios int                        `json:"scenarios"`
-	Verdicts  map[oracle.Verdict]int     `json:"verdicts"`
+	Verdicts  map[judge.Verdict]int      `json:"verdicts"`
 	Exercised map[oracle.Requirement]int `json:"exercised"`
 	// Doubt is why the first inconclusive scenario was so.
 	Doubt string `json:"doubt,omitempty"`
 }
 
 // Add counts one scenario. One that could not be judged has exercised nothing.
-func (t *Tally) Add(result oracle.Result) {
+func (t *Tally) Add(result judge.Result) {
 	if t.Verdicts == nil {
-		t.Verdicts, t.Exercised = map[oracle.Verdict]int{}, map[oracle.Requirement]int{}
+		t.Verdicts, t.Exercised = map[judge.Verdict]int{}, map[oracle.Requirement]int{}
 	}
 	t.Scenarios++
 	t.Verdicts[result.Verdict]++
-	if result.Verdict == oracle.Inconclusive {
+	if result.Verdict == judge.Inconclusive {
 		t.Doubt = cmp.Or(t.Doubt, result.Reason)
 	}
-	if result.Verdict == oracle.Inconclusive || result.Verdict == oracle.Skipped {
+	if result.Verdict == judge.Inconclusive || result.Verdict == judge.Skipped {
 		return
 	}
 	for _, r := range result.Exercised {
@@ -41,16 +42,16 @@ func (t *Tally) Add(result oracle.Result) {
 
 // Judged is the number of scenarios that were neither inconclusive nor skipped.
 func (t Tally) Judged() int {
-	return t.Scenarios - t.Verdicts[oracle.Inconclusive] - t.Verdicts[oracle.Skipped]
+	return t.Scenarios - t.Verdicts[judge.Inconclusive] - t.Verdicts[judge.Skipped]
 }
 
 // Err is non-nil if the run left something unjudged, or proves nothing.
 func (t Tally) Err() error {
-	if n := t.Verdicts[oracle.Inconclusive]; n > 0 {
+	if n := t.Verdicts[judge.Inconclusive]; n > 0 {
 		return fmt.Errorf("%d of %d scenarios were inconclusive; the first: %s", n, t.Scenarios, t.Doubt)
 	}
 	if len(t.Exercised) == 0 {
-		return fmt.Errorf("no requirement was exercised: of %d scenarios, %d were skipped", t.Scenarios, t.Verdicts[oracle.Skipped])
+		return fmt.Errorf("no requirement was exercised: of %d scenarios, %d were skipped", t.Scenarios, t.Verdicts[judge.Skipped])
 	}
 	return nil
 }
@@ -58,8 +59,8 @@ func (t Tally) Err() error {
 // Counts gives the verdicts in one line, such as "98 pass, 2 waived, 0 fail".
 func (t Tally) Counts() string {
 	var counts []string
-	for _, verdict := range []oracle.Verdict{oracle.Pass, oracle.Waived, oracle.Fail, oracle.Inconclusive, oracle.Skipped} {
-		if n := t.Verdicts[verdict]; n > 0 || verdict == oracle.Fail {
+	for _, verdict := range []judge.Verdict{judge.Pass, judge.Waived, judge.Fail, judge.Inconclusive, judge.Skipped} {
+		if n := t.Verdicts[verdict]; n > 0 || verdict == judge.Fail {
 			counts = append(counts, fmt.Sprint(n, " ", verdict))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 const (
@@ -31,7 +31,7 @@ type openCase struct {
 }
 
 // sighted notes a generated scenario that fails with the case's cause.
-func (c *openCase) sighted(s scenario.Scenario, f oracle.Finding) {
+func (c *openCase) sighted(s scenario.Scenario, f judge.Finding) {
 	c.Sightings++
 	// A finding that takes one waiver makes a cleaner start than a shorter scenario does.
 	cleaner := cmp.Or(len(f.Requirements)-c.waiversNeeded, len(s.Steps)-len(c.Scenario.Steps)) < 0
@@ -45,7 +45,7 @@ func (c *openCase) sighted(s scenario.Scenario, f oracle.Finding) {
 	}
 }
 
-func (c *openCase) adopt(s scenario.Scenario, f oracle.Finding) {
+func (c *openCase) adopt(s scenario.Scenario, f judge.Finding) {
 	c.Scenario, c.Message, c.Runs, c.Failures = s, report.Sentence(f), 1, 1
 }
 
@@ -59,14 +59,14 @@ func (c *openCase) trials(share int) []scenario.Scenario {
 }
 
 // learn takes what became of the scenarios that trials returned.
-func (c *openCase) learn(played []*conformance.Trial, waivers oracle.Waivers) {
+func (c *openCase) learn(played []*conformance.Trial, waivers judge.Waivers) {
 	c.rounds++
 	outcomes := make([]shrink.Outcome, len(played))
 	for i, p := range played {
 		outcomes[i] = shrink.OutcomeWhere(p.History, waivers, c.explains)
 	}
 	c.Confirmed = c.Confirmed || slices.Max(outcomes) != shrink.Lost
-	unsure := played[0].Result.Verdict == oracle.Inconclusive
+	unsure := played[0].Result.Verdict == judge.Inconclusive
 	if !unsure {
 		c.Runs++
 	}
@@ -79,11 +79,11 @@ func (c *openCase) learn(played []*conformance.Trial, waivers oracle.Waivers) {
 	best, _ := c.shrinker.Best()
 	for i, p := range played {
 		if i > 0 && outcomes[i] != shrink.Lost && reflect.DeepEqual(p.Scenario, best) {
-			c.adopt(best, p.Result.Findings[slices.IndexFunc(p.Result.Findings, func(f oracle.Finding) bool { return c.explains(p.Result, f) })])
+			c.adopt(best, p.Result.Findings[slices.IndexFunc(p.Result.Findings, func(f judge.Finding) bool { return c.explains(p.Result, f) })])
 		}
 	}
 }
 
-func (c *openCase) explains(result oracle.Result, f oracle.Finding) bool {
+func (c *openCase) explains(result judge.Result, f judge.Finding) bool {
 	return !f.Waived && causeOf(result, f) == c.Cause
 }

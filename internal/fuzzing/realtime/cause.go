@@ -3,6 +3,7 @@ package realtime
 import (
 	"slices"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -35,9 +36,9 @@ var untimed = []oracle.Requirement{
 	oracle.DefaultTolerations, oracle.DaemonSetTolerations, oracle.NodeFailure, oracle.DisruptionCondition, oracle.ShutdownLoop,
 }
 
-func causeOf(result oracle.Result, f oracle.Finding) Cause {
+func causeOf(result judge.Result, f judge.Finding) Cause {
 	cause := Cause{Requirement: f.Requirement}
-	i := slices.IndexFunc(result.Pods, func(pod oracle.Outcome) bool { return pod.Pod == f.Pod })
+	i := slices.IndexFunc(result.Pods, func(pod judge.Outcome) bool { return pod.Pod == f.Pod })
 	if i < 0 || slices.Contains(untimed, f.Requirement) {
 		return cause
 	}

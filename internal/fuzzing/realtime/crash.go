@@ -10,7 +10,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/internal/runner"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // A crash spoils a whole wave, so its candidates are searched by halves, and are few.

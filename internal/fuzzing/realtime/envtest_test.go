@@ -11,9 +11,9 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // The property: on a real API server, the reference breaks no requirement in
@@ -43,7 +43,7 @@ func TestTheReferenceSurvivesAWaveOnEnvtest(t *testing.T) {
 		t.Fatal(err)
 	}
 	// A busy machine may leave a few inconclusive, but it never makes one fail.
-	if len(result.Counterexamples) > 0 || result.Verdicts[oracle.Pass] < waveSize*9/10 {
+	if len(result.Counterexamples) > 0 || result.Verdicts[judge.Pass] < waveSize*9/10 {
 		t.Error("the reference did not pass")
 	}
 	if after := countObjects(t, plane); after != before {
@@ -67,7 +67,8 @@ func countObjects(t *testing.T, plane target.Target) objects {
 	if err != nil {
 		t.Fatal(err)
 	}
-	leases, err := client.CoordinationV1().Leases("kube-node-lease").List(ctx, metav1.ListOptions{})
+	// The control plane's own node may send its first heartbeat during the wave.
+	leases, err := client.CoordinationV1().Leases("kube-node-lease").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name!=anchor"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/runner"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Options configures a hunt.
@@ -28,7 +28,7 @@ type Options struct {
 	Duration time.Duration
 	// WaveSize is how many scenarios to play side by side. The default suits the subject's request rate.
 	WaveSize int
-	Waivers  oracle.Waivers
+	Waivers  judge.Waivers
 	// Comparisons adds the toleration operators Gt and Lt.
 	Comparisons bool
 	// Devices adds device taints.
@@ -93,7 +93,7 @@ func Run(ctx context.Context, t Target, options Options) (Result, error) {
 		err = h.play(ctx, w)
 	}
 	for range h.unsure {
-		h.result.Add(oracle.Result{Verdict: oracle.Inconclusive, Reason: "the hunt ended before its second try"})
+		h.result.Add(judge.Result{Verdict: judge.Inconclusive, Reason: "the hunt ended before its second try"})
 	}
 	for _, c := range h.cases {
 		h.result.Counterexamples = append(h.result.Counterexamples, c.Counterexample)
@@ -157,7 +157,7 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 	}
 	for _, trial := range w.trials[from:] {
 		switch {
-		case trial.Result.Verdict == oracle.Inconclusive && err != nil:
+		case trial.Result.Verdict == judge.Inconclusive && err != nil:
 			// It was cut short, and says nothing of the subject or the harness.
 		case !trial.Settled(): // its second try shares the next wave
 			if h.unsure = append(h.unsure, trial); len(h.unsure) <= doubtsTold {
@@ -174,7 +174,7 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 		}
 	}
 	h.tell("wave %d done: %d judged so far, %d failed; %d to be tried again",
-		h.result.Waves, h.result.Judged(), h.result.Verdicts[oracle.Fail], len(h.unsure))
+		h.result.Waves, h.result.Judged(), h.result.Verdicts[judge.Fail], len(h.unsure))
 
 	if crash, ok := errors.AsType[*runner.CrashError](err); ok && !h.crashed {
 		h.crashed = true
@@ -184,7 +184,7 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 }
 
 // file adds a scenario's failures to the cases that have their causes.
-func (h *hunt) file(s scenario.Scenario, result oracle.Result) {
+func (h *hunt) file(s scenario.Scenario, result judge.Result) {
 	var filed []Cause
 	for _, f := range result.Findings {
 		cause := causeOf(result, f)

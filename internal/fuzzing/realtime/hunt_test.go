@@ -22,11 +22,12 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/selftest/mutants"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // The hunt's own logic is tested on sim, where its waves take no time.
@@ -85,7 +86,7 @@ func TestACorrectSubjectPassesAndNothingIsWritten(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
 	result, err := huntOnSim(t, mutants.Correct, forWaves(restartEvery+1, Options{Seed: 1, WaveSize: 40, Dir: dir}))
 	wantStatus(t, result, err, report.ExitOK)
-	if result.Waves != restartEvery+1 || result.Verdicts[oracle.Pass] != result.Scenarios {
+	if result.Waves != restartEvery+1 || result.Verdicts[judge.Pass] != result.Scenarios {
 		t.Errorf("%d waves, %v", result.Waves, result.Verdicts)
 	}
 	if _, err := os.Stat(dir); !os.IsNotExist(err) {
@@ -107,7 +108,7 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			waivers, _ := oracle.NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{want.cause.Requirement})
+			waivers, _ := judge.NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{want.cause.Requirement})
 			result, err := huntOnSim(t, mutant(t, name), forWaves(want.waves, Options{Seed: 1, WaveSize: 150, Waivers: waivers}))
 			wantStatus(t, result, err, report.ExitFailed)
 			if len(result.Counterexamples) != 1 {
@@ -127,10 +128,10 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 }
 
 func TestAWaivedCauseIsLookedPast(t *testing.T) {
-	waivers, _ := oracle.NewWaivers(oracle.ProfileStrict, []oracle.Requirement{oracle.TolerationOrder}, nil)
+	waivers, _ := judge.NewWaivers(oracle.ProfileStrict, []oracle.Requirement{oracle.TolerationOrder}, nil)
 	result, err := huntOnSim(t, mutant(t, "first-toleration-wins"), Options{Seed: 1, WaveSize: 200, Waivers: waivers})
 	wantStatus(t, result, err, report.ExitOK)
-	if result.Verdicts[oracle.Waived] == 0 {
+	if result.Verdicts[judge.Waived] == 0 {
 		t.Errorf("nothing was waived: %v", result.Verdicts)
 	}
 }
@@ -158,13 +159,13 @@ func TestAFindingThatDoesNotShowAgainIsNotAFailure(t *testing.T) {
 func TestACauseThatShowsInALaterWaveIsConfirmedThoughItsReplayMissed(t *testing.T) {
 	var c openCase
 	for range 2 {
-		c.sighted(harmless, oracle.Finding{})
+		c.sighted(harmless, judge.Finding{})
 	}
 	if c.Confirmed {
 		t.Error("two sightings in one wave confirmed it")
 	}
-	c.learn(conformance.Trials(harmless), oracle.Waivers{})
-	if c.sighted(harmless, oracle.Finding{}); !c.Confirmed {
+	c.learn(conformance.Trials(harmless), judge.Waivers{})
+	if c.sighted(harmless, judge.Finding{}); !c.Confirmed {
 		t.Error("a sighting in a later wave did not confirm it")
 	}
 }
@@ -245,9 +246,9 @@ func TestASubjectThatNeverStaysUpIsNotAFinding(t *testing.T) {
 func TestStatusIsNotZeroUnlessSomethingWasProven(t *testing.T) {
 	var result Result
 	wantStatus(t, result, nil, report.ExitUnjudged)
-	result.Add(oracle.Result{Verdict: oracle.Pass, Exercised: []oracle.Requirement{oracle.Untolerated}})
+	result.Add(judge.Result{Verdict: judge.Pass, Exercised: []oracle.Requirement{oracle.Untolerated}})
 	wantStatus(t, result, nil, report.ExitOK)
-	result.Add(oracle.Result{Verdict: oracle.Inconclusive, Reason: "step 1 ran late"})
+	result.Add(judge.Result{Verdict: judge.Inconclusive, Reason: "step 1 ran late"})
 	wantStatus(t, result, nil, report.ExitUnjudged)
 	result.Counterexamples = []Counterexample{{Confirmed: true}}
 	wantStatus(t, result, nil, report.ExitFailed)

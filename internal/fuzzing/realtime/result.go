@@ -6,7 +6,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/report"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Result is what a hunt found. Its tally is of generated scenarios, not of the candidates tried in shrinking.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // CheckDir reports whether counterexamples could be saved in dir, and leaves nothing behind.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // MaxWaveSize is the most scenarios that the runner plays side by side.

@@ -1,7 +1,7 @@
 package shrink
 
 import (
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // plainerDevices returns action less each one of its claims or devices, and a rule as a taint in the slice.

@@ -3,7 +3,7 @@ package shrink
 import (
 	"slices"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // fewerSteps returns d with steps dropped or folded into others.

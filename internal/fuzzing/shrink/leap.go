@@ -3,7 +3,7 @@ package shrink
 import (
 	"math/rand/v2"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Leap is [Shrinker.Next] for real time, where a wave costs the same however

@@ -1,6 +1,6 @@
 package shrink
 
-import "github.com/evictcheck/evictcheck/pkg/scenario"
+import "github.com/evictcheck/evictcheck/internal/scenario"
 
 // plainerShapes returns action less each one of the traits of its pod or node.
 func plainerShapes(action scenario.Action) (plainer []scenario.Action) {

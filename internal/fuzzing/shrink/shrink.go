@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Outcome is what became of a finding in a smaller scenario.
@@ -17,27 +18,27 @@ type Outcome int
 const (
 	// Lost means that it did not show.
 	Lost Outcome = iota
-	// Narrow means that it showed, but [oracle.MaxSlack] would have excused it.
+	// Narrow means that it showed, but [judge.MaxSlack] would have excused it.
 	Narrow
 	// Wide means that it showed by more than that.
 	Wide
 )
 
 // OutcomeOf looks in a history for a finding under requirement that the waivers do not allow.
-func OutcomeOf(h oracle.History, waivers oracle.Waivers, requirement oracle.Requirement) Outcome {
-	return OutcomeWhere(h, waivers, func(_ oracle.Result, f oracle.Finding) bool { return f.Requirement == requirement })
+func OutcomeOf(h judge.History, waivers judge.Waivers, requirement oracle.Requirement) Outcome {
+	return OutcomeWhere(h, waivers, func(_ judge.Result, f judge.Finding) bool { return f.Requirement == requirement })
 }
 
 // OutcomeWhere is [OutcomeOf] for any finding that is wanted.
-func OutcomeWhere(h oracle.History, waivers oracle.Waivers, wanted func(oracle.Result, oracle.Finding) bool) Outcome {
+func OutcomeWhere(h judge.History, waivers judge.Waivers, wanted func(judge.Result, judge.Finding) bool) Outcome {
 	shows := func() bool {
-		result := oracle.Judge(h, waivers)
-		return slices.ContainsFunc(result.Findings, func(f oracle.Finding) bool { return !f.Waived && wanted(result, f) })
+		result := judge.Judge(h, waivers)
+		return slices.ContainsFunc(result.Findings, func(f judge.Finding) bool { return !f.Waived && wanted(result, f) })
 	}
 	if !shows() {
 		return Lost
 	}
-	if h.Conditions.Slack = max(h.Conditions.Slack, oracle.MaxSlack); !shows() {
+	if h.Conditions.Slack = max(h.Conditions.Slack, judge.MaxSlack); !shows() {
 		return Narrow
 	}
 	return Wide
@@ -180,7 +181,7 @@ func (sh *Shrinker) prepare(c *candidate) bool {
 		return false
 	}
 	settled := generate.Settle(&c.scenario, c.scenario.Until+sh.horizon)
-	c.exercises = slices.Contains(oracle.Plan(c.scenario, oracle.MaxSlack).Exercised, sh.requirement)
+	c.exercises = slices.Contains(judge.Plan(c.scenario, judge.MaxSlack).Exercised, sh.requirement)
 	return settled
 }
 

@@ -9,8 +9,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 var (
@@ -38,7 +39,7 @@ func failing(t *testing.T, fails func(scenario.Scenario) bool) func([]scenario.S
 	return func(batch []scenario.Scenario) []Outcome {
 		outcomes := make([]Outcome, len(batch))
 		for i, s := range batch {
-			if err := s.Validate(); err != nil || oracle.Plan(s, oracle.MaxSlack).Settled > s.Until {
+			if err := s.Validate(); err != nil || judge.Plan(s, judge.MaxSlack).Settled > s.Until {
 				t.Fatalf("a candidate is invalid (%v) or too short: %+v", err, s)
 			}
 			if fails(s) {
@@ -50,7 +51,7 @@ func failing(t *testing.T, fails func(scenario.Scenario) bool) func([]scenario.S
 }
 
 func exercises(r oracle.Requirement) func(scenario.Scenario) bool {
-	return func(s scenario.Scenario) bool { return slices.Contains(oracle.Plan(s, oracle.MaxSlack).Exercised, r) }
+	return func(s scenario.Scenario) bool { return slices.Contains(judge.Plan(s, judge.MaxSlack).Exercised, r) }
 }
 
 func firstThat(t *testing.T, options generate.Options, n int, fails func(scenario.Scenario) bool) []scenario.Scenario {

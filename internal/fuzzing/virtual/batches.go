@@ -5,7 +5,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Source makes count scenarios of a sequence, from position first on. Several goroutines may call it at once.

@@ -7,15 +7,16 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // replays is how often a failure is given the chance to show again. A race between the controller's goroutines may need several.
 const replays = 8
 
 // explainFinding makes the smallest counterexample that it can from a finding in batch[i].
-func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result oracle.Result) *Counterexample {
+func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result judge.Result) *Counterexample {
 	c := &Counterexample{Requirement: requirement, Findings: findingsUnder(result, requirement), Scenarios: batch, Origin: batch[i].Name}
 	// Playing the whole batch again is dear, so it is done once for a requirement.
 	if !s.reproduce(c, batch[i:i+1], replays) && len(batch) > 1 && s.found[requirement] == nil && s.reproduce(c, batch, 2) {
@@ -54,8 +55,8 @@ func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tri
 	return false
 }
 
-func findingsUnder(result oracle.Result, requirement oracle.Requirement) []oracle.Finding {
-	return slices.DeleteFunc(slices.Clone(result.Findings), func(f oracle.Finding) bool { return f.Waived || f.Requirement != requirement })
+func findingsUnder(result judge.Result, requirement oracle.Requirement) []judge.Finding {
+	return slices.DeleteFunc(slices.Clone(result.Findings), func(f judge.Finding) bool { return f.Waived || f.Requirement != requirement })
 }
 
 // abandon is the outcome of a candidate that hung. Each such candidate costs the whole timeout, so shrinking stops.

@@ -13,9 +13,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 type Search struct {
 	T          *testing.T
 	Controller sim.Controller
-	Waivers    oracle.Waivers
+	Waivers    judge.Waivers
 	// Devices and HangTimeout are as in [bubble.Options].
 	Devices     bool
 	HangTimeout time.Duration
@@ -54,7 +55,7 @@ type Search struct {
 type Counterexample struct {
 	// Requirement is what it breaks, and Findings say how. Both are empty for a Fault.
 	Requirement oracle.Requirement
-	Findings    []oracle.Finding
+	Findings    []judge.Finding
 	// Fault is a crash, a hang, a leak or an unsupported request.
 	Fault error
 	// Scenarios has one scenario, unless it fails only with others beside it, or needs none at all.
@@ -107,7 +108,7 @@ func (s *Search) Counterexamples() []Counterexample {
 	return all
 }
 
-func (s *Search) pursue(batch []scenario.Scenario, i int, requirement oracle.Requirement, result oracle.Result) {
+func (s *Search) pursue(batch []scenario.Scenario, i int, requirement oracle.Requirement, result judge.Result) {
 	best := s.found[requirement]
 	if best != nil && best.Wide || s.attempts[requirement] >= maxAttempts {
 		return
@@ -146,8 +147,8 @@ func (s *Search) playBeside(scenarios []scenario.Scenario, options bubble.Option
 }
 
 // broken lists the requirements in force that a result shows to be broken.
-func broken(result oracle.Result) []oracle.Requirement {
-	if result.Verdict != oracle.Fail {
+func broken(result judge.Result) []oracle.Requirement {
+	if result.Verdict != judge.Fail {
 		return nil
 	}
 	set := map[oracle.Requirement]bool{}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Support says why a cluster cannot be given device taints at all, or none by a rule. An empty reason means that it can.

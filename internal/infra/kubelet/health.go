@@ -13,7 +13,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 var defaultCapacity = corev1.ResourceList{

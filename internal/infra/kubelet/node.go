@@ -17,7 +17,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Node is one simulated kubelet. Its methods are safe for concurrent use.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Link passes every request on until it is given a fault. Make it with [New].

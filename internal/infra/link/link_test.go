@@ -23,8 +23,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/evictcheck/evictcheck/internal/infra/link"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // bench is a link with the subject's pods on one side, and the same pods as the harness sees them.

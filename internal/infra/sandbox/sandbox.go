@@ -11,7 +11,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Sandbox is a namespace and its simulated nodes. A target with real nodes can

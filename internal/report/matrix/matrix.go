@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/text/redact"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -27,13 +28,13 @@ type Column struct {
 // FromReports tabulates saved reports, in the order given. Their histories are
 // judged again, so that the columns agree on the rule: the reference's under the
 // strict profile, and the others' under the profile and waivers given.
-func FromReports(reports []*report.Report, profile string, waivers oracle.Waivers) Matrix {
+func FromReports(reports []*report.Report, profile string, waivers judge.Waivers) Matrix {
 	var m Matrix
 	for _, r := range reports {
 		column := Column{Title: r.Subject()}
 		switch r.Subject() {
 		case Reference:
-			column.Report = r.Rejudge(oracle.ProfileStrict, oracle.Waivers{})
+			column.Report = r.Rejudge(oracle.ProfileStrict, judge.Waivers{})
 		case "kubernetes":
 			column.Title = strings.TrimPrefix(r.KubernetesVersion, "v")
 			fallthrough

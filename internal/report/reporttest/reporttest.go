@@ -6,10 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Markup is text that means something to HTML, XML, Markdown, shells and terminals.
@@ -17,7 +18,7 @@ const Markup = `</title></text><script>document.title="x"</script><img src=x> ]]
 
 // Run describes a run of Kubernetes 1.34.3 under a profile.
 func Run(profile string, waive ...oracle.Requirement) report.Run {
-	waivers, err := oracle.NewWaivers(profile, waive, nil)
+	waivers, err := judge.NewWaivers(profile, waive, nil)
 	if err != nil {
 		panic(err)
 	}
@@ -54,16 +55,16 @@ func Skipped(name, reason string) report.Entry {
 // Shortened is a pod whose toleration goes from 20s to 10s at 4s, so that it is due at 11s.
 func Shortened(name string, evicted time.Duration) report.Entry {
 	const s = time.Second
-	at := func(d time.Duration) oracle.Interval { return oracle.Interval{From: d, To: d + 10*time.Millisecond} }
+	at := func(d time.Duration) judge.Interval { return judge.Interval{From: d, To: d + 10*time.Millisecond} }
 	tolerate := func(key string, seconds int64) corev1.Toleration {
 		return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: &seconds}
 	}
 	asked := func(seconds int64) []corev1.Toleration { return []corev1.Toleration{tolerate("drain", seconds)} }
-	version := func(d time.Duration, seconds int64) oracle.PodVersion {
+	version := func(d time.Duration, seconds int64) judge.PodVersion {
 		admitted := append(asked(seconds), tolerate(corev1.TaintNodeNotReady, 300), tolerate(corev1.TaintNodeUnreachable, 300))
-		return oracle.PodVersion{At: at(d), Actor: oracle.Actor{ByStep: true}, Node: "worker", Phase: corev1.PodRunning, Tolerations: admitted}
+		return judge.PodVersion{At: at(d), Actor: judge.Actor{ByStep: true}, Node: "worker", Phase: corev1.PodRunning, Tolerations: admitted}
 	}
-	versions := []oracle.PodVersion{version(0, 20)}
+	versions := []judge.PodVersion{version(0, 20)}
 	if evicted > 4*s {
 		versions = append(versions, version(4*s, 10))
 	}
@@ -79,16 +80,16 @@ func Shortened(name string, evicted time.Duration) report.Entry {
 			{At: 4 * s, Action: scenario.SetTolerations{Pod: "nginx", Tolerations: asked(10)}},
 		},
 	}
-	h := &oracle.History{
+	h := &judge.History{
 		Until: sc.Until, End: sc.Until,
-		Conditions: oracle.Conditions{Slack: 1500 * time.Millisecond, DisruptionCondition: true},
-		Nodes: []oracle.Node{{Name: "worker", Versions: []oracle.NodeVersion{
-			{At: at(s), Actor: oracle.Actor{ByStep: true}, Taints: []oracle.Taint{{Key: "drain", Effect: corev1.TaintEffectNoExecute}}},
+		Conditions: judge.Conditions{Slack: 1500 * time.Millisecond, DisruptionCondition: true},
+		Nodes: []judge.Node{{Name: "worker", Versions: []judge.NodeVersion{
+			{At: at(s), Actor: judge.Actor{ByStep: true}, Taints: []judge.Taint{{Key: "drain", Effect: corev1.TaintEffectNoExecute}}},
 		}}},
-		Pods: []oracle.Pod{{Label: "nginx", Name: "nginx", Requested: asked(20), Versions: append(versions, last)}},
+		Pods: []judge.Pod{{Label: "nginx", Name: "nginx", Requested: asked(20), Versions: append(versions, last)}},
 	}
 	for _, step := range sc.Steps {
-		h.Steps = append(h.Steps, oracle.StepRecord{Kind: step.Action.Kind(), Planned: step.At, At: at(step.At)})
+		h.Steps = append(h.Steps, judge.StepRecord{Kind: step.Action.Kind(), Planned: step.At, At: at(step.At)})
 	}
 	return report.Entry{Scenario: sc, History: h, Attempts: 1}
 }
@@ -110,6 +111,6 @@ func WithMarkup() *report.Report {
 	failed.Scenario.Description, failed.Scenario.Links = Markup, []string{Markup, "javascript:void(0)"}
 	failed.History.Pods[0].Label = Markup
 	taints := &failed.History.Nodes[0].Versions[0].Taints
-	*taints = append(*taints, oracle.Taint{Key: Markup, Effect: corev1.TaintEffectNoSchedule})
+	*taints = append(*taints, judge.Taint{Key: Markup, Effect: corev1.TaintEffectNoSchedule})
 	return report.New(run, []report.Entry{failed, Doubted("doubted", Markup), Skipped("skipped", Markup)})
 }

@@ -14,15 +14,15 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // slack is fixed for both targets. A scenario's opening steps are a second apart, so
 // with the narrowest slack half a second of delay could change a finding's name.
-const slack = oracle.MaxSlack
+const slack = judge.MaxSlack
 
 // Bench is one subject on both targets.
 type Bench struct {
@@ -63,7 +63,7 @@ func Start(t *testing.T, controller sim.Controller, version string, options envt
 // Pair is one scenario's results under the strict profile.
 type Pair struct {
 	Scenario  scenario.Scenario
-	Sim, Real oracle.Result
+	Sim, Real judge.Result
 }
 
 // Play returns a pair for each scenario that sim has the steps for. What is
@@ -94,7 +94,7 @@ func (p Pair) Agrees() bool {
 	return p.Sim.Verdict == p.Real.Verdict && slices.Equal(blame(p.Sim), blame(p.Real))
 }
 
-func blame(result oracle.Result) []string {
+func blame(result judge.Result) []string {
 	var all []string
 	for _, f := range result.Findings {
 		all = append(all, f.Pod+" "+string(f.Requirement))
@@ -111,7 +111,7 @@ func (p Pair) String() string {
 	return fmt.Sprintf("sim: %s\nenvtest: %s\n%s", describe(p.Sim), describe(p.Real), text)
 }
 
-func describe(result oracle.Result) string {
+func describe(result judge.Result) string {
 	lines := []string{string(result.Verdict) + " " + result.Reason}
 	for _, f := range result.Findings {
 		lines = append(lines, fmt.Sprintf("  %v %s: %s", f.Requirements, f.Pod, f.Message))

@@ -8,10 +8,11 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
 
@@ -37,19 +38,19 @@ func (o *oneRealNode) Open(ctx context.Context, nodes int) (target.Sandbox, erro
 }
 
 // playOnBoth plays the catalog's shutdown-loop on a real and a simulated kubelet, side by side.
-func playOnBoth(t *testing.T, options envtest.Options) map[string]oracle.Result {
+func playOnBoth(t *testing.T, options envtest.Options) map[string]judge.Result {
 	plane := &oneRealNode{Target: startControlPlane(t, options)}
 	all, err := catalog.Builtin()
 	check(t, err)
 	loop := all[slices.IndexFunc(all, func(s scenario.Scenario) bool { return s.Name == "shutdown-loop" })]
 	loop.Settings = nil // A real kubelet needs a longer grace period than the quick one.
-	strict, err := oracle.NewWaivers("strict", nil, nil)
+	strict, err := judge.NewWaivers("strict", nil, nil)
 	check(t, err)
 	player, err := conformance.Start(t.Context(), plane, conformance.Options{})
 	check(t, err)
 	defer player.Close()
 
-	results := map[string]oracle.Result{}
+	results := map[string]judge.Result{}
 	// As in any run, a machine too busy to tell gets another try.
 	for try := 0; try < 3 && len(results) < 2; try++ {
 		plane.armed.Store(true)
@@ -60,9 +61,9 @@ func playOnBoth(t *testing.T, options envtest.Options) map[string]oracle.Result 
 			if i := slices.Index(history.Doubts, realMark); i >= 0 {
 				kubelet, history.Doubts = realMark, slices.Delete(history.Doubts, i, i+1)
 			}
-			result := oracle.Judge(history, strict)
+			result := judge.Judge(history, strict)
 			t.Logf("%s: %s %s %+v %+v", kubelet, result.Verdict, result.Reason, result.Findings, result.Loops)
-			if _, judged := results[kubelet]; !judged && result.Verdict != oracle.Inconclusive {
+			if _, judged := results[kubelet]; !judged && result.Verdict != judge.Inconclusive {
 				results[kubelet] = result
 			}
 		}
@@ -84,7 +85,7 @@ func TestKubernetesLoopsOnBothKubelets(t *testing.T) {
 func TestTheReferenceCuresTheLoopOnBothKubelets(t *testing.T) {
 	options := envtest.Options{Subject: target.Evictor{Name: "reference", Run: reference.Run}, Guard: reference.ShutdownGuard()}
 	for kubelet, result := range playOnBoth(t, options) {
-		if result.Verdict != oracle.Pass || !slices.Contains(result.Exercised, oracle.ShutdownLoop) {
+		if result.Verdict != judge.Pass || !slices.Contains(result.Exercised, oracle.ShutdownLoop) {
 			t.Errorf("%s: want a pass that exercises shutdown-loop", kubelet)
 		}
 	}

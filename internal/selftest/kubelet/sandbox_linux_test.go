@@ -97,8 +97,7 @@ func (s *realSandbox) Nodes() []string { return []string{s.spec.Node} }
 func (s *realSandbox) Shape(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	s.Sandbox.Shape(meta, spec)
 	if spec != nil {
-		// Unlike the pause image, the fake runtime's names no user.
-		spec.SecurityContext.RunAsUser = new(int64(nobody))
+		spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(nobody))}
 	}
 }
 

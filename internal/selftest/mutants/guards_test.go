@@ -12,9 +12,10 @@ import (
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 type guard struct {
@@ -80,10 +81,10 @@ func TestTheCatalogCatchesWrongShutdownGuards(t *testing.T) {
 				t.Fatal(err)
 			}
 			result := played[0].Result
-			if g.caughtBy == "" && result.Verdict != oracle.Pass {
+			if g.caughtBy == "" && result.Verdict != judge.Pass {
 				t.Errorf("%s did not pass with a sound guard: %+v", s.Name, result)
 			}
-			caught = caught || s.Name == g.caughtBy && slices.ContainsFunc(result.Findings, func(f oracle.Finding) bool {
+			caught = caught || s.Name == g.caughtBy && slices.ContainsFunc(result.Findings, func(f judge.Finding) bool {
 				return f.Requirement == oracle.ShutdownLoop && !f.Waived
 			})
 		}

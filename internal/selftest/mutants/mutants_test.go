@@ -10,9 +10,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 var seeds = flag.Int("seeds", 2, "on how many seeds the fuzzer must kill each mutant")
@@ -45,15 +46,15 @@ func batchFor(m Mutant, seed uint64, played int) []scenario.Scenario {
 
 // waiversFor follows the design: a core fault must show with every waiver in
 // force, and an extended one must be told from the other six with none.
-func waiversFor(t *testing.T, m Mutant) oracle.Waivers {
+func waiversFor(t *testing.T, m Mutant) judge.Waivers {
 	if m.Blame[0].Extended() {
-		return oracle.Waivers{}
+		return judge.Waivers{}
 	}
 	return waiving(t, oracle.ProfileCore)
 }
 
-func waiving(t *testing.T, profile string, waive ...oracle.Requirement) oracle.Waivers {
-	waivers, err := oracle.NewWaivers(profile, waive, nil)
+func waiving(t *testing.T, profile string, waive ...oracle.Requirement) judge.Waivers {
+	waivers, err := judge.NewWaivers(profile, waive, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,8 +63,8 @@ func waiving(t *testing.T, profile string, waive ...oracle.Requirement) oracle.W
 
 type trial struct {
 	scenario scenario.Scenario
-	history  oracle.History
-	oracle.Result
+	history  judge.History
+	judge.Result
 }
 
 func (tr trial) String() string {
@@ -82,7 +83,7 @@ func (tr trial) failures() []oracle.Requirement {
 	return named
 }
 
-func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers oracle.Waivers) []trial {
+func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers judge.Waivers) []trial {
 	t.Helper()
 	played, err := bubble.Play(t, controller, scenarios, bubble.Options{Devices: true})
 	if err != nil {
@@ -93,17 +94,17 @@ func play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario
 		if p.Skipped != "" {
 			t.Fatalf("%s was skipped: %s", p.Scenario.Name, p.Skipped)
 		}
-		trials = append(trials, trial{p.Scenario, p.History, oracle.Judge(p.History, waivers)})
+		trials = append(trials, trial{p.Scenario, p.History, judge.Judge(p.History, waivers)})
 	}
 	return trials
 }
 
 // playTwice gives what was inconclusive a second try, as a run does.
-func playTwice(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers oracle.Waivers) (settled []trial) {
+func playTwice(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, waivers judge.Waivers) (settled []trial) {
 	t.Helper()
 	var again []scenario.Scenario
 	for _, tr := range play(t, controller, scenarios, waivers) {
-		if tr.Verdict == oracle.Inconclusive {
+		if tr.Verdict == judge.Inconclusive {
 			again = append(again, tr.scenario)
 		} else {
 			settled = append(settled, tr)
@@ -150,7 +151,7 @@ func (v *verdicts) add(t *testing.T, trials []trial) {
 		// Where two waivers explain a finding equally well it is named after the one listed
 		// first, so an extended fault is held to this: its own waiver leaves nothing to fail.
 		if v.Blame[0].Extended() {
-			tr.Result = oracle.Judge(tr.history, waiving(t, oracle.ProfileStrict, v.Blame...))
+			tr.Result = judge.Judge(tr.history, waiving(t, oracle.ProfileStrict, v.Blame...))
 		}
 		for _, f := range tr.Findings {
 			// Across a broken watch, any fault in following changes looks like a failure to catch up.
@@ -165,7 +166,7 @@ func (v *verdicts) add(t *testing.T, trials []trial) {
 }
 
 // repeats reports whether two findings that fail are about one pod, or say the same thing.
-func repeats(findings []oracle.Finding) bool {
+func repeats(findings []judge.Finding) bool {
 	for i, a := range findings {
 		for _, b := range findings[:i] {
 			samePod := a.Pod != "" && slices.ContainsFunc(a.Pods(), func(pod string) bool { return slices.Contains(b.Pods(), pod) })
@@ -184,8 +185,8 @@ func (v *verdicts) missing() []oracle.Requirement {
 func TestTheControllerWithNoFaultPasses(t *testing.T) {
 	scenarios := slices.Concat(builtin(t), generate.Batch(generated, 1, 0, 16*batchSize**seeds), roughBatch(1, 0, 32*batchSize**seeds))
 	for batch := range slices.Chunk(scenarios, batchSize) {
-		for _, tr := range playTwice(t, Correct, batch, oracle.Waivers{}) {
-			if tr.Verdict != oracle.Pass {
+		for _, tr := range playTwice(t, Correct, batch, judge.Waivers{}) {
+			if tr.Verdict != judge.Pass {
 				t.Error(tr)
 			}
 		}
@@ -195,8 +196,8 @@ func TestTheControllerWithNoFaultPasses(t *testing.T) {
 func TestTheDeviceEvictorWithNoFaultPasses(t *testing.T) {
 	scenarios := slices.Concat(catalogFor(t, true), generate.Batch(generate.Options{Restarts: true, Rough: true, Devices: true}, 1, 0, 2*batchSize**seeds))
 	for batch := range slices.Chunk(scenarios, batchSize) {
-		for _, tr := range play(t, CorrectWithDevices, batch, oracle.Waivers{}) {
-			if tr.Verdict != oracle.Pass {
+		for _, tr := range play(t, CorrectWithDevices, batch, judge.Waivers{}) {
+			if tr.Verdict != judge.Pass {
 				t.Error(tr)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/reference"
 )
@@ -17,10 +18,10 @@ func TestTheCatalogCatchesAControllerThatDoesNotWait(t *testing.T) {
 		return reference.RunWithOptions(ctx, config, reference.Options{NodeGracePeriod: -1})
 	}
 	var failed []string
-	for _, tr := range play(t, impatient, about(t, oracle.RecoveredNode), oracle.Waivers{}) {
-		if tr.Verdict == oracle.Fail && slices.Equal(tr.Findings[0].Requirements, []oracle.Requirement{oracle.RecoveredNode}) {
+	for _, tr := range play(t, impatient, about(t, oracle.RecoveredNode), judge.Waivers{}) {
+		if tr.Verdict == judge.Fail && slices.Equal(tr.Findings[0].Requirements, []oracle.Requirement{oracle.RecoveredNode}) {
 			failed = append(failed, tr.scenario.Name)
-		} else if tr.Verdict != oracle.Pass {
+		} else if tr.Verdict != judge.Pass {
 			t.Errorf("it neither passed nor broke only recovered-node: %s", tr)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 func TestAStepTakesTheNameOfAPodThatLingers(t *testing.T) {
@@ -26,12 +26,12 @@ until: 20s`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	tr := play(t, Correct, scenarios, oracle.Waivers{})[0]
-	if tr.Verdict != oracle.Pass || len(tr.history.Pods) != 7 {
+	tr := play(t, Correct, scenarios, judge.Waivers{})[0]
+	if tr.Verdict != judge.Pass || len(tr.history.Pods) != 7 {
 		t.Fatal(tr)
 	}
 	for _, pod := range tr.history.Pods[:3] {
-		if gone := slices.IndexFunc(pod.Versions, func(v oracle.PodVersion) bool { return v.Gone }); gone < 0 || pod.Versions[gone].At.To != scenarios[0].Steps[5].At {
+		if gone := slices.IndexFunc(pod.Versions, func(v judge.PodVersion) bool { return v.Gone }); gone < 0 || pod.Versions[gone].At.To != scenarios[0].Steps[5].At {
 			t.Errorf("%s did not stay until its name was taken: %+v", pod.Label, pod.Versions)
 		}
 	}

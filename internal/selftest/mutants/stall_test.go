@@ -13,10 +13,11 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // clocked is sim, passed off as a real cluster unless virtual is set.
@@ -32,7 +33,7 @@ func (c clocked) Info() target.Info {
 }
 
 // settled plays scenarios to their final verdicts under strict, and also returns the verdicts that progress told of.
-func settled(t *testing.T, controller sim.Controller, virtual bool, scenarios ...scenario.Scenario) (trials []*conformance.Trial, told []oracle.Verdict) {
+func settled(t *testing.T, controller sim.Controller, virtual bool, scenarios ...scenario.Scenario) (trials []*conformance.Trial, told []judge.Verdict) {
 	t.Helper()
 	trials = conformance.Trials(scenarios...)
 	err := bubble.Run(t, controller, bubble.Options{}, func(ctx context.Context, cluster *sim.Target) error {
@@ -64,11 +65,11 @@ func TestAFrozenControllerPassesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			trials, told := settled(t, mutant("freezes-after-one-eviction"), virtual,
 				named(t, "tolerated-forever", "taint-removed", "other-effects", "untolerated-taint", "restart-misses-untaint")...)
-			if slices.Contains(told, oracle.Pass) {
+			if slices.Contains(told, judge.Pass) {
 				t.Errorf("progress told of a pass: %q", told)
 			}
 			for _, got := range trials {
-				if r := got.Result; r.Verdict != oracle.Fail || len(r.Findings) != 1 || r.Findings[0].Requirement != oracle.Untolerated {
+				if r := got.Result; r.Verdict != judge.Fail || len(r.Findings) != 1 || r.Findings[0].Requirement != oracle.Untolerated {
 					t.Errorf("%s: got %s (%s): %+v", got.Scenario.Name, r.Verdict, r.Reason, r.Findings)
 				}
 			}
@@ -105,7 +106,7 @@ func TestAPauseDoesNotTurnAWrongDeadlineIntoTheRightOne(t *testing.T) {
 	}
 	for after := time.Second; after < 20*time.Second; after += 500 * time.Millisecond {
 		trials, _ := settled(t, paused(keepsItsFirstDeadline, after), false, named(t, "toleration-extended")...)
-		if got := trials[0].Result; got.Verdict != oracle.Fail {
+		if got := trials[0].Result; got.Verdict != judge.Fail {
 			t.Errorf("paused after %s: got %s (%s)", after, got.Verdict, got.Reason)
 		}
 	}
@@ -115,7 +116,7 @@ func TestAPauseSpoilsOnlyTheScenariosThatItMeets(t *testing.T) {
 	trials, _ := settled(t, paused(Correct, 13*time.Second), false, named(t, "other-effects", "tolerated-forever")...)
 	for _, got := range trials {
 		want := map[string]int{"other-effects": 1, "tolerated-forever": 2}[got.Scenario.Name]
-		if got.Result.Verdict != oracle.Pass || got.Attempts != want {
+		if got.Result.Verdict != judge.Pass || got.Attempts != want {
 			t.Errorf("%s: got %s (%s) on attempt %d, want a pass on attempt %d", got.Scenario.Name, got.Result.Verdict, got.Result.Reason, got.Attempts, want)
 		}
 	}
@@ -124,9 +125,9 @@ func TestAPauseSpoilsOnlyTheScenariosThatItMeets(t *testing.T) {
 func TestAControllerThatIsAlwaysLateHasNotStalled(t *testing.T) {
 	trials, _ := settled(t, mutant("late-by-five-seconds"), false, named(t, "untolerated-taint", "toleration-runs-out", "tolerated-forever")...)
 	for _, got := range trials {
-		want := oracle.Fail
+		want := judge.Fail
 		if strings.HasSuffix(got.Scenario.Name, "forever") {
-			want = oracle.Pass
+			want = judge.Pass
 		}
 		if got.Result.Verdict != want {
 			t.Errorf("%s: got %s (%s), want %s", got.Scenario.Name, got.Result.Verdict, got.Result.Reason, want)

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	"sigs.k8s.io/yaml"
 
-	"github.com/evictcheck/evictcheck/pkg/oracle"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 const (
@@ -110,7 +110,7 @@ func (s site) editStaticPod(t *testing.T, name string, edit func(*corev1.PodSpec
 func (s site) passes(t *testing.T, dir string, args ...string) {
 	results := run(t, dir, append([]string{"--kubeconfig", s.kubeconfig, "--profile", "strict", "--stretch", stretch, "--node-grace-period", nodeGrace()}, args...)...)
 	for _, result := range results.Scenarios {
-		if result.Verdict != oracle.Pass {
+		if result.Verdict != judge.Pass {
 			t.Errorf("%s: %s: %q", result.Name, result.Verdict, result.Story())
 		}
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // founding has a scenario for each of the reports that the project began with.

@@ -10,9 +10,9 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // playing is the flags and the scenarios for a subject, on either target.
@@ -75,7 +75,7 @@ func playOnKind(t *testing.T, subject string, flags []string) (burned int) {
 		t.Fatalf("kind reports %d scenarios, and envtest %d", len(got.Scenarios), len(want.Scenarios))
 	}
 	for i, s := range got.Scenarios {
-		if s.Verdict == oracle.Skipped && !inGuest && !slices.Contains(shortSet(subject), s.Name) {
+		if s.Verdict == judge.Skipped && !inGuest && !slices.Contains(shortSet(subject), s.Name) {
 			continue
 		}
 		if s.Verdict != want.Scenarios[i].Verdict || s.History == nil {
@@ -91,7 +91,7 @@ func playOnKind(t *testing.T, subject string, flags []string) (burned int) {
 // burnedIn counts the pods that a kubelet rejected for its shutdown.
 func burnedIn(s report.Result) (burned int) {
 	for _, pod := range s.History.Pods {
-		if slices.ContainsFunc(pod.Versions, func(v oracle.PodVersion) bool { return v.Reason == "NodeShutdown" }) {
+		if slices.ContainsFunc(pod.Versions, func(v judge.PodVersion) bool { return v.Reason == "NodeShutdown" }) {
 			burned++
 		}
 	}

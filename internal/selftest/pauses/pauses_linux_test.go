@@ -16,9 +16,9 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const pause = 10 * time.Second
@@ -92,9 +92,9 @@ func TestPauses(t *testing.T) {
 
 	t.Run("undisturbed", func(t *testing.T) {
 		play(t, func() {})
-		reference.refute(t, "the reference", names, oracle.Fail, oracle.Inconclusive)
-		kubernetes.refute(t, "Kubernetes", brokenByKubernetes, oracle.Pass, oracle.Inconclusive)
-		kubernetes.refute(t, "Kubernetes", keptByKubernetes, oracle.Fail, oracle.Inconclusive)
+		reference.refute(t, "the reference", names, judge.Fail, judge.Inconclusive)
+		kubernetes.refute(t, "Kubernetes", brokenByKubernetes, judge.Pass, judge.Inconclusive)
+		kubernetes.refute(t, "Kubernetes", keptByKubernetes, judge.Fail, judge.Inconclusive)
 	})
 	for _, program := range []string{"kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"} {
 		for _, moment := range moments {
@@ -107,15 +107,15 @@ func TestPauses(t *testing.T) {
 					}
 					time.Sleep(pause)
 				})
-				reference.refute(t, "the reference", names, oracle.Fail)
-				kubernetes.refute(t, "Kubernetes", brokenByKubernetes, oracle.Pass)
+				reference.refute(t, "the reference", names, judge.Fail)
+				kubernetes.refute(t, "Kubernetes", brokenByKubernetes, judge.Pass)
 			})
 		}
 	}
 }
 
 // refute fails the test if one of those scenarios got one of those verdicts.
-func (s *side) refute(t *testing.T, subject string, names []string, wrong ...oracle.Verdict) {
+func (s *side) refute(t *testing.T, subject string, names []string, wrong ...judge.Verdict) {
 	t.Helper()
 	tally := map[string]int{}
 	for _, trial := range s.trials {

@@ -10,17 +10,18 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 func TestKubernetesWithDevices(t *testing.T) {
 	fuzz.Check(t, kube.Evictors, fuzz.Devices(), fuzz.Profile(*profile), fuzz.RunFlags("--controller", "kubernetes"))
 }
 
-func playDevices(t *testing.T, scenarios ...scenario.Scenario) (histories []oracle.History) {
+func playDevices(t *testing.T, scenarios ...scenario.Scenario) (histories []judge.History) {
 	t.Helper()
 	trials, err := bubble.Play(t, kube.Evictors, scenarios, bubble.Options{Devices: true})
 	if err != nil {
@@ -47,7 +48,7 @@ func TestFindsTheDeviceFaults(t *testing.T) {
 		})
 		for i, h := range playDevices(t, batch...) {
 			missing = slices.DeleteFunc(missing, func(r oracle.Requirement) bool {
-				return shrink.OutcomeOf(h, oracle.Waivers{}, r) != shrink.Lost && shrinksTo(t, batch[i], r)
+				return shrink.OutcomeOf(h, judge.Waivers{}, r) != shrink.Lost && shrinksTo(t, batch[i], r)
 			})
 		}
 	}
@@ -60,11 +61,11 @@ func shrinksTo(t *testing.T, found scenario.Scenario, r oracle.Requirement) bool
 	t.Helper()
 	small, wide := shrink.Shrink(found, r, func(candidates []scenario.Scenario) (outcomes []shrink.Outcome) {
 		for _, candidate := range candidates {
-			outcomes = append(outcomes, shrink.OutcomeOf(playDevices(t, candidate)[0], oracle.Waivers{}, r))
+			outcomes = append(outcomes, shrink.OutcomeOf(playDevices(t, candidate)[0], judge.Waivers{}, r))
 		}
 		return outcomes
 	})
-	findings := oracle.Judge(playDevices(t, small)[0], oracle.Waivers{}).Findings
+	findings := judge.Judge(playDevices(t, small)[0], judge.Waivers{}).Findings
 	if !wide || len(small.Steps) > 6 || len(findings) == 0 {
 		return false
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 var profile = flag.String("profile", oracle.ProfileCore, "the profile that TestKubernetes judges by")

@@ -9,9 +9,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // wrongDeletion is a way in which Kubernetes deletes a pod that was never due. Two share
@@ -19,31 +20,31 @@ import (
 type wrongDeletion struct {
 	name        string
 	requirement oracle.Requirement
-	during      func(h oracle.History, created oracle.Interval) bool
+	during      func(h judge.History, created judge.Interval) bool
 }
 
 var wrongDeletions = []wrongDeletion{
-	{"stale-node-cache", oracle.StaleView, func(h oracle.History, created oracle.Interval) bool {
-		return slices.ContainsFunc(h.WatchFaults, func(f oracle.WatchFault) bool { return f.Of == scenario.WatchedNodes && inside(created, f.At) })
+	{"stale-node-cache", oracle.StaleView, func(h judge.History, created judge.Interval) bool {
+		return slices.ContainsFunc(h.WatchFaults, func(f judge.WatchFault) bool { return f.Of == scenario.WatchedNodes && inside(created, f.At) })
 	}},
-	{"replaced-before-a-new-list", oracle.PodIdentity, func(h oracle.History, created oracle.Interval) bool {
-		return slices.ContainsFunc(h.WatchFaults, func(f oracle.WatchFault) bool {
+	{"replaced-before-a-new-list", oracle.PodIdentity, func(h judge.History, created judge.Interval) bool {
+		return slices.ContainsFunc(h.WatchFaults, func(f judge.WatchFault) bool {
 			return f.Of == scenario.WatchedPods && f.Then == scenario.WatchExpires && inside(created, f.At)
 		})
 	}},
-	{"replaced-under-a-slow-delete", oracle.PodIdentity, func(h oracle.History, created oracle.Interval) bool {
-		return slices.ContainsFunc(h.WriteFaults, func(f oracle.WriteFault) bool {
-			return f.Kind == scenario.Delay && !f.Foreign && len(f.Hits) > 0 && inside(created, oracle.Interval{From: f.Hits[0].At.From, To: f.At.To})
+	{"replaced-under-a-slow-delete", oracle.PodIdentity, func(h judge.History, created judge.Interval) bool {
+		return slices.ContainsFunc(h.WriteFaults, func(f judge.WriteFault) bool {
+			return f.Kind == scenario.Delay && !f.Foreign && len(f.Hits) > 0 && inside(created, judge.Interval{From: f.Hits[0].At.From, To: f.At.To})
 		})
 	}},
 }
 
-func inside(inner, outer oracle.Interval) bool { return outer.From < inner.From && inner.To < outer.To }
+func inside(inner, outer judge.Interval) bool { return outer.From < inner.From && inner.To < outer.To }
 
-func (d wrongDeletion) in(h oracle.History) shrink.Outcome {
-	return shrink.OutcomeWhere(h, oracle.Waivers{}, func(_ oracle.Result, f oracle.Finding) bool {
-		return slices.Equal(f.Requirements, []oracle.Requirement{d.requirement}) && f.Kind == oracle.Early && f.DueAt == nil &&
-			slices.ContainsFunc(h.Pods, func(p oracle.Pod) bool { return p.Label == f.Pod && d.during(h, p.Versions[0].At) })
+func (d wrongDeletion) in(h judge.History) shrink.Outcome {
+	return shrink.OutcomeWhere(h, judge.Waivers{}, func(_ judge.Result, f judge.Finding) bool {
+		return slices.Equal(f.Requirements, []oracle.Requirement{d.requirement}) && f.Kind == judge.Early && f.DueAt == nil &&
+			slices.ContainsFunc(h.Pods, func(p judge.Pod) bool { return p.Label == f.Pod && d.during(h, p.Versions[0].At) })
 	})
 }
 

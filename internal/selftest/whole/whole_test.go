@@ -11,11 +11,12 @@ import (
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 var subjects = []string{launch.Kubernetes, launch.Reference}
@@ -36,13 +37,13 @@ func play(t *testing.T, subject string, scenarios ...scenario.Scenario) []report
 	if subject == launch.Reference {
 		profile = oracle.ProfileStrict
 	}
-	waivers, _ := oracle.NewWaivers(profile, nil, nil)
+	waivers, _ := judge.NewWaivers(profile, nil, nil)
 	results, err := launch.OnSim(subject)(t.Context(), scenarios, conformance.Options{Profile: profile, Waivers: waivers})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, result := range results.Scenarios {
-		if result.Verdict != oracle.Pass && result.Verdict != oracle.Waived {
+		if result.Verdict != judge.Pass && result.Verdict != judge.Waived {
 			t.Errorf("%s, with %s: %s: %q", result.Name, subject, result.Verdict, result.Story())
 		}
 	}
@@ -54,7 +55,7 @@ func evictedAt(result report.Result, pod string) time.Duration {
 	if at := result.Pods[i].EvictedAt; at != nil {
 		return time.Duration(float64(*at) * float64(time.Second))
 	}
-	return oracle.Never
+	return judge.Never
 }
 
 func TestTheWholeCatalogIsJudgedAlikeEachTime(t *testing.T) {
@@ -73,7 +74,7 @@ func TestTheWholeCatalogIsJudgedAlikeEachTime(t *testing.T) {
 }
 
 func TestAStockClusterGivesTheKnownTimes(t *testing.T) {
-	const s, kept = time.Second, oracle.Never
+	const s, kept = time.Second, judge.Never
 	for _, c := range []struct {
 		file, pod string
 		from, to  time.Duration
@@ -93,7 +94,7 @@ func TestAStockClusterGivesTheKnownTimes(t *testing.T) {
 			if at := evictedAt(result, c.pod); at < c.from-s || at > c.to {
 				t.Errorf("%s, with %s: %s went at %s, want %s to %s", c.file, subject, c.pod, at, c.from, c.to)
 			}
-			own := slices.DeleteFunc(result.History.Pods, func(p oracle.Pod) bool { return p.Workload != c.pod })
+			own := slices.DeleteFunc(result.History.Pods, func(p judge.Pod) bool { return p.Workload != c.pod })
 			if c.stuck && (len(own) != 1 || own[0].Versions[len(own[0].Versions)-1].Gone) {
 				t.Errorf("%s, with %s: want one pod that stays Terminating; got %+v", c.file, subject, own)
 			}
@@ -153,7 +154,7 @@ func TestNodeFailureCatchesWrongPacing(t *testing.T) {
 		s.Requirements, s.Settings = nil, []scenario.Setting{{Name: c.setting, Value: c.value}}
 		h := *play(t, launch.Kubernetes, s)[0].History
 		h.Conditions.Pacing = &stock
-		findings := oracle.Judge(h, oracle.Waivers{}).Findings
+		findings := judge.Judge(h, judge.Waivers{}).Findings
 		if len(findings) == 0 || findings[0].Requirement != oracle.NodeFailure || !strings.Contains(findings[0].Message, c.want) {
 			t.Errorf("%s with %s=%s: got %+v, want %q", c.scenario, c.setting, c.value, findings, c.want)
 		}

@@ -21,9 +21,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 func takesMinutes(t *testing.T) {
@@ -35,8 +36,8 @@ func takesMinutes(t *testing.T) {
 // reportDir keeps the reports if go test is given -artifacts.
 func reportDir(t *testing.T, name string) string { return filepath.Join(t.ArtifactDir(), name) }
 
-func tally(r *report.Report) map[oracle.Verdict]int {
-	counts := map[oracle.Verdict]int{}
+func tally(r *report.Report) map[judge.Verdict]int {
+	counts := map[judge.Verdict]int{}
 	for _, result := range r.Scenarios {
 		counts[result.Verdict]++
 	}
@@ -56,7 +57,7 @@ func TestTheCatalogBesideEveryController(t *testing.T) {
 	}
 	evictcheck(t, args...).ends(0)
 	for _, result := range readReport(t, dir).Scenarios {
-		if result.Name == "device-shared-claim" && result.Verdict == oracle.Skipped && os.Getenv("K8S_VERSION") == "" {
+		if result.Name == "device-shared-claim" && result.Verdict == judge.Skipped && os.Getenv("K8S_VERSION") == "" {
 			t.Errorf("devices were not played: %s", result.Reason)
 		}
 	}
@@ -77,7 +78,7 @@ func TestCatalogGivesEnvtestsVerdicts(t *testing.T) {
 		run.ends(0)
 		saved := readReport(t, dir)
 		t.Logf("the catalog took %s: %v\n%s", time.Since(began).Round(time.Second), tally(saved), run.output())
-		if tally(saved)[oracle.Inconclusive] > 0 {
+		if tally(saved)[judge.Inconclusive] > 0 {
 			t.Error("an undisturbed run had inconclusive scenarios")
 		}
 		l.wantNothingLeft(t)
@@ -105,7 +106,7 @@ func TestCatalogGivesEnvtestsVerdicts(t *testing.T) {
 			for _, got := range onCluster {
 				// Kubernetes loses the pod-identity race now and then, on any target.
 				raced := slices.Contains(append(got.Broke(), want.Broke()...), oracle.PodIdentity)
-				if got.Name == want.Name && got.Verdict != oracle.Skipped && got.Verdict != want.Verdict && !raced {
+				if got.Name == want.Name && got.Verdict != judge.Skipped && got.Verdict != want.Verdict && !raced {
 					t.Errorf("%s: %s on the cluster, %s on envtest", got.Name, got.Verdict, want.Verdict)
 				}
 			}
@@ -141,7 +142,7 @@ func TestBadLinkGivesNoFalseFailure(t *testing.T) {
 
 	counts := tally(readReport(t, dir))
 	t.Log(counts)
-	if counts[oracle.Fail] > 0 || counts[oracle.Pass] == 0 {
+	if counts[judge.Fail] > 0 || counts[judge.Pass] == 0 {
 		t.Errorf("verdicts: %v", counts)
 	}
 	l.wantNothingLeft(t)

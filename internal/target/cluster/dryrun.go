@@ -3,7 +3,7 @@ package cluster
 import (
 	"context"
 
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Plan is what a run would do to a cluster.

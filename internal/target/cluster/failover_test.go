@@ -8,9 +8,9 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // testFailover writes the Lease itself, since this control plane's one controller manager holds none.

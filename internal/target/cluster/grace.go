@@ -12,7 +12,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 func TestTheNodeGracePeriodIsMeasured(t *testing.T) {

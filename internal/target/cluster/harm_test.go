@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // testFence plays the scheduler for a pod that appears in mid-run.

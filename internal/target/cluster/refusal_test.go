@@ -7,8 +7,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // testRefusalHoldsForTheSameUser is a controller on its author's laptop, with the kubeconfig that the harness has.

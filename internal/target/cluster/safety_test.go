@@ -19,8 +19,8 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/cluster"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // everyRight uses each permission in the shipped RBAC that the other tests do not.

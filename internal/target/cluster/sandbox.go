@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // roomPatch lets the scheduler use a Node, for pods that request no resources.

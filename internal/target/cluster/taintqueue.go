@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // With default settings, node lifecycle looks at the Nodes every 5 s, and taints one in each zone every 10 s.

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // BenchmarkWave opens and closes a wave of one-node sandboxes.

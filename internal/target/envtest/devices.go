@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/infra/device"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const deviceEvictionName = "device-taint-eviction-controller"

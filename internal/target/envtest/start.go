@@ -16,8 +16,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/kubelet"
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 const oldestMinor = 18
@@ -121,7 +121,7 @@ func (t *Target) describe(minor uint, manager binary) {
 	info.Settings = new(o.Effective())
 	info.ExpectLifecycle(o.Stretch)
 	// More at once would queue behind the controller's rate limit for longer than the allowances.
-	info.MaxFailedNodes = max(1, int(o.rate()*failuresShare.Seconds()/oracle.RequestsPerFailure))
+	info.MaxFailedNodes = max(1, int(o.rate()*failuresShare.Seconds()/judge.RequestsPerFailure))
 }
 
 func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {

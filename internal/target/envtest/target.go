@@ -23,8 +23,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/infra/subject"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Target is a running control plane and its subject.

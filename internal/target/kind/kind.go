@@ -19,8 +19,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/refusal"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/infra/subject"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // Target is a kind cluster and its subject.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // loan is a sandbox whose nodes are real workers.

@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // unplayableShape says why a real kubelet cannot be given a pod, or returns "".

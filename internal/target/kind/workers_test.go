@@ -26,10 +26,11 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/infra/process"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
+	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // simulated puts simulated kubelets where the containers would be. It shows how
@@ -152,7 +153,7 @@ func testWorkers(t *testing.T, plane *envtest.Target) {
 	must(t, err)
 	results, err := conformance.Run(ctx, kind, scenarios, conformance.Options{Profile: oracle.ProfileStrict, Slack: 20 * time.Second})
 	must(t, err)
-	for i, want := range []oracle.Verdict{oracle.Pass, oracle.Pass, oracle.Skipped} {
+	for i, want := range []judge.Verdict{judge.Pass, judge.Pass, judge.Skipped} {
 		if got := results.Scenarios[i]; got.Verdict != want {
 			t.Errorf("%s: %s (%s) %v", got.Name, got.Verdict, got.Reason, got.Findings)
 		}

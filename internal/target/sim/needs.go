@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // needs returns the parts without which a step cannot be played.

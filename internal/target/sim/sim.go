@@ -20,10 +20,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/link"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const runID = "sim"

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 func must(t *testing.T, err error) {

@@ -16,9 +16,9 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/suites"
 )
 
@@ -63,7 +63,7 @@ func runOnCluster(m *testing.M) (err error) {
 		return nil
 	}
 	saved, err := report.ReadFile("reports")
-	if err == nil && (saved.Target != "cluster" || len(saved.Scenarios) != 1 || saved.Scenarios[0].Verdict != oracle.Pass) {
+	if err == nil && (saved.Target != "cluster" || len(saved.Scenarios) != 1 || saved.Scenarios[0].Verdict != judge.Pass) {
 		err = fmt.Errorf("want one pass on a cluster; got %+v on %s", saved.Totals(), saved.Target)
 	}
 	return err

@@ -18,10 +18,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 const statusDelay = 8 * time.Second

@@ -9,6 +9,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/selftest/agreement"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
@@ -50,11 +51,11 @@ func TestSimAgreesWithEnvtest(t *testing.T) {
 	for i, pair := range pairs {
 		// Each shrunk scenario is named after what it breaks, with "device-" before that if it is the other evictor's fault.
 		if want := oracle.Requirement(strings.TrimPrefix(pair.Scenario.Name, "device-")); i < len(found) && want != oracle.PodIdentity &&
-			!slices.ContainsFunc(pair.Real.Findings, func(f oracle.Finding) bool { return f.Requirement == want }) {
+			!slices.ContainsFunc(pair.Real.Findings, func(f judge.Finding) bool { return f.Requirement == want }) {
 			t.Errorf("want a finding of %s:\n%s", want, pair)
 		}
 		switch {
-		case pair.Real.Verdict == oracle.Inconclusive || !agreesButForRace(pair):
+		case pair.Real.Verdict == judge.Inconclusive || !agreesButForRace(pair):
 			t.Errorf("%s", pair)
 		case !pair.Agrees():
 			raced++
@@ -70,12 +71,12 @@ func agreesButForRace(pair agreement.Pair) bool {
 	for _, f := range slices.Concat(pair.Sim.Findings, pair.Real.Findings) {
 		inherited[f.Pod] = inherited[f.Pod] || slices.Contains(f.Requirements, oracle.PodIdentity)
 	}
-	for _, result := range []*oracle.Result{&pair.Sim, &pair.Real} {
-		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f oracle.Finding) bool {
+	for _, result := range []*judge.Result{&pair.Sim, &pair.Real} {
+		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f judge.Finding) bool {
 			return inherited[f.Pod] && f.Requirement.Extended()
 		})
-		if len(result.Findings) == 0 && result.Verdict == oracle.Fail {
-			result.Verdict = oracle.Pass
+		if len(result.Findings) == 0 && result.Verdict == judge.Fail {
+			result.Verdict = judge.Pass
 		}
 	}
 	return pair.Agrees()

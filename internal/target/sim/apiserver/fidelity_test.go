@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
-	"github.com/evictcheck/evictcheck/pkg/scenario"
 )
 
 // An exchange is a series of requests and what Kubernetes answers. Each runs on

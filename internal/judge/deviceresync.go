@@ -1,0 +1,104 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evictcheck/evictcheck/internal/scenario"
+)
+
+// This file is the requirement device-resync: the two changes that a new list shows only by what it lacks.
+
+var waiveDeviceResync = setOf(DeviceResync)
+
+// leftover is what a subject still believes that missed such a change in a broken watch.
+type leftover struct {
+	taints []activeTaint
+	// blinding means that it does not know the pod's real devices, or their real taints.
+	blinding bool
+	story    string
+}
+
+// leftoversOf finds the slices that were deleted, and the pod's claims that were allocated anew, while their watch was down.
+func (d DeviceRecord) leftoversOf(pod Pod, t timing) (all []leftover) {
+	if len(pod.Claims) == 0 {
+		return nil
+	}
+	claims := d.heldBy(pod)
+	for _, g := range t.link.gaps {
+		if !g.broken() {
+			continue
+		}
+		missed := Interval{g.At.From - t.slack, g.caughtUp}
+		if at, deleted := d.sliceDeletedIn(missed); deleted && g.Of == scenario.WatchedSlices {
+			taints := slices.DeleteFunc(taintsDuring(d.sources(claims, t), missed), func(a activeTaint) bool { return a.grip.rule != "" })
+			// A slice that is published again starts its pool's generations afresh, so the old one outranks it.
+			all = append(all, leftover{
+				taints: taints, blinding: d.publishedAfter(at),
+				story: fmt.Sprintf("its devices' slice was deleted at %s while the watch was down", clock(at.To)),
+			})
+		}
+		for _, claim := range claims {
+			if former := d.before(claim); len(former) > 0 && g.Of == scenario.WatchedClaims && claim.At.overlaps(missed) {
+				all = append(all, leftover{
+					taints: taintsDuring(d.sources(former, t), missed), blinding: true,
+					story: fmt.Sprintf("claim %s was allocated anew at %s while the watch was down", claim.Claim, clock(claim.At.To)),
+				})
+			}
+		}
+	}
+	return all
+}
+
+func (d DeviceRecord) sliceDeletedIn(span Interval) (Interval, bool) {
+	for _, device := range d.Devices {
+		if i := slices.IndexFunc(device.Versions, func(v NodeVersion) bool { return v.Deleted && v.At.overlaps(span) }); i >= 0 {
+			return device.Versions[i].At, true
+		}
+	}
+	return Interval{}, false
+}
+
+func (d DeviceRecord) publishedAfter(deleted Interval) bool {
+	return slices.ContainsFunc(d.Devices, func(device Node) bool {
+		return slices.ContainsFunc(device.Versions, func(v NodeVersion) bool { return !v.Deleted && v.At.From >= deleted.From })
+	})
+}
+
+// before returns the claim's earlier allocations.
+func (d DeviceRecord) before(claim *Allocation) (former []*Allocation) {
+	for i := 0; &d.Allocations[i] != claim; i++ {
+		if d.Allocations[i].Claim == claim.Claim {
+			former = append(former, &d.Allocations[i])
+		}
+	}
+	return former
+}
+
+func taintsDuring(sources [][]nodeState, span Interval) (taints []activeTaint) {
+	for _, states := range sources {
+		for i, s := range states {
+			if s.at.From <= span.To && (i+1 == len(states) || states[i+1].at.To >= span.From) {
+				taints = append(taints, s.taints...)
+			}
+		}
+	}
+	return taints
+}
+
+// actOnLeftovers is the waiver: the old taints may still evict the pod, and those of devices that it does not know need not.
+func (p *life) actOnLeftovers(held *heldDeadlines, v *view, l requirementSet) {
+	if v.pod.node == "" {
+		return
+	}
+	for _, left := range p.leftovers {
+		var old choices
+		for _, taint := range left.taints {
+			taint.graceOf(nil).offer(&old, taint.start, l)
+		}
+		held.windows = append(held.windows, old.windows...)
+		if left.blinding && !v.hasNodeTaint() {
+			held.heldBack()
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package judge
+
+import (
+	"fmt"
+	"time"
+)
+
+// doubt says why the history cannot be trusted either way.
+func (j *judgement) doubt() string {
+	h := j.history
+	if len(h.Doubts) > 0 {
+		return h.Doubts[0]
+	}
+	if len(j.foreign) > 0 {
+		return "something else changed the scenario's objects: " + j.foreign[0].Message
+	}
+	for i, step := range h.Steps {
+		if late := step.At.From - step.Planned; late > max(j.timing.slack, h.stretch().of(MinSlack)) {
+			return fmt.Sprintf("step %d (%s) ran %s late", i+1, step.Kind, clock(late))
+		}
+	}
+	return ""
+}
+
+// despiteStall returns the findings that a stall cannot explain. If
+// those would give another verdict, it says why there can be none.
+func (j *judgement) despiteStall(w Waivers) (findings []Finding, doubt string) {
+	stretched := j.history
+	stretched.Conditions.Slack = stretched.Conditions.StretchedSlack
+	if len(j.findings) == 0 || stretched.Conditions.Slack <= j.timing.slack {
+		return j.findings, ""
+	}
+	if left := examine(stretched, w).findings; len(left) > 0 && anyFailure(left) == anyFailure(j.findings) {
+		return left, ""
+	}
+	return nil, fmt.Sprintf("a stall called for a slack of %s, which would explain what was seen", clock(stretched.Conditions.Slack))
+}
+
+// unproven says why a history in which nothing failed does not show that the subject is right.
+func (j *judgement) unproven() string {
+	h := j.history
+	if story := j.idleness(); story != "" {
+		return story // with untolerated waived
+	}
+	if len(h.Gaps) > 0 {
+		return h.Gaps[0]
+	}
+	for _, p := range j.lives {
+		if _, removed := p.removal(); !removed && p.planned() && p.dueBy(h.Until) && p.allowance(strict).overdue >= h.End {
+			return fmt.Sprintf("the run ended at %s, before %s had to be gone", clock(h.End), p.Label)
+		}
+	}
+	for _, workload := range h.Workloads {
+		if h.facesFailure(workload) && (comeback{patient: true, proven: true}).fault(workload, h, j.timing) != "" {
+			return fmt.Sprintf("a kubelet never started the pod with which %s was to come back", workload.Name)
+		}
+	}
+	if h.Conditions.NotReadyAllowance > 0 && h.blackoutUnheeded(j.timing) {
+		return "every node was tainted as the last one failed, which may be a race in node lifecycle; let them fail a few seconds apart"
+	}
+	if len(j.findings) > 0 {
+		return ""
+	}
+	if len(h.About) > 0 && h.crowdedOut() {
+		return "a fault did not take effect: no write of the subject's met it, while another scenario's fault held the subject up"
+	}
+	if j.exercised == 0 {
+		return "it tested no requirement"
+	}
+	meant := setOf(h.About...)
+	if !h.Conditions.DisruptionCondition {
+		meant &^= setOf(DisruptionCondition)
+	}
+	if least := h.stretch().of(MinSlack); len(h.About) == 0 && j.timing.slack > least {
+		tighter := j.timing
+		tighter.slack = least
+		meant = exercisedBy(h, livesOf(h, tighter))
+	}
+	if missed := (meant &^ j.exercised).list(); len(missed) > 0 {
+		if why := h.faultInVain(); why != "" {
+			return fmt.Sprintf("a fault did not take effect, so %s was not tested: %s", missed[0], why)
+		}
+		return fmt.Sprintf("with a slack of %s, the margin was too thin to test %s", clock(j.timing.slack), missed[0])
+	}
+	return ""
+}
+
+// planned reports whether the scenario's author could foresee the pod. A loop has a new one at any end.
+func (p *life) planned() bool { return p.Workload == "" || p.Label == p.Workload }
+
+// dueBy reports whether the pod's last state gives it a deadline no later than t.
+func (p *life) dueBy(t time.Duration) bool {
+	return viewAt(p.views, Never).due() <= t && !p.excused(mayStay, nil).overlaps(instant(Never))
+}

@@ -1,0 +1,91 @@
+package judge
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+func withLifecycle(h History) History {
+	h.Conditions.NotReadyAllowance, h.Conditions.SilentAllowance = 3*time.Second, 12*time.Second
+	for i, pod := range h.Pods {
+		h.Pods[i].GracePeriod = new(int64(30))
+		pod.Versions[0].Phase = "Running"
+	}
+	return h
+}
+
+func TestInABlackoutTheTaintsAreLifted(t *testing.T) {
+	failures := []string{web(), "1 setNodeReady: {ready: false}", "10 setNodeReady: {node: b, ready: false}"}
+	only := []StepRecord{{Kind: "onlyNodes"}}
+	lifted := withLifecycle(onPaper(t, slices.Insert(slices.Clone(failures), 0, "0 onlyNodes: {nodes: [worker, b]}")...))
+	kept := withLifecycle(onPaper(t, failures...))
+	raced := lifted
+	raced.Nodes = []Node{lifted.Nodes[0], kept.Nodes[1]}
+	for name, c := range map[string]struct {
+		h     History
+		steps []StepRecord
+		want  string
+	}{
+		"lifted in a blackout":   {lifted, only, ""},
+		"kept in a blackout":     {kept, only, "node-failure"},
+		"kept by the last node":  {raced, only, ""},
+		"kept among other nodes": {kept, nil, ""},
+		"lifted among others":    {lifted, nil, "node-failure node-failure"},
+	} {
+		c.h.Steps = c.steps
+		for _, node := range c.h.Nodes {
+			for i := range node.Versions {
+				node.Versions[i].ByStep = false
+			}
+		}
+		if got := blamed(Judge(c.h, Waivers{})); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestABlackoutThatSparedNoNodeIsNoPass(t *testing.T) {
+	h := withLifecycle(onPaper(t, web(), "1 setNodeReady: {ready: false}", "1 setNodeReady: {node: b, ready: false}"))
+	h.Steps = []StepRecord{{Kind: "onlyNodes"}}
+	for _, node := range h.Nodes {
+		for i := range node.Versions {
+			node.Versions[i].ByStep = false
+		}
+	}
+	if result := Judge(h, Waivers{}); result.Verdict != Inconclusive {
+		t.Errorf("got %s: %s", result.Verdict, blamed(result))
+	}
+}
+
+func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
+	for name, c := range map[string]struct {
+		freed, replaced float64
+		want            string
+	}{
+		"freed and replaced": {39, 40, ""},
+		"never freed":        {0, 0, "node-failure"},
+		"freed late":         {45, 46, "node-failure"},
+		"never replaced":     {39, 0, "node-failure"},
+		"forced out":         {15, 16, "graceful-deletion"},
+	} {
+		h := withLifecycle(onPaper(t,
+			"0 createStatefulSet: {name: db, nodes: [worker, spare], tolerations: "+tolerate("node.kubernetes.io/unreachable=5")+"}",
+			"1 setNodeReady: {ready: silent}", taint("20", "node.kubernetes.io/out-of-service")))
+		h.Workloads[0].StatefulSet, h.Pods[0].Requested = true, h.Workloads[0].Tolerations
+		evicted := h.evict("db", instant(seconds(6)))
+		evicted.DeletionGrace = new(int64(30))
+		if gone := *evicted; c.freed > 0 {
+			gone.At, gone.Gone, gone.DeletionGrace = instant(seconds(c.freed)), true, new(int64(0))
+			h.Pods[0].Versions = append(h.Pods[0].Versions, gone)
+		}
+		if next, first := h.Pods[0], h.Pods[0].Versions[0]; c.replaced > 0 {
+			first.At, first.Node = instant(seconds(c.replaced)), "spare"
+			next.Label, next.Versions = "db#2", []PodVersion{first}
+			h.Pods = append(h.Pods, next)
+		}
+		if got := blamed(Judge(h, Waivers{})); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

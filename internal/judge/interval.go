@@ -1,0 +1,110 @@
+package judge
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// Never is later than any deadline.
+	Never time.Duration = math.MaxInt64
+	// far stands for a finite time too distant to count. It differs from Never
+	// because a pod with a distant deadline is still under a countdown.
+	far = Never - 1
+	// longAgo is before any history.
+	longAgo = -far
+)
+
+// after adds without wrapping round, and keeps Never apart from far.
+func after(t, d time.Duration) time.Duration {
+	switch {
+	case t == Never:
+		return Never
+	case d > 0 && t > far-d:
+		return far
+	case d < 0 && t < longAgo-d:
+		return longAgo
+	}
+	return t + d
+}
+
+func instant(t time.Duration) Interval { return Interval{t, t} }
+
+func (i Interval) empty() bool { return i.From > i.To }
+
+func (i Interval) contains(t time.Duration) bool { return i.From <= t && t <= i.To }
+
+func (i Interval) intersect(o Interval) Interval {
+	return Interval{max(i.From, o.From), min(i.To, o.To)}
+}
+
+func (i Interval) overlaps(o Interval) bool { return !i.intersect(o).empty() }
+
+func (i Interval) hull(o Interval) Interval { return Interval{min(i.From, o.From), max(i.To, o.To)} }
+
+// latest bounds the later of two instants.
+func latest(a, b Interval) Interval { return Interval{max(a.From, b.From), max(a.To, b.To)} }
+
+// spans is a set of instants. Its methods need it merged.
+type spans []Interval
+
+// merged sorts the intervals, in place, and joins those that touch.
+func merged(s spans) spans {
+	s = slices.DeleteFunc(s, Interval.empty)
+	slices.SortFunc(s, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
+	joined := s[:0]
+	for _, i := range s {
+		if last := len(joined) - 1; last >= 0 && i.From <= joined[last].To {
+			joined[last].To = max(joined[last].To, i.To)
+		} else {
+			joined = append(joined, i)
+		}
+	}
+	return joined
+}
+
+// endFrom returns the end of the span that holds t, or t if none does.
+func (s spans) endFrom(t time.Duration) time.Duration {
+	if s = s.from(t); len(s) > 0 && s[0].contains(t) {
+		return s[0].To
+	}
+	return t
+}
+
+// from drops the spans that are over before t.
+func (s spans) from(t time.Duration) spans {
+	i, _ := slices.BinarySearchFunc(s, t, func(i Interval, t time.Duration) int { return cmp.Compare(i.To, t) })
+	return s[i:]
+}
+
+func (s spans) overlaps(i Interval) bool {
+	s = s.from(i.From)
+	return len(s) > 0 && s[0].overlaps(i)
+}
+
+// within returns the part of s inside i.
+func (s spans) within(i Interval) spans {
+	var part spans
+	for s = s.from(i.From); len(s) > 0 && s[0].overlaps(i); s = s[1:] {
+		part = append(part, s[0].intersect(i))
+	}
+	return part
+}
+
+// gaps returns the part of i outside s.
+func (s spans) gaps(i Interval) spans {
+	var gaps spans
+	next := i.From
+	for _, span := range s.within(i) {
+		if span.From > next {
+			gaps = append(gaps, Interval{next, span.From})
+		}
+		next = span.To
+	}
+	if next < i.To {
+		gaps = append(gaps, Interval{next, i.To})
+	}
+	return gaps
+}

@@ -1,0 +1,122 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// life is one pod, ready to be judged.
+type life struct {
+	Pod
+	// host is the node that it was bound to, if any.
+	host                   *Node
+	views                  []view
+	timing                 timing
+	daemonSet, statefulSet bool
+	// retired means that it has finished, and not by the subject's doing.
+	retired bool
+	// queue is when the subject's rate limit may have held it back.
+	queue spans
+	// namesake is the pod whose name this one took within the slack, if any.
+	namesake *life
+	// stale is the pod as a subject sees it that trusts its caches, if the link kept them behind.
+	stale *life
+	// apart is the pod as an evictor for nodes alone sees it, and as one for devices alone does, where the two kinds meet.
+	apart     []*life
+	leftovers []leftover
+	// deviations are the waivers that bear on it, and cache has its allowance under sets of them.
+	deviations requirementSet
+	cache      map[requirementSet]*allowance
+}
+
+// livesOf prepares every pod of a history, in order of creation.
+func livesOf(h History, t timing) []*life {
+	nodes := make(map[string][]nodeState, len(h.Nodes))
+	hosts := make(map[string]*Node, len(h.Nodes))
+	for i, node := range h.Nodes {
+		nodes[node.Name], hosts[node.Name] = nodeStates(node, t), &h.Nodes[i]
+	}
+	var lives []*life
+	bothKinds := h.meetsBothKinds(nodes)
+	lastOfName := map[string]*life{}
+	for _, pod := range h.Pods {
+		if len(pod.Versions) == 0 {
+			continue
+		}
+		workload, _ := h.workload(pod.Workload)
+		p := &life{Pod: pod, timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet}
+		if old := lastOfName[pod.Name]; old != nil {
+			if last := old.Versions[len(old.Versions)-1]; pod.Versions[0].At.From-t.link.podsHidden.endFrom(last.At.To) <= t.slack {
+				p.namesake = old
+			}
+		}
+		if name := pod.Versions[len(pod.Versions)-1].Node; name != "" {
+			p.host = cmp.Or(hosts[name], &Node{Name: name})
+		}
+		devices := h.sources(h.heldBy(pod), t)
+		p.leftovers = h.leftoversOf(pod, t)
+		blank := *p
+		if !p.face(holdersOf(pod, nodes, devices)) {
+			continue // only a damaged history, whose times run backwards, has no views
+		}
+		if bothKinds {
+			ofNode, ofDevices := blank, blank
+			ofNode.Claims, ofNode.leftovers = nil, nil
+			p.divide(0, &ofNode, nodes)
+			p.divide(1, &ofDevices, holdersOf(pod, nil, devices))
+		}
+		lives, lastOfName[pod.Name] = append(lives, p), p
+	}
+	shareQueue(lives, h.Conditions.RequestRate/float64(max(t.stretch, 1)), t)
+	return lives
+}
+
+// face works out the pod's views of what holds its taints, and reports whether it has any.
+func (p *life) face(h holders) bool {
+	if p.views = viewsOf(podStates(p.Pod), h, p.timing); len(p.views) == 0 {
+		return false
+	}
+	p.retired, p.deviations = p.finishExcused(), p.possibleDeviations()
+	if p.stale = p.behind(h); p.stale != nil {
+		p.deviations |= p.stale.deviations | waiveStaleView
+	}
+	return true
+}
+
+// divide adds the ith of the pod's lives apart.
+func (p *life) divide(i int, part *life, h holders) {
+	if old := p.namesake; old != nil && i < len(old.apart) {
+		part.namesake = old.apart[i]
+	}
+	if part.face(h) {
+		part.retired = p.retired
+		p.apart, p.deviations = append(p.apart, part), p.deviations|part.deviations
+	}
+}
+
+func (h History) workload(name string) (Workload, bool) {
+	if i := slices.IndexFunc(h.Workloads, func(w Workload) bool { return w.Name == name }); i >= 0 {
+		return h.Workloads[i], true
+	}
+	return Workload{}, false
+}
+
+// stayedUntil is the last instant at which the pod was surely there.
+func (p *life) stayedUntil() time.Duration {
+	if removal, removed := p.removal(); removed {
+		return removal.At.From
+	}
+	return p.timing.end
+}
+
+// watchedUntil is how long the scenario would have let the pod stay.
+func (p *life) watchedUntil(end time.Duration) time.Duration {
+	if _, evicted := p.eviction(); evicted {
+		return max(end, p.timing.until) // a run may end early once its pods have gone
+	}
+	if removal, removed := p.removal(); removed {
+		return removal.At.From
+	}
+	return end
+}

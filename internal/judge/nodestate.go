@@ -1,0 +1,229 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// activeTaint is a NoExecute taint with the times from which it may be counted.
+type activeTaint struct {
+	Taint
+	// start is what the rule allows.
+	start Interval
+	// appeared and restarted are what the time-added waiver allows besides.
+	appeared  Interval
+	restarted *Outage
+	// undated means that the start lives only in the subject's memory, or in its own stamp.
+	undated bool
+	// postdated means that its timeAdded lay ahead when it was written.
+	postdated bool
+	// grip is set for a device's taint.
+	grip *grip
+}
+
+// nodeState is a node's NoExecute taints from one change to the next.
+type nodeState struct {
+	at      Interval
+	taints  []activeTaint
+	deleted bool
+	// unchangedSince is set if only a new list tells this state from the last.
+	unchangedSince *time.Duration
+	// changes counts the changes to those taints so far, and story tells the last.
+	changes int
+	story   string
+}
+
+type removedTaint struct {
+	activeTaint
+	at Interval
+}
+
+// nodeTracker follows a node's versions, leaving out what the subject wrote.
+type nodeTracker struct {
+	timing  timing
+	states  []nodeState
+	shown   []Taint
+	removed map[string]removedTaint
+	// nextOutage is the first outage that has not yet entered the states.
+	nextOutage int
+	nextGap    int
+}
+
+func nodeStates(node Node, t timing) []nodeState {
+	tracker := nodeTracker{timing: t, states: []nodeState{{at: instant(longAgo)}}}
+	for _, version := range node.Versions {
+		tracker.restartsUpTo(version.At.To)
+		tracker.apply(version)
+	}
+	tracker.restartsUpTo(Never)
+	return tracker.states
+}
+
+func (n *nodeTracker) current() nodeState { return n.states[len(n.states)-1] }
+
+func (n *nodeTracker) restartsUpTo(t time.Duration) {
+	for ; n.nextOutage < len(n.timing.outages) && n.timing.outages[n.nextOutage].Killed <= t; n.nextOutage++ {
+		n.relistsUpTo(n.timing.outages[n.nextOutage].Killed)
+		next := n.current()
+		if len(next.taints) == 0 {
+			continue
+		}
+		outage := &n.timing.outages[n.nextOutage]
+		next.at = latest(next.at, instant(outage.Killed))
+		next.taints = slices.Clone(next.taints)
+		for i := range next.taints {
+			next.taints[i].restart(outage)
+		}
+		n.states = append(n.states, next)
+	}
+	n.relistsUpTo(t)
+}
+
+func (a *activeTaint) restart(outage *Outage) {
+	a.restarted = outage
+	if a.undated {
+		a.start.To = max(a.start.To, outage.Ready)
+	}
+}
+
+func (n *nodeTracker) apply(version NodeVersion) {
+	previous := n.current()
+	next := nodeState{at: latest(previous.at, version.At), deleted: version.Deleted, changes: previous.changes + 1}
+	var story []string
+	shown, written, known := taintSetOf(n.shown), taintSetOf(version.Taints), taintSet{}
+	for _, old := range previous.taints {
+		now, present := written[old.slot()]
+		known[old.slot()] = old.Taint
+		switch {
+		case previous.deleted: // Another node has taken the name, and its taints are its own.
+			delete(known, old.slot())
+			n.remember(old, previous.at)
+		case !n.counts(version, old.Taint):
+			next.taints = append(next.taints, old)
+		case !present:
+			n.remember(old, version.At)
+			story = append(story, old.Key+" was removed")
+		case n.rewritten(old, shown[old.slot()], now, version):
+			next.taints = append(next.taints, n.rewrite(old, now, version.At))
+			story = append(story, old.Key+" was rewritten")
+		default:
+			next.taints = append(next.taints, old)
+		}
+	}
+	for _, taint := range version.Taints {
+		if taint.Effect == corev1.TaintEffectNoExecute && !known.has(taint) && n.counts(version, taint) {
+			next.taints = append(next.taints, n.add(taint, version.At))
+			story = append(story, taint.Key+" was added")
+		}
+	}
+	n.shown = version.Taints
+	if len(story) > 0 || version.Deleted || previous.deleted {
+		if next.story = "taint " + strings.Join(story, " and ") + " at " + clock(version.At.To); len(story) == 0 && previous.deleted {
+			next.story = "its node was made again at " + clock(version.At.To)
+		}
+		n.states = append(n.states, next)
+	}
+}
+
+// counts reports whether a write to a taint moves deadlines. The subject cannot move its own goalposts.
+func (n *nodeTracker) counts(version NodeVersion, taint Taint) bool {
+	return version.ByStep || n.timing.managedByKubernetes(taint)
+}
+
+func (n *nodeTracker) rewritten(old activeTaint, before, now Taint, version NodeVersion) bool {
+	if before.Value == now.Value && sameTime(before.TimeAdded, now.TimeAdded) {
+		return false
+	}
+	// Node lifecycle may write a new taint twice, from a stale cache; any later stamp is the subject's.
+	return version.ByStep || (before.TimeAdded != nil && n.timing.mayGoUnseen(old.appeared, version.At))
+}
+
+func (n *nodeTracker) remember(taint activeTaint, at Interval) {
+	if n.removed == nil {
+		n.removed = map[string]removedTaint{}
+	}
+	n.removed[taint.Key] = removedTaint{taint, at}
+}
+
+func (n *nodeTracker) add(taint Taint, at Interval) activeTaint {
+	if gone, ok := n.removed[taint.Key]; ok && n.timing.mayGoUnseen(gone.at, at) {
+		return n.rewrite(gone.activeTaint, taint, at)
+	}
+	return n.fresh(taint, at)
+}
+
+func (n *nodeTracker) fresh(taint Taint, at Interval) activeTaint {
+	appeared := n.timing.asStamped(n.timing.link.nodesHidden.learned(at))
+	active := activeTaint{Taint: taint, start: appeared, appeared: appeared, undated: taint.TimeAdded == nil}
+	if stamp := taint.TimeAdded; stamp != nil {
+		dated := Interval{after(*stamp, -n.timing.skew()), after(*stamp, n.timing.grain)}
+		if active.postdated = *stamp > at.To; *stamp > at.From {
+			active.start = appeared.hull(dated)
+		} else {
+			active.start = Interval{min(dated.From, appeared.From), min(dated.To, appeared.To)}
+		}
+	}
+	if n.nextOutage > 0 && n.timing.outages[n.nextOutage-1].Ready >= at.From {
+		active.restart(&n.timing.outages[n.nextOutage-1])
+	}
+	return active
+}
+
+// rewrite allows the old start, the new one, and all between.
+func (n *nodeTracker) rewrite(old activeTaint, now Taint, at Interval) activeTaint {
+	active := n.fresh(now, at)
+	if old.Value != now.Value {
+		active.start = active.start.hull(active.appeared)
+	}
+	active.start = active.start.hull(old.start)
+	active.appeared = active.appeared.hull(old.appeared)
+	if active.restarted == nil && old.restarted != nil {
+		active.restarted = old.restarted
+	}
+	return active
+}
+
+// slot is what a node can hold only one taint of.
+type slot struct {
+	key    string
+	effect corev1.TaintEffect
+}
+
+func (t Taint) slot() slot { return slot{t.Key, t.Effect} }
+
+type taintSet map[slot]Taint
+
+func taintSetOf(taints []Taint) taintSet {
+	set := make(taintSet, len(taints))
+	for _, taint := range taints {
+		set[taint.slot()] = taint
+	}
+	return set
+}
+
+func (s taintSet) has(like Taint) bool {
+	_, found := s[like.slot()]
+	return found
+}
+
+func sameTime(a, b *time.Duration) bool {
+	return a == b || (a != nil && b != nil && *a == *b)
+}
+
+// managedByKubernetes reports whether the control plane adds and removes such a taint by itself.
+func (t timing) managedByKubernetes(taint Taint) bool {
+	if !t.lifecycle {
+		return false
+	}
+	switch taint.Key {
+	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable:
+		return true
+	case corev1.TaintNodeUnschedulable, corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure,
+		corev1.TaintNodePIDPressure, corev1.TaintNodeNetworkUnavailable:
+		return taint.Effect == corev1.TaintEffectNoSchedule
+	}
+	return false
+}

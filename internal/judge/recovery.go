@@ -1,0 +1,157 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/scenario"
+)
+
+// This file is the requirement recovered-node. The not-ready and unreachable taints repeat what
+// node lifecycle last knew. They must not evict from a node that is Ready again, or that
+// is about to say so after an outage; and they must still empty a node that stays dead.
+
+// usualGracePeriod is the default of kube-controller-manager's --node-monitor-grace-period.
+const usualGracePeriod = 50 * time.Second
+
+var waiveRecoveredNode = setOf(RecoveredNode)
+
+// RecoveryWaitFor is the wait for a target with that node grace period, or with 0 if it is unknown.
+// A subject cannot see that a target's period was tuned down, so the usual one is always allowed.
+func RecoveryWaitFor(gracePeriod time.Duration) Interval {
+	return Interval{gracePeriod, max(gracePeriod, usualGracePeriod)}
+}
+
+func marksFailure(taint activeTaint) bool {
+	return taint.grip == nil && slices.Contains(failureKeys[:], taint.Key)
+}
+
+func (v *view) hasFailureTaint() bool { return slices.ContainsFunc(v.node.taints, marksFailure) }
+
+// facesFailureTaint is false in a history that records no wait, which is from before this requirement.
+func (p *life) facesFailureTaint() bool {
+	return p.timing.recoveryWait.To > 0 && p.host != nil && slices.ContainsFunc(p.views, func(v view) bool { return v.hasFailureTaint() })
+}
+
+// otherDeadline is the window that the view's other taints give.
+func (v *view) otherDeadline(t timing) Interval {
+	deadline := instant(Never)
+	for i, taint := range v.node.taints {
+		if !marksFailure(taint) {
+			one := v.deadlineFrom(i, t)
+			deadline = Interval{min(deadline.From, one.From), min(deadline.To, one.To)}
+		}
+	}
+	return deadline
+}
+
+// forFailureAlone cuts spans down to when only a failure taint asks for the pod to be gone.
+func (p *life) forFailureAlone(during spans) (left spans) {
+	var otherwiseOverdue spans
+	for i := range p.views {
+		if v := &p.views[i]; v.otherDeadline(p.timing).To < far {
+			otherwiseOverdue = append(otherwiseOverdue, Interval{after(max(v.otherDeadline(p.timing).To, v.began.To), p.timing.slack), v.held.To})
+		}
+	}
+	otherwiseOverdue, during = merged(otherwiseOverdue), merged(during)
+	for _, seen := range merged(whileSeen((*view).hasFailureTaint)(p, nil)) {
+		for _, span := range during.within(seen) {
+			left = append(left, otherwiseOverdue.gaps(span)...)
+		}
+	}
+	return left
+}
+
+// whileNodeReady is when its node's status may have been seen to say Ready.
+func (p *life) whileNodeReady(spans) spans {
+	ready := spans{{longAgo, after(p.host.healthEnds(-1).To, p.timing.slack)}}
+	for i, change := range p.host.Health {
+		if change.Health == scenario.Ready {
+			ready = append(ready, Interval{change.At.From, after(p.host.healthEnds(i).To, p.timing.slack)})
+		}
+	}
+	return p.forFailureAlone(ready)
+}
+
+// whileNodeAwaited is the longest that a subject may give its node to report, after a start or after losing the API server.
+func (p *life) whileNodeAwaited(spans) spans {
+	t := p.timing
+	awaited := t.downtime(t.recoveryWait.To + t.slack)
+	for _, cutOff := range t.link.waiting {
+		awaited = append(awaited, Interval{cutOff.From, after(cutOff.To, t.recoveryWait.To)})
+	}
+	return p.forFailureAlone(awaited)
+}
+
+// sheltered is when no failure taint may evict the pod, given when it could otherwise go.
+func (p *life) sheltered(may spans) (shelter spans) {
+	t := p.timing
+	for i, change := range p.host.Health {
+		if change.Health != scenario.Ready || i == 0 || p.host.Health[i-1].Health == scenario.Ready {
+			continue
+		}
+		from := change.At.To + t.slack
+		for _, outage := range t.outages {
+			// The node must have been down while the subject was, and back within the least wait.
+			if p.host.Health[i-1].At.To > outage.Killed || change.At.To > max(outage.Started+t.recoveryWait.From-t.slack, outage.Started) || change.At.From < outage.Killed {
+				continue
+			}
+			if may.overlaps(instant(outage.Killed)) {
+				from = min(from, outage.Killed+t.slack) // a delete may have been on its way
+			} else {
+				from = min(from, outage.Killed)
+			}
+		}
+		shelter = append(shelter, Interval{from, p.host.healthEnds(i).From})
+	}
+	return merged(shelter)
+}
+
+// spareRecovered takes out of may the times at which only a failure taint on a recovered node would evict.
+func (p *life) spareRecovered(may spans) spans {
+	may = merged(may)
+	shelter := p.sheltered(may)
+	if len(shelter) == 0 {
+		return may
+	}
+	otherwise := p.excused(mayBeRemoved, nil)
+	for i := range p.views {
+		v := &p.views[i]
+		if v.hasFailureTaint() {
+			otherwise = append(otherwise, Interval{max(v.otherDeadline(p.timing).From, v.visible.From), min(v.visible.To, far)})
+		} else if len(v.node.taints) > 0 || p.namesake != nil {
+			otherwise = append(otherwise, v.visible) // whatever a waiver allows here is not the failure taint's doing
+		}
+	}
+	var left spans
+	otherwise = merged(otherwise)
+	for _, window := range may {
+		if !shelter.overlaps(window) {
+			left = append(left, window)
+			continue
+		}
+		left = slices.Concat(left, shelter.gaps(window), otherwise.within(window))
+	}
+	return left
+}
+
+// exercisedWait reports whether the run would have caught a subject that waits for a dead node without end.
+func (p *life) exercisedWait() requirementSet {
+	if p.facesFailureTaint() && p.forced() && merged(p.whileNodeAwaited(nil)).overlaps(instant(p.allowance(strict).overdue)) {
+		return waiveRecoveredNode
+	}
+	return strict
+}
+
+func (p *life) recoveryStory() string {
+	at, _ := p.eviction()
+	for i, change := range p.host.Health {
+		if change.Health == scenario.Ready && p.host.healthEnds(i).To >= at.From {
+			if change.At.To <= at.To {
+				return "its node's failure taint was out of date: the node had been Ready since " + clock(change.At.To)
+			}
+			return "its node got no time to report after the restart, and was Ready at " + clock(change.At.To)
+		}
+	}
+	return "its node had recovered"
+}

@@ -1,0 +1,70 @@
+package judge
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+func TestRecoveredNode(t *testing.T) {
+	const (
+		kept     = -1
+		notReady = corev1.TaintNodeNotReady
+		fails    = "1 setNodeReady: {ready: false}"
+		outage   = "5 restartController: {down: 10s, nodeLifecycle: true}"
+	)
+	back := func(at string) string { return at + " setNodeReady: {ready: true}" }
+	// The pod is due at 11 s, and the subject is back at 15 s. It must wait 8 s, and may wait 20 s.
+	down := []string{web(notReady+"=10", "drain=20"), fails, outage}
+	for _, test := range []struct {
+		name    string
+		steps   []string
+		evicted float64
+		want    string
+	}{
+		{"back before the start, kept", append(down, back("13")), kept, ""},
+		{"back before the start, evicted", append(down, back("13")), 15.1, "recovered-node"},
+		{"back just after, kept", append(down, back("21")), kept, ""},
+		{"back just after, evicted", append(down, back("21")), 15.1, "recovered-node"},
+		{"back too late to count on", append(down, back("25")), 23, ""},
+		{"never back, evicted at once", down, 15.1, ""},
+		{"never back, evicted after the wait", down, 36, ""},
+		{"never back, evicted later", down, 37, "toleration-seconds"},
+		{"never back, kept", down, kept, "toleration-seconds"},
+		{"another taint evicts on time", append(down, taint("6", "drain", "timeAdded: 6s"), back("21")), 26, ""},
+		{"another taint evicts during the wait", append(down, taint("6", "other"), back("21")), 15.1, ""},
+		{"another taint gets no wait", append(down, taint("6", "other")), 20, "untolerated"},
+		{"no wait without a restart", down[:2], 14, "toleration-seconds"},
+		{"evicted long after it recovered", append(down[:2:2], back("5")), 11, "recovered-node"},
+		{"a taint by hand on a Ready node, evicted", []string{web(notReady + "=10"), taint("1", notReady)}, 11, ""},
+		{"a taint by hand on a Ready node, kept", []string{web(notReady + "=10"), taint("1", notReady)}, kept, ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			h := onPaper(t, test.steps...)
+			h.Conditions.RecoveryWait = Interval{8 * time.Second, 20 * time.Second}
+			// Node lifecycle is slow to take the taint off.
+			node := &h.Nodes[0]
+			if len(node.Health) > 1 {
+				node.Versions = slices.DeleteFunc(node.Versions, func(v NodeVersion) bool { return v.At.From >= node.Health[1].At.From })
+			}
+			if test.evicted != kept {
+				h.evict("web", instant(seconds(test.evicted)))
+			}
+			if result := Judge(h, Waivers{}); blamed(result) != test.want {
+				t.Errorf("blamed %q, want %q: %+v", blamed(result), test.want, result.Findings)
+			}
+			if test.want != string(RecoveredNode) {
+				return
+			}
+			if got := Judge(h, mustWaive(t, ProfileStrict, RecoveredNode)).Verdict; got != Waived {
+				t.Errorf("with the waiver: %s", got)
+			}
+			h.Conditions.RecoveryWait = Interval{}
+			if got := Judge(h, Waivers{}).Verdict; got != Pass {
+				t.Errorf("in a history that records no wait: %s", got)
+			}
+		})
+	}
+}

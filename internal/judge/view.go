@@ -1,0 +1,143 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+)
+
+// view is a pod's state beside a state of its node, as a subject could see them.
+//
+// Pods and nodes come through separate watches, each up to the slack behind. So
+// a subject may pair states that never held together: a pod bound just after a
+// taint went can be seen beside that taint. Pairing all states that come within
+// the slack of each other also spares us from ordering writes whose intervals overlap.
+type view struct {
+	pod  *podState
+	node *nodeState
+	// podIndex and nodeIndex order the views of one pod.
+	podIndex, nodeIndex int
+	// previous indexes the views that are one change older.
+	previous []int
+	// began is when the later of the two states did.
+	began Interval
+	// visible is when a subject may act on this view, and held is when it surely was the truth.
+	visible, held Interval
+	// graces has an entry for each of the node's taints.
+	graces []grace
+	// rule is the pod's deadline, with no waiver, and decisive indexes the taint that gives it.
+	rule     Interval
+	decisive int
+}
+
+// noNode is the life of an unbound pod's node.
+var noNode = []nodeState{{at: instant(longAgo)}}
+
+// viewsOf returns a pod's views, each after all that can lead to it.
+func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
+	views := make([]view, 0, len(states)+len(nodes[states[len(states)-1].node]))
+	for p := range states {
+		podEnd := instant(Never)
+		if p+1 < len(states) {
+			podEnd = states[p+1].at
+		}
+		node := nodes[states[p].node]
+		if node == nil {
+			node = noNode
+		}
+		nodeEnd := func(n int) Interval {
+			if n+1 < len(node) {
+				return node[n+1].at
+			}
+			return instant(Never)
+		}
+		nodeBelieved := func(n int) time.Duration { return t.believedUntil(t.link.nodesHidden, nodeEnd(n)) }
+		podBelieved := t.believedUntil(t.link.podsHidden, podEnd)
+		oldest := sort.Search(len(node), func(n int) bool { return nodeBelieved(n) >= states[p].at.From })
+		for n := oldest; n < len(node) && node[n].at.From <= podBelieved; n++ {
+			v := view{pod: &states[p], node: &node[n], podIndex: p, nodeIndex: n, began: latest(states[p].at, node[n].at)}
+			v.visible = Interval{v.began.From, min(podBelieved, nodeBelieved(n))}
+			v.held = Interval{v.began.To, min(podEnd.From, nodeEnd(n).From)}
+			v.applyRule(t)
+			views = append(views, v)
+		}
+	}
+	slices.SortStableFunc(views, func(a, b view) int { return cmp.Compare(a.visible.From, b.visible.From) })
+	index := make(map[[2]int]int, len(views))
+	for i := range views {
+		v := &views[i]
+		index[[2]int{v.podIndex, v.nodeIndex}] = i
+		for _, older := range [...][2]int{{v.podIndex - 1, v.nodeIndex}, {v.podIndex, v.nodeIndex - 1}} {
+			if j, ok := index[older]; ok && views[j].pod.node == v.pod.node {
+				v.previous = append(v.previous, j)
+			}
+		}
+	}
+	return views
+}
+
+func (v *view) applyRule(t timing) {
+	v.rule, v.decisive = instant(Never), -1
+	for i, taint := range v.node.taints {
+		v.graces = append(v.graces, taint.graceOf(v.pod.tolerations))
+		deadline := v.deadlineFrom(i, t)
+		if deadline.To < v.rule.To {
+			v.decisive = i
+		}
+		v.rule = Interval{min(v.rule.From, deadline.From), min(v.rule.To, deadline.To)}
+	}
+}
+
+// deadlineFrom is the window that the ith taint gives.
+func (v *view) deadlineFrom(i int, t timing) Interval {
+	return v.graces[i].deadline(v.startOf(&v.node.taints[i], t))
+}
+
+func (v *view) startOf(taint *activeTaint, t timing) Interval {
+	if taint.grip != nil {
+		return taint.start
+	}
+	return v.startAt(taint.start, t)
+}
+
+// startAt holds a taint's start back until the pod's binding.
+func (v *view) startAt(start Interval, t timing) Interval {
+	return latest(start, t.asStamped(v.pod.bound))
+}
+
+func (v *view) untolerated() bool { return v.rule.To == longAgo }
+
+func (v *view) hasDeadline() bool { return v.rule.To != Never }
+
+// due is the latest deadline, or the view's beginning if that has passed.
+func (v *view) due() time.Duration {
+	if since := v.node.unchangedSince; since != nil {
+		return max(v.rule.To, v.pod.at.To, *since)
+	}
+	return max(v.rule.To, v.began.To)
+}
+
+func (v *view) finished() bool { return finished(v.pod.phase) }
+
+// retired reports whether the pod has finished, other than for a taint that is still there.
+func (v *view) retired() bool {
+	for i, taint := range v.node.taints {
+		if v.pod.rejected != nil && taint.grip == nil && !v.graces[i].matched && taint.appeared.To <= v.pod.rejected.From {
+			return false
+		}
+	}
+	return v.finished()
+}
+
+// viewAt returns the newest view that had surely begun by t, or else the first.
+func viewAt(views []view, t time.Duration) *view {
+	newest := &views[0]
+	for i := range views {
+		v := &views[i]
+		if v.began.To <= t && (v.podIndex > newest.podIndex || (v.podIndex == newest.podIndex && v.nodeIndex > newest.nodeIndex)) {
+			newest = v
+		}
+	}
+	return newest
+}

@@ -1,0 +1,260 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/internal/scenario"
+)
+
+// This file is the part of node-failure that looks at a node's neighbours. Node lifecycle taints
+// a zone's failed nodes one by one, and slows down or stops when so many fail that it suspects the network.
+
+// Pacing is how node lifecycle was set to space its taints. Without it, each failed node is judged alone.
+type Pacing struct {
+	// Rate is the nodes of a zone that are tainted a second. In an unhealthy zone it is
+	// SecondaryRate if the zone has more nodes than LargeZone, and otherwise none.
+	Rate          float64 `json:"rate"`
+	SecondaryRate float64 `json:"secondaryRate"`
+	LargeZone     int     `json:"largeZone"`
+	// UnhealthyShare of a zone's nodes, if that is over two and not all of them, make it unhealthy.
+	UnhealthyShare float64 `json:"unhealthyShare"`
+	// RequestRate is what node lifecycle may send a second.
+	RequestRate float64 `json:"requestRate"`
+	// SpareNodes are healthy, have no zone, and are not among the history's.
+	SpareNodes int `json:"spareNodes,omitempty"`
+}
+
+const (
+	fewestUnhealthy = 3
+	// RequestsPerFailure is about what a failed node costs node lifecycle, besides a request for each of its pods.
+	RequestsPerFailure = 10
+)
+
+// zone is the nodes that node lifecycle counts together.
+type zone struct {
+	Pacing
+	members []member
+	// failing counts the nodes that ever fail, and failures how often they do.
+	failing, failures int
+	// maybeUnhealthy and surelyUnhealthy are as node lifecycle saw it.
+	maybeUnhealthy, surelyUnhealthy spans
+	// backlog is how long its rate limit may keep it from any one node.
+	backlog time.Duration
+}
+
+// member is when a node may have been counted in a zone, and how.
+type member struct{ maybeAbsent, maybeFailed, maybeReady spans }
+
+// zones has each by its name, which is empty for the nodes that have none.
+type zones map[string]*zone
+
+func (n Node) zone() string {
+	if len(n.Versions) == 0 {
+		return ""
+	}
+	return n.Versions[len(n.Versions)-1].Zone
+}
+
+func zonesOf(h History, t timing) zones {
+	pacing := h.Conditions.Pacing
+	if pacing == nil || !slices.ContainsFunc(h.Nodes, func(n Node) bool { return len(n.Health) > 0 }) {
+		return nil
+	}
+	all, requests := zones{}, 0
+	for _, node := range h.Nodes {
+		if all[node.zone()] == nil {
+			all[node.zone()] = &zone{Pacing: *pacing}
+		}
+		if len(node.Health) > 0 {
+			requests += RequestsPerFailure + h.podsOn(node.Name)
+		}
+	}
+	backlog := timeFor(float64(requests)-burstSeconds*pacing.RequestRate, pacing.RequestRate)
+	for name, z := range all {
+		if z.backlog = backlog; name != "" {
+			z.SpareNodes = 0
+		}
+		for _, node := range h.Nodes {
+			if node.zone() == name || slices.ContainsFunc(node.Versions, func(v NodeVersion) bool { return v.Zone == name && v.At.To > 0 }) {
+				z.add(node, name, h.Conditions, t)
+			}
+		}
+		z.survey(h)
+	}
+	return all
+}
+
+// podsOn counts the pods that ran there. Node lifecycle marks each as not ready.
+func (h History) podsOn(node string) (count int) {
+	for _, pod := range h.Pods {
+		if slices.ContainsFunc(pod.Versions, func(v PodVersion) bool { return v.Node == node && v.Phase == corev1.PodRunning }) {
+			count++
+		}
+	}
+	return count
+}
+
+// timeFor is how long that many things take at that rate a second.
+func timeFor(count, rate float64) time.Duration {
+	switch {
+	case count <= 0:
+		return 0
+	case count >= rate*far.Seconds()/4:
+		return far / 4 // past any end, and still safe to add to
+	}
+	return time.Duration(count / rate * float64(time.Second))
+}
+
+func (z *zone) add(node Node, name string, c Conditions, t timing) {
+	// Node lifecycle learns of each change within its allowance.
+	lagging := func(during spans, allowance time.Duration) spans {
+		for i := range during {
+			during[i].To = after(during[i].To, allowance+z.backlog+t.slack)
+		}
+		return merged(during)
+	}
+	m := member{
+		maybeAbsent: lagging(node.when(func(v NodeVersion) bool { return v.Deleted || v.Uncounted || v.Zone != name }), c.NotReadyAllowance),
+		maybeFailed: lagging(node.while(func(c HealthChange) bool { return c.Health != scenario.Ready }), c.NotReadyAllowance),
+	}
+	ready, failures := spans{}, 0
+	for i := -1; i < len(node.Health); i++ {
+		from := longAgo
+		if i >= 0 {
+			if from = node.Health[i].At.From; node.Health[i].Health != scenario.Ready {
+				failures++
+				continue
+			}
+		}
+		allowance := c.NotReadyAllowance
+		if i+1 < len(node.Health) {
+			allowance = c.allowanceFor(node.Health[i+1].Health)
+		}
+		ready = append(ready, lagging(spans{{from, node.healthEnds(i).To}}, allowance)...)
+	}
+	// After a restart it gives a silent node the whole grace period again.
+	m.maybeReady = merged(append(ready, t.downtime(c.SilentAllowance+z.backlog+t.slack)...))
+	z.members, z.failing, z.failures = append(z.members, m), z.failing+min(failures, 1), z.failures+failures
+}
+
+// survey finds when the zone was unhealthy.
+func (z *zone) survey(h History) {
+	if z.failing < fewestUnhealthy {
+		return
+	}
+	edges := []time.Duration{0, h.End}
+	for _, m := range z.members {
+		for _, span := range slices.Concat(m.maybeAbsent, m.maybeFailed, m.maybeReady) {
+			edges = append(edges, min(max(span.From, 0), h.End), min(max(span.To, 0), h.End))
+		}
+	}
+	slices.Sort(edges)
+	edges = slices.Compact(edges)
+	for i, from := range edges[:len(edges)-1] {
+		between := Interval{from, edges[i+1]}
+		maybe, surely := z.unhealthyAt(instant(from + (between.To-from)/2))
+		if maybe {
+			z.maybeUnhealthy = append(z.maybeUnhealthy, between)
+		}
+		if surely {
+			z.surelyUnhealthy = append(z.surelyUnhealthy, between)
+		}
+	}
+	z.maybeUnhealthy, z.surelyUnhealthy = merged(z.maybeUnhealthy), merged(z.surelyUnhealthy)
+}
+
+func (z *zone) unhealthyAt(at Interval) (maybe, surely bool) {
+	mostFailed, leastFailed, mostReady, leastReady := 0, 0, z.SpareNodes, z.SpareNodes
+	for _, m := range z.members {
+		failed, ready, present := m.maybeFailed.overlaps(at), m.maybeReady.overlaps(at), !m.maybeAbsent.overlaps(at)
+		if failed {
+			mostFailed++
+		} else if present {
+			leastReady++
+		}
+		if ready {
+			mostReady++
+		} else if present {
+			leastFailed++
+		}
+	}
+	// Kubernetes compares in 32 bits, which decides a share that is just at the threshold.
+	tooMany := func(failed, ready int) bool {
+		return failed >= fewestUnhealthy && float32(failed)/float32(failed+ready) >= float32(z.UnhealthyShare)
+	}
+	return mostReady > 0 && tooMany(mostFailed, leastReady), leastReady > 0 && tooMany(leastFailed, mostReady)
+}
+
+// turn is how much longer than a lone one a failed node may wait for its taint, in a healthy zone.
+func (z *zone) turn() time.Duration {
+	if z == nil {
+		return 0
+	}
+	if z.Rate == 0 {
+		return timeFor(1, 0)
+	}
+	return z.backlog + timeFor(float64(min(z.failures-1, z.failing)), z.Rate)
+}
+
+// slowRate is that of an unhealthy zone which has that many nodes.
+func (z *zone) slowRate(size int) float64 {
+	if size+z.SpareNodes > z.LargeZone {
+		return z.SecondaryRate
+	}
+	return 0
+}
+
+// holds is when the zone's ill health may keep a node that failed then from its taint.
+func (z *zone) holds(failed time.Duration) (held spans) {
+	if z == nil {
+		return nil
+	}
+	for _, span := range z.maybeUnhealthy.within(Interval{failed, Never}) {
+		counted := 0
+		for _, m := range z.members {
+			if !m.maybeAbsent.overlaps(span) {
+				counted++
+			}
+		}
+		held = append(held, Interval{span.From, min(span.To, span.From+timeFor(float64(z.failing), z.slowRate(counted)))})
+	}
+	return held
+}
+
+// hasty tells of more taints in an unhealthy zone than its rate allows, and reports whether that was put to the test.
+func (z *zone) hasty(name string, h History) (fault string, tested bool) {
+	for _, span := range z.surelyUnhealthy {
+		var tainted []string
+		for _, node := range h.Nodes {
+			if node.zone() == name && node.taintedDuring(span) {
+				tainted = append(tainted, node.Name)
+			}
+		}
+		allowed := 0
+		if rate := z.slowRate(len(z.members)); rate > 0 {
+			allowed = 1 + int(rate*(span.To-span.From).Seconds())
+		}
+		if len(tainted) > allowed {
+			return fmt.Sprintf("node %s: its zone was unhealthy from %s to %s, so at most %d of its nodes could be tainted, and %d were",
+				tainted[0], clock(span.From), clock(span.To), allowed, len(tainted)), true
+		}
+	}
+	return "", len(z.surelyUnhealthy) > 0
+}
+
+// taintedDuring reports whether node lifecycle gave the node a failure taint, where it had none, within the span.
+func (n Node) taintedDuring(span Interval) bool {
+	had := false
+	for _, v := range n.Versions {
+		has := len(failureTaints(v.Taints)) > 0
+		if has && !had && !v.ByStep && span.contains(v.At.From) && span.contains(v.At.To) {
+			return true
+		}
+		had = has
+	}
+	return false
+}
