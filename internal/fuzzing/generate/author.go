@@ -32,7 +32,7 @@ type style struct {
 	unit                                       time.Duration
 	nodes, keys, values                        []string
 	stamps, overlaps, mismatches, otherEffects bool
-	edgeSeconds, rough                         bool
+	edgeSeconds, rough, failures               bool
 	// devices is empty for a scenario without them. bothKinds has one with them taint nodes too.
 	devices   []string
 	bothKinds bool
@@ -61,6 +61,11 @@ func newAuthor(d dice, options Options) *author {
 	if !options.RealTime {
 		a.style.unit = oneOf(d, Margin, Margin, Margin, Margin, Margin, time.Minute, time.Minute, 30*time.Minute)
 	}
+	// Node lifecycle and heartbeats make a minute cost as much as a day without them, so these stay short.
+	if a.style.failures = options.Failures && !options.RealTime && d.chance(12); a.style.failures {
+		a.style.unit, a.style.devices = oneOf(d, 4*Margin, 4*Margin, 6*Margin), nil
+		a.style.nodes, a.style.keys = NodeNames[:oneOf(d, 1, 1, 1, 2)], TaintKeys[:1]
+	}
 	return a
 }
 
@@ -88,6 +93,9 @@ func (a *author) write() scenario.Scenario {
 	}
 	// The idle tail is for subjects that evict long after they should have stopped.
 	tail := oneOf(a.dice, 0, Margin, 2*a.style.unit, 6*time.Minute)
+	if a.style.failures {
+		tail = noticeTime
+	}
 	s.Until = Length(a.steps, a.world.Now+20*a.style.unit, tail)
 	// A change that races a deadline may put it off for years; such a scenario is cut short.
 	for a.world.openEnded {
@@ -131,6 +139,11 @@ func (a *author) placePods() {
 }
 
 func (a *author) placeTaints() {
+	if a.style.failures {
+		if a.add(a.changeHealth()); !a.chance(15) {
+			return
+		}
+	}
 	if a.hasDevices() {
 		if a.add(oneOf(a.dice, a.taintDevice, a.setTaintRule)()); !a.style.bothKinds {
 			return

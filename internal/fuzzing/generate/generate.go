@@ -25,6 +25,8 @@ type Options struct {
 	// Shutdowns makes about one scenario in 300 shut a node down under a
 	// Deployment. The target needs a scheduler and a controller manager.
 	Shutdowns bool
+	// Failures makes nodes fail, flap and recover in about one scenario in eight, in virtual time only. Each takes a cluster of its own.
+	Failures bool
 	// Shapes gives the pods and nodes of about one scenario in three a shape, or a disruption budget.
 	Shapes bool
 	// Devices gives the pods of about two scenarios in three claims, and taints their devices.

@@ -29,7 +29,7 @@ func yaml(t testing.TB, s scenario.Scenario) string {
 }
 
 func TestScenariosAreValidAndLongEnough(t *testing.T) {
-	for _, options := range []Options{virtualTime, realTime, {Comparisons: true}, {Devices: true, Rough: true, Restarts: true, Shapes: true, Comparisons: true}} {
+	for _, options := range []Options{virtualTime, realTime, {Comparisons: true}, {Failures: true, Rough: true, Restarts: true}, {Devices: true, Rough: true, Restarts: true, Shapes: true, Comparisons: true}} {
 		for _, s := range Batch(options, 1, 0, 3000) {
 			if err := s.Validate(); err != nil {
 				t.Fatalf("%+v: %v\n%+v", options, err, s)
@@ -99,6 +99,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 		"restarts":    {Options{Restarts: true}, scenario.Is[scenario.RestartController]},
 		"link faults": {Options{Rough: true}, IsLinkFault},
 		"shutdowns":   {Options{Shutdowns: true}, scenario.Is[scenario.ShutdownNode]},
+		"failures":    {Options{Failures: true}, scenario.Is[scenario.SetNodeReady]},
 		"shapes":      {Options{Shapes: true}, scenario.Is[scenario.SetNode]},
 		"devices":     {Options{Devices: true}, scenario.OnDevices},
 		"comparisons": {Options{Comparisons: true}, compares},
@@ -114,8 +115,8 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 
 func TestEveryStepIsGenerated(t *testing.T) {
 	// Only the catalog has these.
-	seen := map[string]bool{"setNodeReady": true, "createStatefulSet": true, "onlyNodes": true, "createDaemonSet": true, "createJob": true, "createNode": true, "setZone": true}
-	for _, s := range slices.Concat(Batch(realTime, 4, 0, 2000), Batch(Options{RealTime: true, Devices: true}, 4, 0, 200)) {
+	seen := map[string]bool{"createStatefulSet": true, "onlyNodes": true, "createDaemonSet": true, "createJob": true, "createNode": true, "setZone": true}
+	for _, s := range slices.Concat(Batch(realTime, 4, 0, 2000), Batch(Options{RealTime: true, Devices: true}, 4, 0, 200), Batch(Options{Failures: true}, 4, 0, 200)) {
 		for _, step := range s.Steps {
 			seen[step.Action.Kind()] = true
 		}

@@ -49,6 +49,8 @@ func (a *author) move() {
 	moves, total := nodeMoves, 0
 	if a.hasDevices() && (!a.style.bothKinds || a.chance(50)) {
 		moves = deviceMoves
+	} else if a.style.failures {
+		moves = failureMoves
 	}
 	for _, m := range moves {
 		total += m.weight

@@ -20,6 +20,9 @@ func (a *author) podNamed(name string) scenario.CreatePod {
 	if !a.hasDevices() || a.style.bothKinds || a.chance(20) {
 		p.Tolerations = a.tolerations()
 	}
+	if a.style.failures {
+		p.Tolerations = a.withFailureTolerations(p.Tolerations)
+	}
 	if a.hasDevices() {
 		p.Claims = a.someClaims()
 	}

@@ -21,6 +21,8 @@ type world struct {
 	pods []*pod
 	// taints has the taints of each node that a step has written.
 	taints map[string][]taint
+	// reported is when a step last changed what each node's kubelet reports.
+	reported map[string]time.Duration
 	// deadlines are the instants at which some reading of the rule evicts a pod.
 	// Stale ones stay, because a faulty subject may still act on them.
 	deadlines []time.Duration
@@ -50,7 +52,7 @@ type pod struct {
 }
 
 func replay(steps []scenario.Step) *world {
-	w := &world{taints: map[string][]taint{}}
+	w := &world{taints: map[string][]taint{}, reported: map[string]time.Duration{}}
 	for _, step := range steps {
 		w.apply(step)
 	}
@@ -65,6 +67,9 @@ func (w *world) apply(step scenario.Step) {
 	faults := len(w.LinkFaults)
 	if change := w.Apply(step); change.Node != nil {
 		w.write(change.Node)
+	}
+	if report, ok := step.Action.(scenario.SetNodeReady); ok {
+		w.reported[report.Node], w.openEnded = w.Now, true
 	}
 	w.devicesTainted = w.devicesTainted || scenario.Is[scenario.TaintDevice](step) || len(w.Rules) > 0
 	for _, created := range w.Pods[pods:] {
@@ -99,7 +104,7 @@ func (w *world) reckon(p *pod, recount time.Duration) {
 	if p.Node == "" || p.gone {
 		return
 	}
-	due := w.reckonDevices(p, recount)
+	due := min(w.reckonDevices(p, recount), w.reckonFailure(p, recount))
 	for _, t := range w.taints[p.Node] {
 		if t.Effect != corev1.TaintEffectNoExecute {
 			continue
