@@ -174,7 +174,7 @@ func (c *cluster) measure(ctx context.Context, s subject, size size, firstNode, 
 		return slices.Contains(tainted, name) || name < waiting[0] && name < nodeName(len(tainted))
 	})
 	for _, t := range []trial{
-		{waiting, burstSlack, []span{{down, first}}, waivers},
+		{waiting, burstSlack, []span{{From: down, To: first}}, waivers},
 		{burst, burstSlack, nil, waivers},
 		{slices.Concat(spread, untouched), baseSlack, nil, waivers},
 	} {

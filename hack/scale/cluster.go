@@ -149,7 +149,7 @@ func (c *cluster) setTaints(ctx context.Context, nodes []string, taints ...corev
 			sent := time.Now()
 			written, err := c.Client().CoreV1().Nodes().Update(ctx, n, metav1.UpdateOptions{})
 			if err == nil {
-				c.record.wrote(written, span{sent, time.Now()})
+				c.record.wrote(written, span{From: sent, To: time.Now()})
 			}
 			return err
 		})

@@ -132,13 +132,18 @@ func TestWrongEvictionsAreNoticed(t *testing.T) {
 		for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 			p.Spec.Tolerations = append(p.Spec.Tolerations, corev1.Toleration{Key: key, Operator: "Exists", Effect: "NoExecute", TolerationSeconds: new(int64(300))})
 		}
-		r := &record{nodes: map[string]*nodeRecord{}, writes: map[string]span{"2": {tainted, tainted}}}
+		r := &record{nodes: map[string]*nodeRecord{}, writes: map[string]span{}}
 		r.observe(n.DeepCopy(), false)
 		r.observe(p, false)
 		n.ResourceVersion, n.Spec.Taints = "2", []corev1.Taint{noExecute(drainKey)}
 		r.observe(n, false)
-		if recorded, at := r.nodes["node"].pods["pod"], tainted.Add(test.evictedAt); test.evictedAt != kept {
-			recorded.evicted, recorded.marked = &span{at, at}, true
+		r.wrote(n, span{From: tainted, To: tainted})
+		if test.evictedAt != kept {
+			p = p.DeepCopy()
+			p.DeletionGracePeriodSeconds = new(int64(30))
+			p.DeletionTimestamp = new(metav1.NewTime(tainted.Add(test.evictedAt + 30*time.Second - time.Second/2)))
+			p.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}
+			r.observe(p, false)
 		}
 
 		var j judgement

@@ -104,7 +104,7 @@ func (c *cluster) disturb(ctx context.Context, pair *replicas, kills int) (outag
 		if _, err := pair.awaitLeader(ctx); err != nil {
 			return nil, 0, err
 		}
-		outages, slowest = append(outages, span{began, time.Now()}), max(slowest, time.Since(possible))
+		outages, slowest = append(outages, span{From: began, To: time.Now()}), max(slowest, time.Since(possible))
 	}
 	return outages, slowest, nil
 }
@@ -116,9 +116,9 @@ func slipGoals(evictions []eviction, outages []span) []goal {
 	for _, e := range evictions {
 		free := e.due
 		for _, outage := range outages {
-			longest = max(longest, outage.to.Sub(outage.from))
-			if outage.from.Before(e.due.Add(failoverSlack)) && outage.from.Before(e.at) && outage.to.After(free) {
-				free = outage.to
+			longest = max(longest, outage.To.Sub(outage.From))
+			if outage.From.Before(e.due.Add(failoverSlack)) && outage.From.Before(e.at) && outage.To.After(free) {
+				free = outage.To
 			}
 		}
 		if free.After(e.due) {

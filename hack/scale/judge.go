@@ -2,12 +2,10 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
@@ -58,49 +56,12 @@ func (r *record) judge(j *judgement, t trial) {
 
 func (r *record) history(name string, t trial) judge.History {
 	n := r.nodes[name]
-	start := n.latest.CreationTimestamp.Time
-	interval := func(s span) judge.Interval { return judge.Interval{From: s.from.Sub(start), To: s.to.Sub(start)} }
-	h := judge.History{
-		Until: time.Since(start), End: time.Since(start),
-		Conditions: judge.Conditions{Slack: t.slack, DisruptionCondition: true},
-		Nodes:      []judge.Node{{Name: name}},
-	}
+	events := slices.Clone(n.events)
 	for _, outage := range t.outages {
-		at := interval(outage)
-		h.Outages = append(h.Outages, judge.Outage{Killed: at.From, Started: at.From, Ready: at.To})
+		events = append(events, history.Event{What: history.Outage{Started: outage.From}, At: outage})
 	}
-
-	var previous span
-	for _, v := range n.versions {
-		at, byStep := r.writes[v.version]
-		if !byStep {
-			at = span{previous.from, v.seen}
-		}
-		previous = at
-		version := judge.NodeVersion{At: interval(at), Actor: judge.Actor{ByStep: byStep}}
-		for _, taint := range v.taints {
-			shown := judge.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
-			if taint.TimeAdded != nil {
-				shown.TimeAdded = new(taint.TimeAdded.Sub(start))
-			}
-			version.Taints = append(version.Taints, shown)
-		}
-		h.Nodes[0].Versions = append(h.Nodes[0].Versions, version)
-	}
-
-	for _, label := range slices.Sorted(maps.Keys(n.pods)) {
-		p := n.pods[label]
-		version := judge.PodVersion{
-			At: interval(span{p.created, p.created.Add(time.Second)}), Actor: judge.Actor{ByStep: true},
-			Node: name, Tolerations: p.tolerations, Phase: corev1.PodRunning,
-		}
-		// Admission appends its tolerations to the one that was asked for.
-		pod := judge.Pod{Label: p.name, Name: p.name, Requested: p.tolerations[:1], Versions: []judge.PodVersion{version}}
-		if p.evicted != nil {
-			version.At, version.ByStep, version.Deleting, version.DisruptionTarget = interval(*p.evicted), false, true, p.marked
-			pod.Versions = append(pod.Versions, version)
-		}
-		h.Pods = append(h.Pods, pod)
-	}
+	h := history.Build(history.Setting{Start: n.latest.CreationTimestamp.Time, End: time.Now()}, events)
+	// No request rate is given, so that no pod is excused for waiting its turn.
+	h.Conditions = judge.Conditions{Slack: t.slack, DisruptionCondition: true}
 	return h
 }

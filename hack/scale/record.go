@@ -11,10 +11,13 @@ import (
 	informers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/evictcheck/evictcheck/internal/history"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // span holds the instant at which something happened.
-type span struct{ from, to time.Time }
+type span = history.Span
 
 // record is what the watches showed of the nodes and their pods.
 type record struct {
@@ -30,21 +33,20 @@ type nodeRecord struct {
 	latest   *corev1.Node
 	versions []nodeVersion
 	pods     map[string]*podRecord
+	// events are what its history is built from. Of a pod they hold only the first sight and the eviction.
+	events []history.Event
 }
 
 type nodeVersion struct {
 	version string
-	seen    time.Time
 	taints  []corev1.Taint
 }
 
 type podRecord struct {
 	name        string
-	created     time.Time
 	tolerations []corev1.Toleration
 	// evicted is nil while it runs.
 	evicted *span
-	marked  bool
 }
 
 func startRecord(ctx context.Context, client kubernetes.Interface) (*record, error) {
@@ -84,19 +86,19 @@ func (r *record) observe(object any, gone bool) {
 		}
 		n := r.nodes[o.Name]
 		if n.latest != nil && n.latest.ResourceVersion != o.ResourceVersion {
-			n.versions = append(n.versions, nodeVersion{o.ResourceVersion, now, o.Spec.Taints})
+			n.versions = append(n.versions, nodeVersion{o.ResourceVersion, o.Spec.Taints})
+			n.events = append(n.events, history.Event{What: history.NodeSeen{Node: o}, At: span{From: o.CreationTimestamp.Time, To: now}})
 		}
 		n.latest = o
 	case *corev1.Pod:
-		pods := r.nodes[o.Spec.NodeName].pods
-		if pods[o.Name] == nil {
-			pods[o.Name] = &podRecord{name: o.Name, created: o.CreationTimestamp.Time, tolerations: o.Spec.Tolerations}
+		n := r.nodes[o.Spec.NodeName]
+		if created := o.CreationTimestamp.Time; n.pods[o.Name] == nil {
+			n.pods[o.Name] = &podRecord{name: o.Name, tolerations: o.Spec.Tolerations}
+			n.events = append(n.events, history.Event{What: history.PodSeen{Pod: o}, At: span{From: created, To: created.Add(time.Second)}})
 		}
-		if p := pods[o.Name]; p.evicted == nil && (gone || o.DeletionTimestamp != nil) {
+		if p := n.pods[o.Name]; p.evicted == nil && (gone || o.DeletionTimestamp != nil) {
 			p.evicted = new(deletionSpan(o, now))
-			p.marked = slices.ContainsFunc(o.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
-			})
+			n.events = append(n.events, history.Event{What: history.PodSeen{Pod: o, Gone: gone}, At: *p.evicted})
 		}
 	}
 }
@@ -104,10 +106,10 @@ func (r *record) observe(object any, gone bool) {
 // deletionSpan uses the second that the API server wrote down, so that a slow watch hides no early eviction.
 func deletionSpan(p *corev1.Pod, seen time.Time) span {
 	if p.DeletionTimestamp == nil || p.DeletionGracePeriodSeconds == nil {
-		return span{seen, seen}
+		return span{From: seen, To: seen}
 	}
 	from := p.DeletionTimestamp.Add(-time.Duration(*p.DeletionGracePeriodSeconds) * time.Second)
-	return span{from, from.Add(min(seen.Sub(from), time.Second))}
+	return span{From: from, To: from.Add(min(seen.Sub(from), time.Second))}
 }
 
 func (r *record) node(name string) *corev1.Node {
@@ -120,6 +122,8 @@ func (r *record) wrote(n *corev1.Node, at span) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.writes[n.ResourceVersion] = at
+	record := r.nodes[n.Name]
+	record.events = append(record.events, history.Event{What: history.Wrote{UID: n.UID, Version: n.ResourceVersion}, At: at, By: judge.Actor{ByStep: true}})
 }
 
 func (r *record) remaining(nodes []string) (running int) {
@@ -151,7 +155,7 @@ func (r *record) evictions(nodes []string) (all []eviction) {
 	defer r.mu.Unlock()
 	for _, name := range nodes {
 		n := r.nodes[name]
-		start, taint := r.writes[n.versions[0].version].from, n.versions[0].taints[0]
+		start, taint := r.writes[n.versions[0].version].From, n.versions[0].taints[0]
 		if taint.TimeAdded != nil {
 			start = taint.TimeAdded.Time
 		}
@@ -159,7 +163,7 @@ func (r *record) evictions(nodes []string) (all []eviction) {
 			if p.evicted == nil {
 				continue
 			}
-			e := eviction{due: start, at: p.evicted.to}
+			e := eviction{due: start, at: p.evicted.To}
 			if i := slices.IndexFunc(p.tolerations, func(t corev1.Toleration) bool { return t.Key == taint.Key }); i >= 0 {
 				e.tolerated = *p.tolerations[i].TolerationSeconds
 				e.due = start.Add(time.Duration(e.tolerated) * time.Second)

@@ -26,7 +26,7 @@ func (r *record) tally(nodes []string) (t tally) {
 		for _, p := range r.nodes[name].pods {
 			tolerated := time.Duration(*p.tolerations[0].TolerationSeconds) * time.Second
 			switch {
-			case p.evicted == nil && stays[len(stays)-1].to.IsZero():
+			case p.evicted == nil && stays[len(stays)-1].To.IsZero():
 				t.lost++
 			case p.evicted == nil:
 				t.reprieved++
@@ -45,9 +45,9 @@ func (r *record) taintStays(n *nodeRecord) (stays []span) {
 	for _, v := range n.versions {
 		switch at, ours := r.writes[v.version]; {
 		case ours && len(v.taints) > 0:
-			stays = append(stays, span{from: at.from})
+			stays = append(stays, span{From: at.From})
 		case ours:
-			stays[len(stays)-1].to = at.to
+			stays[len(stays)-1].To = at.To
 		}
 	}
 	return stays
@@ -55,6 +55,6 @@ func (r *record) taintStays(n *nodeRecord) (stays []span) {
 
 // due reports whether one stay of a taint explains an eviction.
 func due(stay span, tolerated time.Duration, evicted span) bool {
-	deadline := stay.from.Add(tolerated - timestampLoss)
-	return !evicted.to.Before(deadline) && (stay.to.IsZero() || evicted.from.Before(stay.to.Add(recallLimit)))
+	deadline := stay.From.Add(tolerated - timestampLoss)
+	return !evicted.To.Before(deadline) && (stay.To.IsZero() || evicted.From.Before(stay.To.Add(recallLimit)))
 }

@@ -13,12 +13,8 @@ var deletingReasons = []string{corev1.PodReasonPreemptionByScheduler, "Preemptio
 
 // byDisruptor reports whether a write is part of a disruption that the cluster has put its name to:
 // the mark itself, the pod's end or its delete. A kubelet deletes no pod, so a delete after its mark may be anyone's.
-func byDisruptor(pod *corev1.Pod, last, now judge.PodVersion) bool {
-	i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
-	if !now.DisruptionTarget {
-		return false
-	}
-	reason := pod.Status.Conditions[i].Reason
+func byDisruptor(last, now judge.PodVersion) bool {
+	reason := now.DisruptionReason
 	deletes := slices.Contains(deletingReasons, reason)
 	if now.Deleting || now.Gone {
 		return deletes

@@ -18,7 +18,7 @@ import (
 // maxClockDrift is how far wall time may part from monotonic time during a scenario.
 const maxClockDrift = 500 * time.Millisecond
 
-// Setting is where and when a scenario was played.
+// Setting is where and when a scenario was played. With no Scenario and no APINodes, it is where and when a cluster was watched.
 type Setting struct {
 	Scenario scenario.Scenario
 	Info     target.Info
@@ -27,6 +27,8 @@ type Setting struct {
 	// SpareNodes counts the healthy nodes beside them.
 	SpareNodes int
 	Start, End time.Time
+	// UpSince is when the subject first showed that it was at work after its last start, if that is known.
+	UpSince time.Time
 	// Held is how long the steps were held back for slow nodes.
 	Held time.Duration
 	// Slack, if set, is used instead of the one that the probes call for.
@@ -39,6 +41,8 @@ func (s Setting) ClusterStart() time.Time { return s.Start.Round(0).Add(s.Info.C
 type builder struct {
 	Setting
 	h judge.History
+	// nodes indexes the history's by their API names.
+	nodes map[string]int
 	// requests are the writes whose maker is known, by what they did.
 	requests  map[Fact]Event
 	requested map[types.UID][]corev1.Toleration
@@ -47,13 +51,20 @@ type builder struct {
 
 // Build joins what the scenario did with what the watches showed. A watch event may come before the reply to its request.
 func Build(s Setting, events []Event) judge.History {
-	b := builder{Setting: s, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}, reserved: map[types.UID][]judge.Reservation{}}
+	b := builder{Setting: s, nodes: map[string]int{}, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}, reserved: map[types.UID][]judge.Reservation{}}
 	b.h = judge.History{Until: s.Scenario.Until + s.Held, End: s.End.Sub(s.Start)}
 	for _, id := range s.Scenario.Requirements {
 		b.h.About = append(b.h.About, oracle.Requirement(id))
 	}
-	for _, name := range s.Scenario.Nodes() {
-		b.h.Nodes = append(b.h.Nodes, judge.Node{Name: name})
+	for i, name := range s.Scenario.Nodes() {
+		b.nodes[s.APINodes[i]], b.h.Nodes = i, append(b.h.Nodes, judge.Node{Name: name})
+	}
+	if !s.played() {
+		b.h.Until = b.h.End
+		b.admitNodes(events)
+	}
+	if !s.UpSince.IsZero() {
+		b.h.UpSince = new(s.UpSince.Sub(s.Start))
 	}
 	for _, name := range s.Scenario.Devices() {
 		b.h.Devices = append(b.h.Devices, judge.Node{Name: name})
@@ -107,6 +118,8 @@ func (b *builder) add(e Event) {
 	case Outage:
 		if fact.CanaryIgnored || (at.To > 0 && at.From <= b.h.End) {
 			b.h.Outages = append(b.h.Outages, judge.Outage{Killed: at.From, Started: fact.Started.Sub(b.Start), Ready: at.To, CanaryIgnored: fact.CanaryIgnored})
+		} else if at.To <= 0 {
+			b.h.UpSince = &at.To
 		}
 	case Refusal:
 		b.h.Refusals = append(b.h.Refusals, at)
@@ -132,7 +145,10 @@ func (b *builder) add(e Event) {
 }
 
 func (b *builder) node(apiName string) *judge.Node {
-	return &b.h.Nodes[slices.Index(b.APINodes, apiName)]
+	if i, known := b.nodes[apiName]; known {
+		return &b.h.Nodes[i]
+	}
+	return nil
 }
 
 func (b *builder) interval(s Span) judge.Interval {

@@ -20,7 +20,9 @@ const WorkloadLabel = "evictcheck.io/workload"
 // attribute says when the write that a watch showed was made, and by whom. A request that made it narrows the one and settles the other.
 func (b *builder) attribute(seen Event, cause Fact) (judge.Interval, judge.Actor) {
 	at := b.interval(seen.At)
-	at.From, at.To = max(at.From, 0), max(at.To, 0)
+	if b.played() {
+		at.From, at.To = max(at.From, 0), max(at.To, 0)
+	}
 	if request, ok := b.requests[cause]; ok {
 		sent := b.interval(request.At)
 		return judge.Interval{From: max(at.From, sent.From), To: min(at.To, sent.To)}, request.By
@@ -44,6 +46,10 @@ func (b *builder) addPods(events []Event) {
 			}
 			pod.Protections, pod.Claims = b.protections(seen), b.reserved[seen.UID]
 			name := cmp.Or(pod.Workload, seen.ownName())
+			if !b.played() {
+				name = seen.Namespace + "/" + seen.Name
+				pod.Name = name
+			}
 			generations[name]++
 			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []judge.PodVersion{version}
 			index[seen.UID], b.h.Pods = len(b.h.Pods), append(b.h.Pods, pod)
@@ -56,7 +62,7 @@ func (b *builder) addPods(events []Event) {
 			version.Actor = request.By
 		}
 		if version.Actor == (judge.Actor{}) {
-			version.ByCluster = byDisruptor(seen.Pod, last, version)
+			version.ByCluster = byDisruptor(last, version)
 		}
 		b.followRemoval(pod, &version, e, seen)
 		version.At.From = max(version.At.From, last.At.From)
@@ -75,17 +81,19 @@ func Finished(phase corev1.PodPhase) bool {
 func (b *builder) podVersion(e Event, seen PodSeen) judge.PodVersion {
 	version := judge.PodVersion{
 		Node: seen.Spec.NodeName, Phase: seen.Status.Phase, Reason: seen.Status.Reason, Deleting: seen.DeletionTimestamp != nil, Gone: seen.Gone,
-		DisruptionTarget: slices.ContainsFunc(seen.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
-		}),
+	}
+	for _, c := range seen.Status.Conditions {
+		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
+			version.DisruptionTarget, version.DisruptionReason = true, c.Reason
+		}
 	}
 	var cause Fact = Wrote{seen.UID, seen.ResourceVersion}
 	if seen.Leaving() {
 		cause = PodDeleted(seen.UID)
 	}
 	version.At, version.Actor = b.attribute(e, cause)
-	if slices.Contains(b.APINodes, version.Node) {
-		version.Node = b.node(version.Node).Name
+	if node := b.node(version.Node); node != nil {
+		version.Node = node.Name
 	}
 	// What a watch brings is never changed, so versions share its list where they can.
 	reserved := func(t corev1.Toleration) bool { return slices.Contains(b.Info.ReservedTaints, t.Key) }
@@ -101,12 +109,15 @@ func (b *builder) podVersion(e Event, seen PodSeen) judge.PodVersion {
 func (b *builder) addNodes(events []Event) {
 	for _, e := range events {
 		seen, ok := e.What.(NodeSeen)
-		if !ok || !slices.Contains(b.APINodes, seen.Name) {
+		if !ok || b.node(seen.Name) == nil {
 			continue
 		}
 		node, version := b.node(seen.Name), b.nodeVersion(e, seen)
 		var last judge.NodeVersion
-		if e.At.To.Before(b.Start) {
+		if !b.played() {
+			followHealth(node, seen, version)
+		}
+		if b.played() && e.At.To.Before(b.Start) {
 			node.Versions = nil // of its making, only how it was left counts
 		} else if len(node.Versions) > 0 {
 			last = node.Versions[len(node.Versions)-1]

@@ -8,9 +8,6 @@ import (
 	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
-// failureKeys are the keys of the taints that a failed node gets.
-var failureKeys = [...]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable}
-
 func failureToleration(key string, seconds *int64) corev1.Toleration {
 	return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: seconds}
 }
@@ -43,43 +40,4 @@ func admitted(requested []corev1.Toleration, daemonSet bool, settings scenario.S
 		}
 	}
 	return tolerations
-}
-
-// defaultTolerationsFault says what is wrong with the tolerations that admission gave a pod.
-func defaultTolerationsFault(pod Pod) string {
-	for _, key := range failureKeys {
-		given := slices.IndexFunc(pod.Versions[0].Tolerations, func(t corev1.Toleration) bool {
-			return sameMatch(t, failureToleration(key, nil)) &&
-				!slices.ContainsFunc(pod.Requested, func(asked corev1.Toleration) bool { return sameToleration(asked, t) })
-		})
-		switch own := hasOwnToleration(pod.Requested, key); {
-		case own && given >= 0:
-			return "admission gave it a toleration of " + key + ", though it has its own"
-		case !own && given < 0:
-			return "admission gave it no toleration of " + key
-		case !own && pod.Versions[0].Tolerations[given].TolerationSeconds == nil:
-			return "admission gave it a toleration of " + key + " that never ends"
-		}
-	}
-	return ""
-}
-
-// daemonSetTolerationsFault says what is wrong with the tolerations that a DaemonSet gave its pod.
-func daemonSetTolerationsFault(pod Pod) string {
-	for _, key := range failureKeys {
-		found := false
-		for _, toleration := range pod.Versions[0].Tolerations {
-			if !sameMatch(toleration, failureToleration(key, nil)) {
-				continue
-			}
-			if toleration.TolerationSeconds != nil {
-				return "it tolerates " + key + " for " + secondsOf(toleration) + "s, which its DaemonSet should have made infinite"
-			}
-			found = true
-		}
-		if !found {
-			return "its DaemonSet gave it no infinite toleration of " + key
-		}
-	}
-	return ""
 }

@@ -12,39 +12,38 @@ type allowance struct {
 	overdue time.Duration
 	// trying is when a subject may be sending deletes.
 	trying spans
-	// held has an entry for each view.
-	held []heldDeadlines
+	// held has what a subject may have in mind at each view.
+	held []choices
 }
 
-// heldDeadlines is what a subject that has reached a view may have in mind.
-type heldDeadlines struct {
-	choices
-	// abandoned means that a refusal has made it give up.
-	abandoned bool
-	// bypassed indexes older views whose deadlines this one does not keep, but
-	// which a subject still holds if it never saw this one.
-	bypassed []int
-}
-
-func (p *life) allowance(l requirementSet) *allowance {
-	l &= p.deviations
-	if a := p.cache[l]; a != nil {
-		return a
+func (p *life) allowance(waived requirementSet) *allowance {
+	waived &= p.deviations
+	a := p.cache[waived]
+	if a == nil {
+		if a = p.allowanceOfOne(waived); p.apart != nil {
+			a = p.orApart(a, waived)
+		}
+		if p.cache == nil {
+			p.cache = map[requirementSet]*allowance{}
+		}
+		p.cache[waived] = a
 	}
-	var a *allowance
-	if l.has(waiveStaleView) && p.stale != nil {
-		a = p.staleAllowance(l)
-	} else if a = p.allowanceIf(l, spans{anyTimeOrNever}); len(p.timing.refusals) > 0 {
+	return a
+}
+
+// allowanceOfOne is for a subject that sees all the pod's taints together.
+func (p *life) allowanceOfOne(waived requirementSet) *allowance {
+	w := weighing{life: p, waived: waived, active: p.among(waived)}
+	for _, d := range slices.Backward(w.active) {
+		if d.adds != nil && d.applies(p) {
+			return new(d.adds(p, waived&^d.waiver))
+		}
+	}
+	a := w.weigh(spans{anyTimeOrNever})
+	if len(p.timing.refusals) > 0 {
 		// What a subject may be trying depends on its pauses, and they on it. Too many pauses can only add tries.
-		a = p.allowanceIf(l, p.tries(a))
+		a = w.weigh(p.tries(a))
 	}
-	if p.apart != nil {
-		a = p.orApart(a, l)
-	}
-	if p.cache == nil {
-		p.cache = map[requirementSet]*allowance{}
-	}
-	p.cache[l] = a
 	return a
 }
 
@@ -58,55 +57,75 @@ func (p *life) tries(a *allowance) (trying spans) {
 	return merged(trying)
 }
 
-func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
-	a := &allowance{held: make([]heldDeadlines, len(p.views)), trying: trying}
-	inherited, pauses := p.inherited(l), p.excused(mayBeLate, trying)
+// weighing is an allowance in the making.
+type weighing struct {
+	*life
+	waived requirementSet
+	active []*deviation
+	// pauses is when the subject may be late, and held is as in the allowance, up to the view in hand.
+	pauses spans
+	held   []choices
+}
 
-	// staying is when the pod may rightly still be there.
-	staying := append(slices.Grow(p.excused(mayStay, nil), len(pauses)+len(p.views)), pauses...)
-	a.may = p.excused(mayBeRemoved, nil)
-	var down, refused spans
-	if l.has(waiveRetry) {
-		down, refused = p.excused(mayBeLate, nil), merged(slices.Clone(p.timing.refusals))
+func (w *weighing) weigh(trying spans) *allowance {
+	w.pauses, w.held = w.excused(mayBeLate, trying), make([]choices, len(w.views))
+	var memories []func(int)
+	for _, d := range w.active {
+		if d.holds != nil {
+			memories = append(memories, d.holds(w))
+		}
 	}
-	counted := false
-	for i := range p.views {
-		v, held := &p.views[i], &a.held[i]
-		held.choices = v.ownChoices(l, p.timing, nil)
-		// A cancellation ends whatever countdown the name had.
-		if counted && len(held.windows) == 0 && !p.timing.mayGoUnseen(instant(v.held.From), instant(v.held.To)) {
-			inherited = nil
-		}
-		counted = counted || (v.hasDeadline() && p.timing.link.hidden.endFrom(v.held.From) <= v.held.To)
-		if l.has(waiveTolerationUpdate | waiveTaintChange | waiveRetry) {
-			p.carryOver(a.held, i, l, pauses)
-		}
-		p.inherit(held, v, inherited, pauses)
-		if l.has(waivePodIdentity) && len(held.windows) > 0 && p.passesForNamesake(v) {
-			held.last = Never
-		}
-		if l.has(waiveDeviceResync) {
-			p.actOnLeftovers(held, v, l)
-		}
-		if l.has(waiveRetry) {
-			p.abandonIfRefused(held, v, down, refused)
-		}
-		if p.Budget && l.has(waiveBudget) {
-			held.heldBack()
+	may := w.excused(mayBeRemoved, nil)
+	staying := append(slices.Grow(w.excused(mayStay, nil), len(w.pauses)+len(w.views)), w.pauses...)
+	for i := range w.views {
+		v, held := &w.views[i], &w.held[i]
+		*held = w.ownChoices(v, nil)
+		for _, remember := range memories {
+			remember(i)
 		}
 		held.windows = bounded(merged(held.windows))
-
 		for _, window := range held.windows {
-			a.may = append(a.may, p.actingTime(window, v, pauses))
+			may = append(may, w.actingTime(window, v, w.pauses))
 		}
-		staying = append(staying, v.visible.intersect(Interval{longAgo, after(held.last, p.timing.slack)}))
+		staying = append(staying, v.visible.intersect(Interval{longAgo, after(held.last, w.timing.slack)}))
 	}
-	if (p.deviations &^ l).has(waiveRecoveredNode) && p.bound() {
-		a.may = p.spareRecovered(a.may)
+	may = merged(may)
+	for _, d := range w.known {
+		if d.forbids != nil && !w.waived.has(d.waiver) && d.applies(w.life) {
+			may = d.forbids(w.life, may)
+		}
 	}
-	a.overdue = merged(staying).endFrom(longAgo)
-	a.may = p.withDelayed(p.withQueued(merged(a.may))).within(Interval{longAgo, a.overdue})
-	return a
+	overdue := merged(staying).endFrom(longAgo)
+	return &allowance{may: w.withDelayed(w.withQueued(may)).within(Interval{longAgo, overdue}), overdue: overdue, trying: trying, held: w.held}
+}
+
+// ownChoices are the deadlines that a subject may work out from one view alone.
+// With a restart given, it counts every taint from then instead.
+func (w *weighing) ownChoices(v *view, restart *Interval) choices {
+	pod := choices{last: Never}
+	for i := range v.node.taints {
+		taint, one := &v.node.taints[i], choices{last: longAgo}
+		if restart != nil {
+			one.offer(taint, v.graces[i], v.startAt(*restart, w.timing), w.active)
+		} else {
+			one.offer(taint, v.graces[i], v.startOf(taint, w.timing), w.active)
+			for _, d := range w.active {
+				if d.starts == nil {
+					continue
+				}
+				for _, start := range d.starts(v, taint, w.timing) {
+					one.offer(taint, v.graces[i], v.startAt(start, w.timing), w.active)
+				}
+			}
+		}
+		pod.windows, pod.last = append(pod.windows, one.windows...), min(pod.last, one.last)
+	}
+	// The earliest taint decides, so none can keep the pod past another's last choice.
+	for i := range pod.windows {
+		pod.windows[i].To = min(pod.windows[i].To, pod.last)
+	}
+	pod.windows = merged(pod.windows)
+	return pod
 }
 
 // actingTime is when a subject may act on a window in a view. Lateness counts
@@ -114,6 +133,53 @@ func (p *life) allowanceIf(l requirementSet, trying spans) *allowance {
 func (p *life) actingTime(window Interval, v *view, pauses spans) Interval {
 	due := pauses.endFrom(after(max(window.To, v.began.To), p.timing.slack))
 	return Interval{window.From, due}.intersect(v.visible)
+}
+
+// uncancelled is when a subject would act that held those deadlines in a view, and never heard of another.
+func (p *life) uncancelled(v *view, held choices) (may spans) {
+	lasting, pauses := *v, p.excused(mayBeLate, spans{anyTimeOrNever})
+	lasting.visible.To = Never
+	for _, window := range held.windows {
+		may = append(may, p.actingTime(window, &lasting, pauses))
+	}
+	return merged(may)
+}
+
+// choices are the deadlines that a subject may hold.
+type choices struct {
+	// windows are the finite ones.
+	windows spans
+	// last is the latest of them all, which may be Never.
+	last time.Duration
+}
+
+func (c *choices) allow(windows ...Interval) {
+	for _, window := range windows {
+		if window.From != Never {
+			c.windows = append(c.windows, Interval{window.From, min(window.To, far)})
+		}
+		c.last = max(c.last, window.To)
+	}
+}
+
+// offer allows the deadline that one taint gives, and those of each misreading, which may be misread in turn.
+func (c *choices) offer(taint *activeTaint, g grace, start Interval, under []*deviation) {
+	c.allow(g.deadline(start))
+	for i, d := range under {
+		if d.misreads == nil {
+			continue
+		}
+		if wrong, differs := d.misreads(taint, g); differs {
+			c.offer(taint, wrong, start, under[:i])
+		}
+	}
+}
+
+// putOff lets a pod that is due go at any later time, or never.
+func (c *choices) putOff() {
+	if c.windows = merged(c.windows); len(c.windows) > 0 {
+		c.allow(Interval{c.windows[0].From, Never})
+	}
 }
 
 // maxWindows keeps the cost of a long scenario in step with its length.

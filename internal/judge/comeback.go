@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +9,39 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
 )
+
+// This file says when a workload must have its pods again, for the requirements that ask it to.
+
+func (h History) workload(name string) (Workload, bool) {
+	if i := slices.IndexFunc(h.Workloads, func(w Workload) bool { return w.Name == name }); i >= 0 {
+		return h.Workloads[i], true
+	}
+	return Workload{}, false
+}
+
+func (h History) podsOf(workload Workload) []Pod {
+	return slices.DeleteFunc(slices.Clone(h.Pods), func(p Pod) bool {
+		return p.Workload != workload.Name || len(p.Versions) == 0
+	})
+}
+
+func (h History) nodesOf(workload Workload) []Node {
+	nodes := make([]Node, len(workload.Nodes))
+	for i, name := range workload.Nodes {
+		nodes[i].Name = name
+		if j := slices.IndexFunc(h.Nodes, func(n Node) bool { return n.Name == name }); j >= 0 {
+			nodes[i] = h.Nodes[j]
+		}
+	}
+	return nodes
+}
+
+// meets reports whether one of a workload's nodes ever has that health.
+func (h History) meets(workload Workload, health scenario.Health) bool {
+	return slices.ContainsFunc(h.nodesOf(workload), func(n Node) bool {
+		return slices.ContainsFunc(n.Health, func(c HealthChange) bool { return c.Health == health })
+	})
+}
 
 // comebackAllowance is how long a workload may lack a pod while a node fits it.
 // Its controller and the scheduler are rate limited, so each further replica adds a little.
@@ -25,46 +57,71 @@ type comeback struct {
 	proven bool
 }
 
-// fault is the liveness half of shutdown-loop. It does not count how long a kubelet takes
-// to start a pod: after a boot, a real one first reports anew on every pod that was burned.
-func (c comeback) fault(workload Workload, h History, t timing) string {
+// workloadDuty is a workload's pods on some of its nodes.
+type workloadDuty struct {
+	duty
+	Workload
+	comeback
+	nodes []Node
+	pods  []Pod
+}
+
+// stayedDown tells of a workload that lacked a pod for too long. It does not count how long a kubelet
+// takes to start a pod: after a boot, a real one first reports anew on every pod that was burned.
+func (j *judgement) stayedDown(workload Workload, asked comeback) string {
 	if workload.Job {
 		return "" // It backs off for minutes after pods fail, and ends for good if one succeeds.
 	}
-	nodes := h.nodesOf(workload)
+	t, nodes := &j.timing, j.history.nodesOf(workload)
 	groups, wanted := [][]Node{nodes}, workload.Replicas
 	if workload.DaemonSet {
 		groups, wanted = slices.Collect(slices.Chunk(nodes, 1)), 1
 	}
-	tolerations := admitted(workload.Tolerations, workload.DaemonSet, scenario.Stock())
+	leeway, pods := t.stretch.of(workload.comebackAllowance())+t.slack, j.history.podsOf(workload)
 	for _, group := range groups {
-		allowance := t.stretch.of(workload.comebackAllowance()) + t.slack
-		excuses := spans{{longAgo, workload.Created.To}}
-		var fitting spans
-		var burning time.Duration
-		for _, node := range group {
-			fitting = append(fitting, node.unfit(tolerations).gaps(Interval{0, h.End})...)
-			for _, shutdown := range node.shutdowns().within(Interval{0, h.End}) {
-				if c.patient {
-					excuses = append(excuses, shutdown)
-				}
-				if workload.DaemonSet {
-					// A DaemonSet doubles its wait after each Failed pod.
-					burning += shutdown.To - shutdown.From
-					excuses = append(excuses, Interval{shutdown.To, shutdown.To + burning})
-				}
-			}
-		}
-		excuses = slices.Concat(excuses, merged(fitting).gaps(Interval{0, h.End}), t.downtime(0), h.namesTaken(workload),
-			atLeast(wanted, c.servingSpans(h.podsOf(workload), group)))
-		for i := range excuses {
-			excuses[i].To = after(excuses[i].To, allowance)
-		}
-		if overdue := merged(excuses).endFrom(longAgo); overdue < h.End {
-			return fmt.Sprintf("still lacked a pod that could run at %s, though a node had fitted it since %s", clock(overdue), clock(overdue-allowance))
+		whole := atLeast(wanted, asked.servingSpans(pods, group))
+		if late := overdue(workloadDuty{duty{t, leeway}, workload, asked, group, pods}, whole.lasting(leeway)); late < t.end {
+			return fmt.Sprintf("still lacked a pod that could run at %s, though a node had fitted it since %s", clock(late), clock(late-leeway))
 		}
 	}
 	return ""
+}
+
+func (w workloadDuty) whileNoNodeFits() spans {
+	run, tolerations := Interval{0, w.timing.end}, admitted(w.Tolerations, w.DaemonSet, scenario.Stock())
+	var fitting spans
+	for _, node := range w.nodes {
+		fitting = append(fitting, node.unfit(tolerations).gaps(run)...)
+	}
+	return merged(fitting).gaps(run)
+}
+
+func (w workloadDuty) whileBurning() (burning spans) {
+	var burned time.Duration
+	for _, node := range w.nodes {
+		for _, shutdown := range node.shutdowns().within(Interval{0, w.timing.end}) {
+			if w.patient {
+				burning = append(burning, shutdown)
+			}
+			// A DaemonSet doubles its wait after each Failed pod.
+			if burned += shutdown.To - shutdown.From; w.DaemonSet {
+				burning = append(burning, Interval{shutdown.To, shutdown.To + burned})
+			}
+		}
+	}
+	return burning
+}
+
+func (w workloadDuty) whileNameTaken() (taken spans) {
+	for _, pod := range w.pods {
+		removal, removed := pod.removal()
+		if last := pod.Versions[len(pod.Versions)-1]; w.StatefulSet && last.Gone {
+			taken = append(taken, Interval{removal.At.From, last.At.To})
+		} else if w.StatefulSet && removed {
+			taken = append(taken, Interval{removal.At.From, Never})
+		}
+	}
+	return taken
 }
 
 // unfit is when the scheduler need not bind a pod with those tolerations to the node.
@@ -73,20 +130,9 @@ func (n Node) unfit(tolerations []corev1.Toleration) spans {
 	return merged(append(unfit, n.while(func(c HealthChange) bool { return c.Health == scenario.Silent })...))
 }
 
-// while returns the instants at which the last health change may have been one that passes the test.
-func (n Node) while(test func(HealthChange) bool) spans {
-	var matching spans
-	for i, change := range n.Health {
-		if test(change) {
-			matching = append(matching, Interval{change.At.From, n.healthEnds(i).To})
-		}
-	}
-	return merged(matching)
-}
-
 func schedulable(taints []Taint, tolerations []corev1.Toleration) bool {
 	return !slices.ContainsFunc(taints, func(taint Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !graceFor(taint, tolerations).matched
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !graceFor(taint, tolerations).Matched
 	})
 }
 
@@ -124,28 +170,4 @@ func (c comeback) servingSpans(pods []Pod, nodes []Node) []Interval {
 		}
 	}
 	return all
-}
-
-// atLeast returns the instants that n or more of the intervals hold.
-func atLeast(n int, intervals []Interval) spans {
-	if n <= 0 {
-		return spans{anyTimeOrNever}
-	}
-	type edge struct {
-		at    time.Duration
-		delta int
-	}
-	var edges []edge
-	for _, i := range intervals {
-		edges = append(edges, edge{i.From, 1}, edge{i.To, -1})
-	}
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), b.delta-a.delta) })
-	var enough spans
-	count := 0
-	for i, e := range edges {
-		if count += e.delta; count >= n && i+1 < len(edges) {
-			enough = append(enough, Interval{e.at, edges[i+1].at})
-		}
-	}
-	return merged(enough)
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // A device is a second thing that holds taints and that a pod is bound to. This file
-// puts its taints beside those of the pod's node; rule.go says where their rule differs.
+// puts its taints beside those of the pod's node; package rule says where their rule differs.
 
 // grip is how a device's taint reaches a pod.
 type grip struct {
@@ -25,14 +23,6 @@ func (a activeTaint) name() string {
 		return a.Key
 	}
 	return a.Key + " on device " + a.grip.device
-}
-
-// tolerations are those that answer the taint: a claim's for a device, and the pod's own for a node.
-func (a activeTaint) tolerations(own []corev1.Toleration) []corev1.Toleration {
-	if a.grip == nil {
-		return own
-	}
-	return a.grip.claim.Tolerations
 }
 
 func (v *view) hasNodeTaint() bool {
@@ -163,14 +153,6 @@ func (p *life) orApart(together *allowance, l requirementSet) *allowance {
 	a.overdue = max(a.overdue, apart)
 	a.may = merged(a.may).within(Interval{longAgo, a.overdue})
 	return &a
-}
-
-// untilReserved is the time that a subject has to hear of the pod's claims, which are written after the pod.
-func (p *life) untilReserved(spans) (waiting spans) {
-	for _, r := range p.Claims {
-		waiting = append(waiting, Interval{longAgo, after(r.At.To, p.timing.slack)})
-	}
-	return waiting
 }
 
 // deviceWork is the taints, summed over all states, that a pod's devices add to its judgement.

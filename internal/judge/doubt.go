@@ -1,8 +1,11 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // doubt says why the history cannot be trusted either way.
@@ -10,9 +13,6 @@ func (j *judgement) doubt() string {
 	h := j.history
 	if len(h.Doubts) > 0 {
 		return h.Doubts[0]
-	}
-	if len(j.foreign) > 0 {
-		return "something else changed the scenario's objects: " + j.foreign[0].Message
 	}
 	for i, step := range h.Steps {
 		if late := step.At.From - step.Planned; late > max(j.timing.slack, h.stretch().of(MinSlack)) {
@@ -39,19 +39,19 @@ func (j *judgement) despiteStall(w Waivers) (findings []Finding, doubt string) {
 // unproven says why a history in which nothing failed does not show that the subject is right.
 func (j *judgement) unproven() string {
 	h := j.history
-	if story := j.idleness(); story != "" {
-		return story // with untolerated waived
+	if story := cmp.Or(j.meddled, j.idleness()); story != "" {
+		return story // Idleness fails unless untolerated is waived.
 	}
 	if len(h.Gaps) > 0 {
 		return h.Gaps[0]
 	}
 	for _, p := range j.lives {
-		if _, removed := p.removal(); !removed && p.planned() && p.dueBy(h.Until) && p.allowance(strict).overdue >= h.End {
+		if _, removed := p.removal(); !removed && h.played() && p.planned() && p.dueBy(h.Until) && p.allowance(strict).overdue >= h.End {
 			return fmt.Sprintf("the run ended at %s, before %s had to be gone", clock(h.End), p.Label)
 		}
 	}
 	for _, workload := range h.Workloads {
-		if h.facesFailure(workload) && (comeback{patient: true, proven: true}).fault(workload, h, j.timing) != "" {
+		if h.facesFailure(workload) && j.stayedDown(workload, comeback{patient: true, proven: true}) != "" {
 			return fmt.Sprintf("a kubelet never started the pod with which %s was to come back", workload.Name)
 		}
 	}
@@ -69,16 +69,24 @@ func (j *judgement) unproven() string {
 	}
 	meant := setOf(h.About...)
 	if !h.Conditions.DisruptionCondition {
-		meant &^= setOf(DisruptionCondition)
+		meant &^= setOf(oracle.DisruptionCondition)
 	}
-	if least := h.stretch().of(MinSlack); len(h.About) == 0 && j.timing.slack > least {
+	if least := h.stretch().of(MinSlack); len(h.About) == 0 && h.played() && j.timing.slack > least {
 		tighter := j.timing
 		tighter.slack = least
-		meant = exercisedBy(h, livesOf(h, tighter))
+		meant = (&judgement{history: h, timing: tighter, lives: livesOf(h, tighter)}).testedByTimes()
 	}
 	if missed := (meant &^ j.exercised).list(); len(missed) > 0 {
 		if why := h.faultInVain(); why != "" {
 			return fmt.Sprintf("a fault did not take effect, so %s was not tested: %s", missed[0], why)
+		}
+		for _, p := range j.lives {
+			if why := excuseEnding(p.duty(nil), mayStay, Never); why != "" && viewAt(p.views, Never).due() <= h.Until {
+				return fmt.Sprintf("%s was not tested: %s could have gone or stayed, since %s", missed[0], p.Label, why)
+			}
+			if p.disowned {
+				return fmt.Sprintf("%s was not tested: something else removed %s", missed[0], p.Label)
+			}
 		}
 		return fmt.Sprintf("with a slack of %s, the margin was too thin to test %s", clock(j.timing.slack), missed[0])
 	}

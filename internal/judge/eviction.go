@@ -1,13 +1,41 @@
 package judge
 
-// forced reports whether the run would have caught a subject that kept the pod.
-// A run goes on past its end for an eviction that was due by then.
-func (p *life) forced() bool {
-	overdue := p.allowance(strict).overdue
-	if _, evicted := p.eviction(); evicted && overdue < far && viewAt(p.views, overdue).due() <= p.timing.until {
-		return true
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// This file holds each pod's fate against its allowance.
+
+// checkTimes comes before the checks, since they leave alone what it has blamed.
+func (j *judgement) checkTimes() {
+	var findings []Finding
+	var wronged []*life
+	for _, p := range j.lives {
+		if p.allowedBy(strict) {
+			continue
+		}
+		f := p.timingFinding(j.inForce)
+		p.unwarranted = f.Kind == Early && !j.inForce.has(setOf(f.Requirement))
+		// One fault is one finding, so its echoes are left out.
+		if (f.Kind != Late || j.idleness() == "") && !j.actedOnOwnChange(p) {
+			findings, wronged = append(findings, f), append(wronged, p)
+		}
 	}
-	return overdue < p.watchedUntil(p.timing.end)
+	for _, f := range once(findings) {
+		p := wronged[slices.IndexFunc(wronged, func(p *life) bool { return p.Label == f.Pod })]
+		f.Cause = strings.Join(append([]string{f.Cause}, j.linkFaultsBehind(p, f)...), "; ")
+		f.Message += ": " + f.Cause
+		if f.Kind == Late {
+			until, why := p.lastAllowed(j.inForce)
+			f.AllowedUntil = new(InSeconds(until))
+			f.Message += fmt.Sprintf(" (allowed until %s: %s)", clock(until), why)
+		}
+		j.report(f)
+	}
 }
 
 func (p *life) overstayed(l requirementSet) bool {
@@ -23,25 +51,35 @@ func (p *life) allowedBy(l requirementSet) bool {
 	return !evicted || p.allowance(l).may.overlaps(at)
 }
 
-// timingFinding says what is wrong with when the pod went or stayed, if anything is.
-func (p *life) timingFinding(inForce requirementSet) (Finding, bool) {
-	if p.allowedBy(strict) {
-		return Finding{}, false
-	}
+// timingFinding names a wrong time after the waivers that would allow it, or else after the check that blames it.
+func (p *life) timingFinding(inForce requirementSet) Finding {
 	if !p.allowedBy(waiveAll) {
-		return p.withLatest(p.coreFinding(), inForce), true
+		v := p.viewAtFault(waiveAll)
+		for _, c := range checks {
+			if cause := c.blames(p, v); cause != "" {
+				return p.mistimed([]oracle.Requirement{c.requirement}, v, cause)
+			}
+		}
 	}
 	enough, waived := waiveAll, p.allowedBy(inForce)
 	if waived {
 		enough = inForce
 	}
-	needed := p.fewestWaivers(enough, inForce)
+	needed, v := p.fewestWaivers(enough, inForce), p.viewAtFault(strict)
 	// A finding that fails is named first after a requirement in force.
-	requirements := append((needed &^ inForce).list(), (needed & inForce).list()...)
-	v := p.viewAtFault(strict)
-	f := p.mistimed(requirements, v, p.causes(requirements, v))
+	named := append((needed &^ inForce).list(), (needed & inForce).list()...)
+	var causes []string
+	for _, r := range named {
+		d := p.among(setOf(r))[0]
+		if causes = append(causes, d.story(p, v)); waived && d.lapses != nil {
+			if why := d.lapses(p, inForce); why != "" {
+				waived, causes = false, append(causes, why)
+			}
+		}
+	}
+	f := p.mistimed(named, v, strings.Join(slices.Compact(causes), "; "))
 	f.Waived = waived
-	return p.withLatest(f, inForce), true
+	return f
 }
 
 // viewAtFault is the view in which the pod became overdue, or was wrongly evicted.
@@ -51,8 +89,4 @@ func (p *life) viewAtFault(l requirementSet) *view {
 	}
 	at, _ := p.eviction()
 	return viewAt(p.views, at.To)
-}
-
-func finding(r Requirement, pod, message string) Finding {
-	return Finding{Requirement: r, Requirements: []Requirement{r}, Pod: pod, Message: message, Cause: message}
 }

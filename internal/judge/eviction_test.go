@@ -3,6 +3,8 @@ package judge
 import (
 	"fmt"
 	"testing"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // kept stands for no eviction in the tables below.
@@ -30,7 +32,7 @@ func checkFates(t *testing.T, label string, steps []string, want fates) {
 					want = Waived
 				}
 			}
-			if got := Judge(h, mustWaive(t, ProfileCore)).Verdict; got != want {
+			if got := Judge(h, mustWaive(t, oracle.ProfileCore)).Verdict; got != want {
 				t.Errorf("under core the verdict is %s, want %s", got, want)
 			}
 		})
@@ -282,7 +284,7 @@ func TestOnlyWhatIsWrongForEveryInstantIsFlagged(t *testing.T) {
 func TestAFailureIsNamedAfterARequirementInForce(t *testing.T) {
 	h := onPaper(t, web("a=40", "b=3"), taint("1", "a"), edit("5", "a=20", "b=3"), taint("10", "b"))
 	h.evict("web", instant(seconds(41)))
-	result := Judge(h, mustWaive(t, ProfileStrict, TolerationUpdate))
+	result := Judge(h, mustWaive(t, oracle.ProfileStrict, oracle.TolerationUpdate))
 	if got := blamed(result); result.Verdict != Fail || got != "taint-change+toleration-update" {
 		t.Errorf("got %s for %s", result.Verdict, got)
 	}

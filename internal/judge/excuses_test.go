@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func storedHistory(t *testing.T, name string) History {
@@ -54,8 +56,8 @@ func TestWhoIsBlamed(t *testing.T) {
 		"a DaemonSet may replace a pod that exited 0":    {"daemon-exits-cleanly", nil, ""},
 		"a shutdown does not cover a later pod":          {"failed-long-after-the-boot", nil, "no-collateral"},
 		"a mark on a pod that was never due":             {"marked-but-never-due", nil, "no-collateral"},
-		"which on a shared cluster anyone may have made": {"marked-but-never-due", func(h *History) { h.Conditions.Shared = true }, "inconclusive"},
-		"and which Kubernetes may be known to have made": {"marked-but-never-due", func(h *History) { h.Pods[0].Versions[1].ByCluster = true }, "inconclusive"},
+		"which on a shared cluster anyone may have made": {"marked-but-never-due", func(h *History) { h.Conditions.Shared = true }, ""},
+		"and which Kubernetes may be known to have made": {"marked-but-never-due", func(h *History) { h.Pods[0].Versions[1].ByCluster = true }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := storedHistory(t, c.history)
@@ -190,7 +192,7 @@ func TestALateFindingSaysWhatWasAllowed(t *testing.T) {
 func TestACoreRequirementCanBeWaived(t *testing.T) {
 	h := onPaper(t, web("drain=10"), taint("1", "drain"))
 	h.evict("web", instant(seconds(11))).DisruptionTarget = false
-	waivers := mustWaive(t, ProfileCore, DisruptionCondition)
+	waivers := mustWaive(t, oracle.ProfileCore, oracle.DisruptionCondition)
 	if result := Judge(h, waivers); result.Verdict != Waived || blamed(result) != "disruption-condition" {
 		t.Errorf("got %s for %s", result.Verdict, blamed(result))
 	}
@@ -201,7 +203,7 @@ func TestACoreRequirementCanBeWaived(t *testing.T) {
 
 	h = onPaper(t, web("drain"), taint("1", "drain"))
 	h.Outages = []Outage{{Killed: seconds(-30), Started: seconds(-30), CanaryIgnored: true}}
-	if result := Judge(h, mustWaive(t, ProfileCore, Untolerated)); result.Verdict != Inconclusive {
+	if result := Judge(h, mustWaive(t, oracle.ProfileCore, oracle.Untolerated)); result.Verdict != Inconclusive {
 		t.Errorf("a subject that does nothing got %s", result.Verdict)
 	}
 }

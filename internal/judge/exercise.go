@@ -9,70 +9,40 @@ import (
 // right ones, for a run to count as having tested it.
 const noticeable = time.Second
 
-// exercisedBy returns the timing requirements that a wrong subject would have been caught breaking.
-func exercisedBy(h History, lives []*life) requirementSet {
-	firstTaint := Never
-	for _, rule := range h.TaintRules {
-		for _, v := range rule.Versions {
-			firstTaint = min(firstTaint, v.At.To)
+// testedByTimes returns the requirements that a wrong subject would have been caught breaking by its pods' times.
+func (j *judgement) testedByTimes() (tested requirementSet) {
+	for _, c := range checks {
+		if c.tested != nil && slices.ContainsFunc(j.lives, func(p *life) bool { return c.tested(j, p) }) {
+			tested |= setOf(c.requirement)
 		}
 	}
-	for _, node := range slices.Concat(h.Nodes, h.Devices) {
-		if i := slices.IndexFunc(node.Versions, func(v NodeVersion) bool { return len(v.Taints) > 0 }); i >= 0 {
-			firstTaint = min(firstTaint, node.Versions[i].At.To)
-		}
-	}
-	var exercised requirementSet
-	for _, p := range lives {
-		exercised |= p.exercisedCore(firstTaint) | p.exercisedWait()
-		for _, waiver := range (p.deviations &^ exercised).members() {
-			if p.tellsApart(waiver) {
-				exercised |= waiver
+	for _, p := range j.lives {
+		for _, d := range p.among(p.deviations &^ tested) {
+			if p.tellsApart(d.waiver) || (d.tested != nil && d.applies(p) && d.tested(p)) {
+				tested |= d.waiver
 			}
 		}
 	}
-	return exercised
+	return tested
 }
 
-func (p *life) exercisedCore(firstTaint time.Duration) requirementSet {
-	var exercised requirementSet
-	rule := p.allowance(strict)
-	if p.forced() {
-		if viewAt(p.views, rule.overdue).untolerated() {
-			exercised |= setOf(Untolerated)
-		} else {
-			exercised |= setOf(TolerationSeconds)
-		}
+// forced reports whether the run would have caught a subject that kept the pod.
+// A run goes on past its end for an eviction that was due by then.
+func (p *life) forced() bool {
+	overdue := p.allowance(strict).overdue
+	if _, evicted := p.eviction(); evicted && overdue < far && viewAt(p.views, overdue).due() <= p.timing.until {
+		return true
 	}
-	if p.exercisesResync() {
-		exercised |= setOf(Resync)
-	}
-	alive := Interval{longAgo, min(p.stayedUntil(), rule.overdue)}
-	protected := func(during Interval) bool {
-		return slices.ContainsFunc(rule.may.gaps(during.intersect(alive)), func(gap Interval) bool {
-			return gap.To-gap.From >= noticeable
-		})
-	}
-	for i := range p.views {
-		v := &p.views[i]
-		switch {
-		case v.held.empty():
-		case v.hasDeadline():
-			if protected(v.held) {
-				exercised |= setOf(TolerationSeconds)
-			}
-			if due := v.due(); due > v.held.To && !exercised.has(setOf(Cancellation)) && protected(Interval{due, after(due, noticeable)}) && !viewAt(p.views, due).hasDeadline() {
-				exercised |= setOf(Cancellation)
-			}
-		case len(v.node.taints) > 0:
-			if protected(v.held) {
-				exercised |= setOf(InfiniteToleration)
-			}
-		case protected(v.held.intersect(Interval{firstTaint, Never})):
-			exercised |= setOf(NoCollateral)
-		}
-	}
-	return exercised
+	return overdue < p.watchedUntil(p.timing.end)
+}
+
+func (p *life) viewWhenOverdue() *view { return viewAt(p.views, p.allowance(strict).overdue) }
+
+// protected reports whether the pod was there, and had to stay, for a noticeable part of that time.
+func (p *life) protected(during Interval) bool {
+	allowed := p.allowance(strict)
+	during.To = min(during.To, p.stayedUntil(), allowed.overdue)
+	return slices.ContainsFunc(allowed.may.gaps(during), func(gap Interval) bool { return gap.To-gap.From >= noticeable })
 }
 
 // tellsApart reports whether a waiver allows some fate, within the run, that the rule does not.

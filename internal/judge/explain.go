@@ -115,7 +115,7 @@ func (o Outcome) asScheduled(pod Pod) Outcome {
 
 // killedAt is when a shutdown of its node ended the pod, if one did.
 func (p *life) killedAt() *time.Duration {
-	if i := p.finish(); i >= 0 && p.host != nil && merged(p.shutdownsMet(nil)).overlaps(p.Versions[i].At) {
+	if i := p.finish(); i >= 0 && p.host != nil && merged(p.shutdownsMet()).overlaps(p.Versions[i].At) {
 		return &p.Versions[i].At.To
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func TestAForcedDeleteIsToldFromAKubelets(t *testing.T) {
@@ -18,7 +20,7 @@ func TestAForcedDeleteIsToldFromAKubelets(t *testing.T) {
 		return &pod.Versions[len(pod.Versions)-1]
 	}
 	silence := func(h *History) { h.Nodes[0].Health = []HealthChange{{At: instant(0), Health: scenario.Silent}} }
-	const broken = string(GracefulDeletion)
+	const broken = string(oracle.GracefulDeletion)
 	for name, c := range map[string]struct {
 		edit func(*History, *PodVersion)
 		want string
@@ -53,10 +55,10 @@ func TestAForcedDeleteIsToldFromAKubelets(t *testing.T) {
 
 func TestABudgetsWaiverAllowsOnlyLateness(t *testing.T) {
 	protected := "0 createPod: {name: web, disruptionBudget: true, tolerations: " + tolerate("drain=10") + "}"
-	for at, want := range map[float64]Requirement{5: TolerationSeconds, 20: DisruptionBudget, 40: Cancellation} {
+	for at, want := range map[float64]oracle.Requirement{5: oracle.TolerationSeconds, 20: oracle.DisruptionBudget, 40: oracle.Cancellation} {
 		h := onPaper(t, protected, taint("1", "drain"), untaint("30", "drain"))
 		h.evict("web", instant(seconds(at)))
-		result := Judge(h, mustWaive(t, ProfileCore))
+		result := Judge(h, mustWaive(t, oracle.ProfileCore))
 		if blamed(result) != string(want) || result.Findings[0].Waived != want.Extended() {
 			t.Errorf("evicted at %gs: got %+v, want %s", at, result.Findings, want)
 		}

@@ -6,24 +6,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// History is everything that was observed while one scenario ran. Every time in
-// it is an offset from the scenario's start, on one monotonic clock; in JSON it
+// History is everything that was observed of some pods and nodes, with or without a scenario. Every time in
+// it is an offset from its start, on one monotonic clock; in JSON it
 // is a count of nanoseconds.
 type History struct {
 	// Until is the scenario's length. End is how far the record is known to be complete.
 	Until time.Duration `json:"until"`
 	End   time.Duration `json:"end"`
 	// About lists the requirements that the scenario says it tests.
-	About      []Requirement `json:"about,omitempty"`
-	Conditions Conditions    `json:"conditions"`
+	About      []oracle.Requirement `json:"about,omitempty"`
+	Conditions Conditions           `json:"conditions"`
 
 	Steps     []StepRecord `json:"steps,omitempty"`
 	Nodes     []Node       `json:"nodes,omitempty"`
 	Pods      []Pod        `json:"pods,omitempty"`
 	Workloads []Workload   `json:"workloads,omitempty"`
 	Outages   []Outage     `json:"outages,omitempty"`
+	// UpSince is when the subject first showed that it was at work after its last start, if that start is not among the Outages.
+	UpSince *time.Duration `json:"upSince,omitempty"`
 	DeviceRecord
 	// Refusals are the spans in which the API may have refused to delete pods.
 	Refusals []Interval `json:"refusals,omitempty"`
@@ -160,8 +163,9 @@ type PodVersion struct {
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 	Phase       corev1.PodPhase     `json:"phase,omitempty"`
 	Reason      string              `json:"reason,omitempty"`
-	// DisruptionTarget is true if that condition is.
-	DisruptionTarget bool `json:"disruptionTarget,omitempty"`
+	// DisruptionTarget is true if that condition is, and DisruptionReason is the reason that it then gives.
+	DisruptionTarget bool   `json:"disruptionTarget,omitempty"`
+	DisruptionReason string `json:"disruptionReason,omitempty"`
 	// Deleting means that it has a deletionTimestamp, and Gone that it has left the API.
 	Deleting bool `json:"deleting,omitempty"`
 	Gone     bool `json:"gone,omitempty"`
@@ -181,4 +185,16 @@ type Workload struct {
 	SetNodeName bool                `json:"setNodeName,omitempty"`
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 	Created     Interval            `json:"created"`
+}
+
+// Protections are what bears on how a pod may be removed. A history without them is not judged by them.
+type Protections struct {
+	// GracePeriod is its terminationGracePeriodSeconds.
+	GracePeriod *int64 `json:"gracePeriodSeconds,omitempty"`
+	// SlowToStop means that its kubelet lets all of that time pass.
+	SlowToStop bool `json:"slowToStop,omitempty"`
+	// Finalizers are those that it was created with, and that nobody has reason to remove.
+	Finalizers []string `json:"finalizers,omitempty"`
+	// Budget means that a PodDisruptionBudget which allows nothing selects it.
+	Budget bool `json:"disruptionBudget,omitempty"`
 }

@@ -188,3 +188,42 @@ func taintsOn(node *scenario.NodeState) []Taint {
 	}
 	return taints
 }
+
+func (r *rehearsal) liftInBlackout(node *scenario.NodeState) {
+	if r.state.Blackout() {
+		node.Taints = slices.DeleteFunc(node.Taints, func(t scenario.Taint) bool {
+			return t.Effect == corev1.TaintEffectNoExecute && slices.Contains(failureKeys[:], t.Key)
+		})
+	}
+}
+
+// recordOtherNodes follows a change to one node that may have begun or ended a blackout.
+func (r *rehearsal) recordOtherNodes(change scenario.Change) {
+	for _, name := range r.state.OnlyNodes {
+		if node := r.state.Node(name); node != change.Node && !node.Deleted() {
+			r.recordNode(node, false)
+		}
+	}
+}
+
+// recordLinkFaults takes each fault to meet all that it could, and the subject to watch again at once.
+func (r *rehearsal) recordLinkFaults() {
+	for _, fault := range r.state.LinkFaults {
+		at := Interval{fault.From, min(fault.To, r.Until)}
+		if a, ok := fault.Action.(scenario.WatchFault); ok {
+			for _, of := range a.Resources() {
+				if !of.OfDevices() || r.hasDevices() {
+					r.WatchFaults = append(r.WatchFaults, WatchFault{Of: of, Then: a.Then, At: at, Resumed: &at.To, Watches: 1})
+				}
+			}
+		} else if a, ok := fault.Action.(scenario.WriteFault); ok {
+			f := WriteFault{Kind: a.Fault, At: at}
+			for _, pod := range r.state.Pods {
+				if pod.Generation == 1 {
+					f.Hits = append(f.Hits, Hit{Name: pod.Name, At: at, Writes: 1})
+				}
+			}
+			r.WriteFaults = append(r.WriteFaults, f)
+		}
+	}
+}

@@ -2,17 +2,16 @@ package judge
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
+
+	"github.com/evictcheck/evictcheck/internal/rule"
 )
 
 const (
 	// Never is later than any deadline.
-	Never time.Duration = math.MaxInt64
-	// far stands for a finite time too distant to count. It differs from Never
-	// because a pod with a distant deadline is still under a countdown.
-	far = Never - 1
+	Never = rule.Never
+	far   = rule.Far
 	// longAgo is before any history.
 	longAgo = -far
 )
@@ -107,4 +106,39 @@ func (s spans) gaps(i Interval) spans {
 		gaps = append(gaps, Interval{next, i.To})
 	}
 	return gaps
+}
+
+// lasting returns the spans, each of them longer by d.
+func (s spans) lasting(d time.Duration) spans {
+	longer := merged(slices.Clone(s))
+	for i := range longer {
+		longer[i].To = after(longer[i].To, d)
+	}
+	return merged(longer)
+}
+
+var anyTimeOrNever = Interval{longAgo, Never}
+
+// atLeast returns the instants that n or more of the intervals hold.
+func atLeast(n int, intervals []Interval) spans {
+	if n <= 0 {
+		return spans{anyTimeOrNever}
+	}
+	type edge struct {
+		at    time.Duration
+		delta int
+	}
+	var edges []edge
+	for _, i := range intervals {
+		edges = append(edges, edge{i.From, 1}, edge{i.To, -1})
+	}
+	slices.SortFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), b.delta-a.delta) })
+	var enough spans
+	count := 0
+	for i, e := range edges {
+		if count += e.delta; count >= n && i+1 < len(edges) {
+			enough = append(enough, Interval{e.at, edges[i+1].at})
+		}
+	}
+	return merged(enough)
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // writeBySubject appends a version of the first node that the scenario did not write.
@@ -88,8 +90,8 @@ func TestInconclusive(t *testing.T) {
 		}, "step 1 (taint) ran 2s late"},
 		"a stall that explains the lateness": {14, func(h *History) { h.Conditions.StretchedSlack = 4 * time.Second }, "a slack of 4s"},
 		"an end before the pod is overdue":   {kept, func(h *History) { h.Until, h.End = seconds(11), seconds(12) }, "before web had to be gone"},
-		"an untested requirement":            {11, func(h *History) { h.About = []Requirement{Cancellation} }, "too thin to test cancellation"},
-		"a stranger's write on a shared cluster": {11, func(h *History) {
+		"an untested requirement":            {11, func(h *History) { h.About = []oracle.Requirement{oracle.Cancellation} }, "too thin to test cancellation"},
+		"a stranger's write on a shared cluster": {kept, func(h *History) {
 			h.Conditions.Shared = true
 			h.writeBySubject(2, func([]Taint) []Taint { return nil })
 		}, "something else changed"},
@@ -129,14 +131,16 @@ func TestASlackThatSwallowsTheMarginCannotPass(t *testing.T) {
 }
 
 func TestNewWaivers(t *testing.T) {
-	w, err := NewWaivers(ProfileCore, nil, []Requirement{Retry})
-	if err != nil || w.Has(Retry) || !w.Has(Overflow) || w.Has(Untolerated) {
+	w, err := NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{oracle.Retry})
+	if err != nil || w.Has(oracle.Retry) || !w.Has(oracle.Overflow) || w.Has(oracle.Untolerated) {
 		t.Errorf("core with retry required waives %v, %v", w.List(), err)
 	}
 	for want, try := range map[string]func() (Waivers, error){
 		"unknown profile":     func() (Waivers, error) { return NewWaivers("lax", nil, nil) },
-		"unknown requirement": func() (Waivers, error) { return NewWaivers(ProfileCore, nil, []Requirement{"retries"}) },
-		"both waived":         func() (Waivers, error) { return NewWaivers(ProfileCore, []Requirement{Retry}, []Requirement{Retry}) },
+		"unknown requirement": func() (Waivers, error) { return NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{"retries"}) },
+		"both waived": func() (Waivers, error) {
+			return NewWaivers(oracle.ProfileCore, []oracle.Requirement{oracle.Retry}, []oracle.Requirement{oracle.Retry})
+		},
 	} {
 		if _, err := try(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -157,7 +161,7 @@ func TestMatching(t *testing.T) {
 		{Key: "gpu", Operator: "Lt", Value: "11"}:              true,
 		{Key: "gpu", Operator: "Lt", Value: "011"}:             false,
 	} {
-		if got := tolerates(toleration, gpu); got != want {
+		if got := graceFor(gpu, []corev1.Toleration{toleration}).Matched; got != want {
 			t.Errorf("%+v tolerates gpu=10: got %t", toleration, got)
 		}
 	}

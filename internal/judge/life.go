@@ -2,7 +2,6 @@ package judge
 
 import (
 	"cmp"
-	"slices"
 	"time"
 )
 
@@ -25,6 +24,10 @@ type life struct {
 	// apart is the pod as an evictor for nodes alone sees it, and as one for devices alone does, where the two kinds meet.
 	apart     []*life
 	leftovers []leftover
+	// disowned means that an outsider removed it, and unwarranted that it is blamed for going early.
+	disowned, unwarranted bool
+	// known is every deviation, which those that call on a life could not name without a cycle.
+	known []*deviation
 	// deviations are the waivers that bear on it, and cache has its allowance under sets of them.
 	deviations requirementSet
 	cache      map[requirementSet]*allowance
@@ -45,11 +48,9 @@ func livesOf(h History, t timing) []*life {
 			continue
 		}
 		workload, _ := h.workload(pod.Workload)
-		p := &life{Pod: pod, timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet}
-		if old := lastOfName[pod.Name]; old != nil {
-			if last := old.Versions[len(old.Versions)-1]; pod.Versions[0].At.From-t.link.podsHidden.endFrom(last.At.To) <= t.slack {
-				p.namesake = old
-			}
+		p := &life{Pod: pod, timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet, known: deviations}
+		if old := lastOfName[pod.Name]; old != nil && p.succeeds(old) {
+			p.namesake = old
 		}
 		if name := pod.Versions[len(pod.Versions)-1].Node; name != "" {
 			p.host = cmp.Or(hosts[name], &Node{Name: name})
@@ -74,13 +75,12 @@ func livesOf(h History, t timing) []*life {
 
 // face works out the pod's views of what holds its taints, and reports whether it has any.
 func (p *life) face(h holders) bool {
-	if p.views = viewsOf(podStates(p.Pod), h, p.timing); len(p.views) == 0 {
+	if p.views = viewsOf(podStates(p.Pod, p.timing), h, p.timing); len(p.views) == 0 {
 		return false
 	}
-	p.retired, p.deviations = p.finishExcused(), p.possibleDeviations()
-	if p.stale = p.behind(h); p.stale != nil {
-		p.deviations |= p.stale.deviations | waiveStaleView
-	}
+	p.retired = p.finishExcused()
+	p.stale = p.behind(h)
+	p.deviations = p.bearing()
 	return true
 }
 
@@ -93,13 +93,6 @@ func (p *life) divide(i int, part *life, h holders) {
 		part.retired = p.retired
 		p.apart, p.deviations = append(p.apart, part), p.deviations|part.deviations
 	}
-}
-
-func (h History) workload(name string) (Workload, bool) {
-	if i := slices.IndexFunc(h.Workloads, func(w Workload) bool { return w.Name == name }); i >= 0 {
-		return h.Workloads[i], true
-	}
-	return Workload{}, false
 }
 
 // stayedUntil is the last instant at which the pod was surely there.
@@ -119,4 +112,21 @@ func (p *life) watchedUntil(end time.Duration) time.Duration {
 		return removal.At.From
 	}
 	return end
+}
+
+// everSeen reports whether some view of the pod passes the test.
+func (p *life) everSeen(test func(*view) bool) bool {
+	for i := range p.views {
+		if test(&p.views[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *life) taintedViews() (count int) {
+	for i := range p.views {
+		count += min(len(p.views[i].graces), 1)
+	}
+	return count
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func TestWhatAFaultOnTheLinkExplains(t *testing.T) {
@@ -74,7 +76,7 @@ func TestWhatAFaultOnTheLinkExplains(t *testing.T) {
 
 func TestAFaultThatMetNothingProvesNothing(t *testing.T) {
 	h := onPaper(t, web(), "0 writeFault: {kind: error, for: 20s}", taint("1", "a"))
-	h.About, h.WriteFaults[0].Hits = []Requirement{Retry}, nil
+	h.About, h.WriteFaults[0].Hits = []oracle.Requirement{oracle.Retry}, nil
 	h.evict("web", instant(seconds(1)))
 	if result := Judge(h, Waivers{}); result.Verdict != Inconclusive || !strings.Contains(result.Reason, "a fault did not take effect") {
 		t.Errorf("got %s: %s", result.Verdict, result.Reason)
@@ -83,7 +85,7 @@ func TestAFaultThatMetNothingProvesNothing(t *testing.T) {
 
 func TestAFaultThatAnotherKeptTheSubjectFromProvesNothing(t *testing.T) {
 	h := onPaper(t, web(), "0 writeFault: {kind: delay, for: 9s}", taint("1", "a"), "5 createPod: {name: web, node: b}")
-	h.About = []Requirement{PodIdentity}
+	h.About = []oracle.Requirement{oracle.PodIdentity}
 	if result := Judge(h, Waivers{}); result.Verdict != Pass {
 		t.Errorf("with a write that met it: got %s: %s", result.Verdict, result.Reason)
 	}
@@ -101,7 +103,7 @@ func TestAnotherScenariosExpiryAfterTheEndVoidsNoTest(t *testing.T) {
 	h.Until = seconds(22)
 	h.evict("web", instant(seconds(9)))
 	h.End = h.Until
-	if result := Judge(h, Waivers{}); !slices.Contains(result.Exercised, Untolerated) {
+	if result := Judge(h, Waivers{}); !slices.Contains(result.Exercised, oracle.Untolerated) {
 		t.Errorf("got %s, exercising %v", result.Verdict, result.Exercised)
 	}
 }

@@ -1,13 +1,17 @@
 package judge
 
+import (
+	"slices"
+)
+
 // This file names a finding after the waivers that would allow it. More waivers never allow less.
 
 // fewestWaivers returns the smallest subset of enough that allows the pod's
-// fate. Ties go to the waivers in force, then to the order of the table.
+// fate. Ties go to the waivers in force, then to the later deviation.
 func (p *life) fewestWaivers(enough, inForce requirementSet) requirementSet {
 	enough &= p.deviations
-	needed := p.indispensable(enough, enough.members())
-	spare := (enough &^ needed).members()
+	needed := p.indispensable(enough, p.suspects(enough))
+	spare := p.suspects(enough &^ needed)
 	for size := 0; ; size++ {
 		best := strict
 		subsets(needed, spare, size, func(set requirementSet) {
@@ -19,6 +23,13 @@ func (p *life) fewestWaivers(enough, inForce requirementSet) requirementSet {
 			return best
 		}
 	}
+}
+
+func (p *life) suspects(set requirementSet) (members []requirementSet) {
+	for _, d := range slices.Backward(p.among(set)) {
+		members = append(members, d.waiver)
+	}
+	return members
 }
 
 // indispensable returns those of the suspects without which enough is not. Halving spares most a trial of their own.
@@ -41,7 +52,7 @@ func (p *life) indispensable(enough requirementSet, suspects []requirementSet) r
 	return found | p.indispensable(enough, suspects[half:])
 }
 
-// subsets visits base joined with each choice of size members, in the order of the table.
+// subsets visits base joined with each choice of size members, in their order.
 func subsets(base requirementSet, members []requirementSet, size int, visit func(requirementSet)) {
 	if size == 0 {
 		visit(base)

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"math/bits"
 	"slices"
@@ -11,26 +10,45 @@ import (
 
 	"github.com/evictcheck/evictcheck/fixtures"
 	"github.com/evictcheck/evictcheck/internal/scenario"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-var timingWaivers = setOf(TolerationUpdate, TaintChange, TimeAdded, TolerationOrder, Overflow, Retry, PodIdentity, StaleView, RecoveredNode, DisruptionBudget, EmptyEffect, DeviceResync)
+func TestEveryRequirementHasOneCheckOrDeviation(t *testing.T) {
+	var judged []oracle.Requirement
+	for _, c := range checks {
+		judged = append(judged, c.requirement)
+	}
+	for _, d := range deviations {
+		judged = append(judged, d.waiver.list()...)
+	}
+	if slices.Sort(judged); !slices.Equal(judged, slices.Sorted(slices.Values(oracle.Requirements()))) {
+		t.Errorf("they are for %v", judged)
+	}
+}
 
 func TestEveryRequirementFitsTheSet(t *testing.T) {
-	if got := setOf(Requirements()...).list(); !slices.Equal(got, Requirements()) {
+	if got := setOf(oracle.Requirements()...).list(); !slices.Equal(got, oracle.Requirements()) {
 		t.Errorf("a set of all the requirements holds only %v; widen requirementSet", got)
 	}
 }
 
 // tryingEverySet names a finding the slow, plain way.
-func (p *life) tryingEverySet(enough, inForce requirementSet) requirementSet {
-	var sets []requirementSet
-	for set := enough; set != strict; set = (set - 1) & enough {
-		sets = append(sets, set)
+func (p *life) tryingEverySet(inForce requirementSet) requirementSet {
+	type choice struct {
+		set requirementSet
+		// rank has a bit for each deviation, by its place in the list.
+		rank int
 	}
-	slices.SortFunc(sets, func(a, b requirementSet) int {
-		return cmp.Or(a.size()-b.size(), (a&^inForce).size()-(b&^inForce).size(), cmp.Compare(bits.Reverse64(uint64(b)), bits.Reverse64(uint64(a))))
+	all := make([]choice, 1<<len(deviations))
+	for rank := 1; rank < len(all); rank++ {
+		all[rank] = choice{all[rank&(rank-1)].set | deviations[bits.TrailingZeros(uint(rank))].waiver, rank}
+	}
+	all = slices.DeleteFunc(all, func(c choice) bool { return c.set.size() > 4 })
+	slices.SortFunc(all, func(a, b choice) int {
+		return cmp.Or(a.set.size()-b.set.size(), (a.set&^inForce).size()-(b.set&^inForce).size(), b.rank-a.rank)
 	})
-	return sets[slices.IndexFunc(sets, p.allowedBy)]
+	return all[slices.IndexFunc(all, func(c choice) bool { return p.allowedBy(c.set) })].set
 }
 
 func TestNamingAgreesWithTryingEverySet(t *testing.T) {
@@ -50,8 +68,8 @@ func TestNamingAgreesWithTryingEverySet(t *testing.T) {
 					continue
 				}
 				named++
-				for _, inForce := range []requirementSet{strict, waiveTaintChange | waivePodIdentity} {
-					if got, want := quick.fewestWaivers(waiveAll, inForce), plain.tryingEverySet(timingWaivers, inForce); got != want {
+				for _, inForce := range []requirementSet{strict, taintChange.waiver | podIdentity.waiver} {
+					if got, want := quick.fewestWaivers(waiveAll, inForce), plain.tryingEverySet(inForce); got != want {
 						t.Errorf("%s, %s evicted at %s: named %v, want %v", s.Name, pod.Label, at, got.list(), want.list())
 					}
 				}
@@ -78,26 +96,4 @@ func catalogScenarios(t *testing.T) (all []scenario.Scenario) {
 		all = append(all, read...)
 	}
 	return all
-}
-
-// Every waiver is taken to bear on the pod, which is the worst case. The nine that are added allow nothing.
-func BenchmarkNaming(b *testing.B) {
-	const sixteen = requirementSet(1<<9-1) << 50
-	for _, evicted := range []float64{21, 41} {
-		h := onPaper(b, web("a=40", "b=3"), taint("1", "a"), edit("5", "a=20", "b=3"), taint("10", "b"))
-		h.evict("web", instant(seconds(evicted)))
-		p := livesOf(h, timingOf(h))[0]
-		size := p.fewestWaivers(waiveAll, strict).size()
-		run := func(name string, waivers requirementSet, find func(enough, inForce requirementSet) requirementSet) {
-			b.Run(fmt.Sprint(size, "-needed/", name), func(b *testing.B) {
-				for b.Loop() {
-					p.deviations, p.cache = waivers, nil
-					find(waivers, strict)
-				}
-			})
-		}
-		run("every-set-of-7", timingWaivers, p.tryingEverySet)
-		run("7", timingWaivers, p.fewestWaivers)
-		run("16", timingWaivers|sixteen, p.fewestWaivers)
-	}
 }

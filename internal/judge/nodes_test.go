@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func TestNodeFailure(t *testing.T) {
@@ -99,11 +101,11 @@ func TestShutdownLoop(t *testing.T) {
 			}
 			h.Pods = append(h.Pods, pod)
 		}
-		strict, core := Judge(h, Waivers{}), Judge(h, mustWaive(t, ProfileCore))
+		strict, core := Judge(h, Waivers{}), Judge(h, mustWaive(t, oracle.ProfileCore))
 		if strict.Verdict != c.strict || core.Verdict != c.core {
 			t.Errorf("%s: got %s and %s, want %s and %s: %+v", name, strict.Verdict, core.Verdict, c.strict, c.core, strict.Findings)
 		}
-		if slices.ContainsFunc(strict.Findings, func(f Finding) bool { return f.Requirement != ShutdownLoop }) {
+		if slices.ContainsFunc(strict.Findings, func(f Finding) bool { return f.Requirement != oracle.ShutdownLoop }) {
 			t.Errorf("%s: blamed %s", name, blamed(strict))
 		}
 	}

@@ -130,12 +130,15 @@ func (n *nodeTracker) apply(version NodeVersion) {
 
 // counts reports whether a write to a taint moves deadlines. The subject cannot move its own goalposts.
 func (n *nodeTracker) counts(version NodeVersion, taint Taint) bool {
-	return version.ByStep || n.timing.managedByKubernetes(taint)
+	return n.timing.ordinary(version.Actor) || n.timing.managedByKubernetes(taint)
 }
 
 func (n *nodeTracker) rewritten(old activeTaint, before, now Taint, version NodeVersion) bool {
 	if before.Value == now.Value && sameTime(before.TimeAdded, now.TimeAdded) {
 		return false
+	}
+	if n.timing.outsider(version.Actor) && !n.timing.managedByKubernetes(now) {
+		return before.Value != now.Value || before.TimeAdded != nil // A first stamp may be the subject's.
 	}
 	// Node lifecycle may write a new taint twice, from a stale cache; any later stamp is the subject's.
 	return version.ByStep || (before.TimeAdded != nil && n.timing.mayGoUnseen(old.appeared, version.At))
@@ -184,46 +187,4 @@ func (n *nodeTracker) rewrite(old activeTaint, now Taint, at Interval) activeTai
 		active.restarted = old.restarted
 	}
 	return active
-}
-
-// slot is what a node can hold only one taint of.
-type slot struct {
-	key    string
-	effect corev1.TaintEffect
-}
-
-func (t Taint) slot() slot { return slot{t.Key, t.Effect} }
-
-type taintSet map[slot]Taint
-
-func taintSetOf(taints []Taint) taintSet {
-	set := make(taintSet, len(taints))
-	for _, taint := range taints {
-		set[taint.slot()] = taint
-	}
-	return set
-}
-
-func (s taintSet) has(like Taint) bool {
-	_, found := s[like.slot()]
-	return found
-}
-
-func sameTime(a, b *time.Duration) bool {
-	return a == b || (a != nil && b != nil && *a == *b)
-}
-
-// managedByKubernetes reports whether the control plane adds and removes such a taint by itself.
-func (t timing) managedByKubernetes(taint Taint) bool {
-	if !t.lifecycle {
-		return false
-	}
-	switch taint.Key {
-	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable:
-		return true
-	case corev1.TaintNodeUnschedulable, corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure,
-		corev1.TaintNodePIDPressure, corev1.TaintNodeNetworkUnavailable:
-		return taint.Effect == corev1.TaintEffectNoSchedule
-	}
-	return false
 }

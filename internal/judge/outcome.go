@@ -1,6 +1,8 @@
 package judge
 
-import "slices"
+import (
+	"slices"
+)
 
 // bareOutcome is the pod's windows, and whether it must go.
 func (p *life) bareOutcome() Outcome {
@@ -30,6 +32,9 @@ func (p *life) outcome() Outcome {
 	}
 	if v.hasDeadline() && p.retired && v.retired() {
 		outcome.Why += "; having finished, it may also be kept"
+	}
+	if p.disowned {
+		outcome.Why += "; something else removed it at " + clock(p.stayedUntil())
 	}
 	if outcome.KilledAt = p.killedAt(); outcome.KilledAt != nil {
 		killed := "its node's shutdown ended it at " + clock(*outcome.KilledAt)

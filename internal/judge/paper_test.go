@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
@@ -32,7 +33,7 @@ func readSteps(t testing.TB, steps ...string) scenario.Scenario {
 func onPaper(t testing.TB, steps ...string) History {
 	t.Helper()
 	h := idealHistory(readSteps(t, steps...))
-	h.Conditions = Conditions{Slack: MinSlack, DisruptionCondition: true}
+	h.Conditions, h.Steps = Conditions{Slack: MinSlack, DisruptionCondition: true}, []StepRecord{{Kind: "createPod"}}
 	return h
 }
 
@@ -73,7 +74,7 @@ func taint(at, key string, fields ...string) string {
 
 func untaint(at, key string) string { return at + " untaint: {key: " + key + "}" }
 
-func mustWaive(t testing.TB, profile string, waive ...Requirement) Waivers {
+func mustWaive(t testing.TB, profile string, waive ...oracle.Requirement) Waivers {
 	t.Helper()
 	w, err := NewWaivers(profile, waive, nil)
 	if err != nil {

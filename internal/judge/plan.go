@@ -13,22 +13,18 @@ import (
 func Plan(s scenario.Scenario, slack time.Duration) Forecast { return plan(s, idealHistory(s), slack) }
 
 func plan(s scenario.Scenario, h History, slack time.Duration) Forecast {
-	forecast := Forecast{Pods: exactOutcomes(h, (*life).outcome)}
+	pods := exactOutcomes(h, (*life).outcome)
 	h.Conditions.Slack = slack
-	lives, settled, fixed := settle(h)
-	for _, p := range lives {
-		p.timing.end = max(s.Until, settled+1)
-	}
-	for _, step := range s.Steps {
-		if failure, ok := step.Action.(scenario.SetNodeReady); ok && failure.Health != scenario.Ready {
-			fixed |= setOf(NodeFailure)
+	j, settled := settle(h)
+	for _, c := range checks {
+		if c.foreseen != nil && c.foreseen(j) {
+			j.exercised |= setOf(c.requirement)
 		}
 	}
-	if slices.ContainsFunc(h.TaintRules, func(r TaintRule) bool { return r.outlasts(timingOf(h)) }) {
-		fixed |= setOf(RuleStatus)
+	for _, p := range j.lives {
+		p.timing.end = max(s.Until, settled+1)
 	}
-	forecast.Settled, forecast.Exercised = settled, (fixed | exercisedBy(h, lives)).list()
-	return forecast
+	return Forecast{Pods: pods, Settled: settled, Exercised: (j.exercised | j.testedByTimes()).list()}
 }
 
 // Schedule is the part of [Plan] that a run is timed by: Settled, and each pod's Windows and Required.
@@ -36,7 +32,7 @@ func Schedule(s scenario.Scenario, slack time.Duration) Forecast {
 	h := idealHistory(s)
 	pods := exactOutcomes(h, (*life).bareOutcome)
 	h.Conditions.Slack = slack
-	_, settled, _ := settle(h)
+	_, settled := settle(h)
 	return Forecast{Pods: pods, Settled: settled}
 }
 
@@ -44,7 +40,7 @@ func Schedule(s scenario.Scenario, slack time.Duration) Forecast {
 func Settled(s scenario.Scenario, slack time.Duration) time.Duration {
 	h := idealHistory(s)
 	h.Conditions.Slack = slack
-	_, settled, _ := settle(h)
+	_, settled := settle(h)
 	return settled
 }
 
@@ -60,38 +56,20 @@ func exactOutcomes(h History, outcome func(*life) Outcome) (outcomes []Outcome) 
 	return outcomes
 }
 
-// settle works out when an ideal history has settled, and which requirements its pods and workloads exercise by being there.
-func settle(h History) (lives []*life, settled time.Duration, fixed requirementSet) {
-	slack := h.Conditions.Slack
-	lives = livesOf(h, timingOf(h))
-	for _, p := range lives {
-		if old := p.namesake; old != nil && !p.bornUnseen() {
-			// On paper nothing is evicted, but in a run the old pod may be long gone.
-			if may := old.allowance(strict).may; len(may) > 0 && after(may[0].From, slack) < p.Versions[0].At.From {
-				p.namesake = nil
-				for _, part := range p.apart {
-					part.namesake = nil
-				}
-			}
-		}
-		// A pod whose deadline a change may have put off is not waited for.
-		if overdue := p.allowance(strict).overdue; overdue < p.watchedUntil(Never) && viewAt(p.views, overdue).due() <= h.Until {
-			settled = max(settled, overdue)
-			fixed |= setOf(DisruptionCondition, GracefulDeletion)
-		}
-		if p.daemonSet {
-			fixed |= setOf(DaemonSetTolerations)
-		} else {
-			fixed |= setOf(DefaultTolerations)
+// settle works out when an ideal history has settled.
+func settle(h History) (j *judgement, settled time.Duration) {
+	j = prepare(h, strict)
+	for _, p := range j.lives {
+		if p.forgetEvictedNamesake(); p.awaited() {
+			settled = max(settled, p.allowance(strict).overdue)
 		}
 	}
 	for _, workload := range h.Workloads {
 		if h.facesFailure(workload) {
-			fixed |= setOf(ShutdownLoop)
-			settled = max(settled, comebackDue(workload, h)+slack)
+			settled = max(settled, comebackDue(workload, h)+h.Conditions.Slack)
 		}
 	}
-	return lives, settled, fixed
+	return j, settled
 }
 
 // LastExcuse is when the last pod that is due by the scenario's end would be
@@ -127,4 +105,30 @@ func comebackDue(workload Workload, h History) time.Duration {
 	}
 	// The second is for the node's taints to follow its health.
 	return due + h.stretch().of(time.Second+workload.comebackAllowance())
+}
+
+// awaited reports whether a run waits for the pod to go. It does not for one whose deadline a change may have put off.
+func (p *life) awaited() bool {
+	return p.allowance(strict).overdue < p.watchedUntil(Never) && p.viewWhenOverdue().due() <= p.timing.until
+}
+
+func (j *judgement) awaitsAnEviction() bool { return slices.ContainsFunc(j.lives, (*life).awaited) }
+
+// Pending says how long to go on watching a run in which a fault may have put
+// evictions off: until each pod that was due is overdue. What only a waiver
+// excuses is waited for up to overtime.
+func Pending(h History, overtime time.Duration) time.Duration {
+	var last time.Duration
+	for _, p := range livesOf(h, timingOf(h)) {
+		if _, removed := p.removal(); removed || !p.planned() || !p.dueBy(h.Until) {
+			continue
+		}
+		due := p.allowance(strict).overdue
+		for _, waivers := range append(p.suspects(p.deviations), strict, waiveAll) {
+			if overdue := p.allowance(waivers).overdue; overdue < far && overdue-due <= overtime {
+				last = max(last, overdue)
+			}
+		}
+	}
+	return last
 }

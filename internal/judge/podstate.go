@@ -31,7 +31,7 @@ func finished(phase corev1.PodPhase) bool {
 }
 
 // podStates follows a pod up to its deletion, leaving out what the subject wrote to its tolerations.
-func podStates(pod Pod) []podState {
+func podStates(pod Pod, t timing) []podState {
 	first := pod.Versions[0]
 	states := []podState{{at: first.At, node: first.Node, bound: first.At, tolerations: first.Tolerations, hasDevices: len(pod.Claims) > 0}}
 	for _, version := range pod.Versions {
@@ -48,7 +48,7 @@ func podStates(pod Pod) []podState {
 				next.rejected = new(version.At)
 			}
 		}
-		if version.ByStep && !sameTolerations(version.Tolerations, next.tolerations) {
+		if t.ordinary(version.Actor) && !sameTolerations(version.Tolerations, next.tolerations) {
 			next.story = editStory(next.tolerations, version)
 			next.tolerations, changed = version.Tolerations, true
 			next.edits++

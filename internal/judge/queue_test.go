@@ -3,6 +3,8 @@ package judge
 import (
 	"fmt"
 	"testing"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func TestAQueueExcusesOnlyWhileItLasts(t *testing.T) {
@@ -35,7 +37,7 @@ func TestAQueueExcusesOnlyWhileItLasts(t *testing.T) {
 				h.evict(fmt.Sprint("pod-", i), instant(seconds(c.crowd)))
 			}
 			h.evict("web", instant(seconds(c.web)))
-			if result := Judge(h, mustWaive(t, ProfileStrict)); blamed(result) != c.want {
+			if result := Judge(h, mustWaive(t, oracle.ProfileStrict)); blamed(result) != c.want {
 				t.Errorf("got %q, want %q: %+v", blamed(result), c.want, result.Findings)
 			}
 		})

@@ -2,10 +2,13 @@ package judge
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 func TestRecoveredNode(t *testing.T) {
@@ -55,16 +58,41 @@ func TestRecoveredNode(t *testing.T) {
 			if result := Judge(h, Waivers{}); blamed(result) != test.want {
 				t.Errorf("blamed %q, want %q: %+v", blamed(result), test.want, result.Findings)
 			}
-			if test.want != string(RecoveredNode) {
+			if test.want != string(oracle.RecoveredNode) {
 				return
 			}
-			if got := Judge(h, mustWaive(t, ProfileStrict, RecoveredNode)).Verdict; got != Waived {
+			if got := Judge(h, mustWaive(t, oracle.ProfileStrict, oracle.RecoveredNode, oracle.TimeAdded)).Verdict; got != Waived {
 				t.Errorf("with the waiver: %s", got)
+			}
+			// Only a subject that reads timeAdded evicts as it starts.
+			if got := Judge(h, mustWaive(t, oracle.ProfileStrict, oracle.RecoveredNode)).Verdict; (got == Fail) != (test.evicted == 15.1) {
+				t.Errorf("with the waiver, and time-added required: %s", got)
 			}
 			h.Conditions.RecoveryWait = Interval{}
 			if got := Judge(h, Waivers{}).Verdict; got != Pass {
 				t.Errorf("in a history that records no wait: %s", got)
 			}
 		})
+	}
+}
+
+func TestAFirstStartIsAStart(t *testing.T) {
+	for evicted, want := range map[float64]string{11: "", 40: "", 50: "toleration-seconds"} {
+		h := onPaper(t, web(corev1.TaintNodeNotReady+"=10"), "1 setNodeReady: {ready: false}")
+		h.Conditions.RecoveryWait, h.UpSince = RecoveryWaitFor(0), new(-5*time.Second)
+		h.evict("web", instant(seconds(evicted)))
+		wantBlamed(t, h, want)
+	}
+}
+
+func TestAWindowThatAllowsEverythingTestsNothing(t *testing.T) {
+	h := onPaper(t, web(corev1.TaintNodeUnreachable+"=10"), taint("1", corev1.TaintNodeUnreachable))
+	h.Conditions.RecoveryWait = RecoveryWaitFor(0)
+	if result := Judge(h, Waivers{}); slices.Contains(result.Exercised, oracle.TolerationSeconds) {
+		t.Errorf("a pod that was kept past its deadline tested %v", result.Exercised)
+	}
+	h.About = []oracle.Requirement{oracle.TolerationSeconds}
+	if result := Judge(h, Waivers{}); result.Verdict != Inconclusive || !strings.Contains(result.Reason, "its node was Ready") {
+		t.Errorf("got %s: %s", result.Verdict, result.Reason)
 	}
 }

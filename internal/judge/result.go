@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // Verdict is the answer for one scenario.
@@ -25,7 +27,7 @@ type Result struct {
 	Reason   string
 	Findings []Finding
 	// Exercised lists the requirements that a wrong subject would have been caught breaking.
-	Exercised []Requirement
+	Exercised []oracle.Requirement
 	Pods      []Outcome
 	// Loops lists the workloads whose pods were replaced again and again.
 	Loops []Loop
@@ -34,10 +36,10 @@ type Result struct {
 // Finding is one thing that the history shows to be wrong.
 type Finding struct {
 	// Requirement is the first of Requirements, which has several if it takes several waivers.
-	Requirement  Requirement   `json:"requirement"`
-	Requirements []Requirement `json:"requirements"`
-	Pod          string        `json:"pod"`
-	Waived       bool          `json:"waived"`
+	Requirement  oracle.Requirement   `json:"requirement"`
+	Requirements []oracle.Requirement `json:"requirements"`
+	Pod          string               `json:"pod"`
+	Waived       bool                 `json:"waived"`
 	// Message tells the story without the pod's name: "evicted at 21.2s, due at 11s: ...".
 	Message string `json:"message"`
 
@@ -113,7 +115,7 @@ type Forecast struct {
 	// Pods have the rule's exact windows, with no slack; EvictedAt is nil.
 	Pods []Outcome
 	// Exercised lists the requirements that a run with the given slack would test.
-	Exercised []Requirement
+	Exercised []oracle.Requirement
 	// Settled is when the last eviction that is due by the scenario's end would be overdue.
 	Settled time.Duration
 }

@@ -21,6 +21,7 @@ type timing struct {
 	// shared means that others may write, and lifecycle that node lifecycle runs.
 	shared, lifecycle bool
 	recoveryWait      Interval
+	upSince           *time.Duration
 	// until and end are the history's.
 	until, end time.Duration
 	stretch    stretch
@@ -40,6 +41,7 @@ func timingOf(h History) timing {
 		stretch:   h.stretch(),
 
 		recoveryWait: h.Conditions.RecoveryWait,
+		upSince:      h.UpSince,
 	}
 }
 
@@ -49,15 +51,6 @@ func (t timing) asStamped(at Interval) Interval {
 }
 
 func (t timing) skew() time.Duration { return max(t.grain-timestampGrain, 0) }
-
-// downtime is every outage, each followed by an allowance.
-func (t timing) downtime(allowance time.Duration) spans {
-	var down spans
-	for _, outage := range t.outages {
-		down = append(down, Interval{outage.Killed, outage.Ready + allowance})
-	}
-	return merged(down)
-}
 
 // mayGoUnseen reports whether a subject could miss a state that held from one change to another.
 func (t timing) mayGoUnseen(began, ended Interval) bool {
@@ -72,3 +65,23 @@ func (t timing) downUntil(at time.Duration) time.Duration {
 	}
 	return at
 }
+
+const (
+	// MinSlack is the slack on an idle machine and in virtual time, and what a scenario's author can be taken to have allowed for.
+	MinSlack = 1500 * time.Millisecond
+	// MaxSlack keeps a subject that is always 5 s late from ever passing.
+	MaxSlack = 3 * time.Second
+)
+
+// SlackFor is the slack that a delay from a write to a watch calls for, before
+// the bounds: an eviction takes an event and up to three requests.
+func SlackFor(worstProbe time.Duration) time.Duration { return 500*time.Millisecond + 4*worstProbe }
+
+// stretch is the factor by which a run's times were lengthened. Zero is none.
+type stretch int
+
+func (s stretch) of(allowance time.Duration) time.Duration {
+	return allowance * time.Duration(max(s, 1))
+}
+
+func (h History) stretch() stretch { return stretch(h.Conditions.Stretch) }

@@ -18,8 +18,8 @@ type view struct {
 	node *nodeState
 	// podIndex and nodeIndex order the views of one pod.
 	podIndex, nodeIndex int
-	// previous indexes the views that are one change older.
-	previous []int
+	// from indexes the older views from which a subject may come straight to this one.
+	from []int
 	// began is when the later of the two states did.
 	began Interval
 	// visible is when a subject may act on this view, and held is when it surely was the truth.
@@ -30,6 +30,9 @@ type view struct {
 	rule     Interval
 	decisive int
 }
+
+// maxSkipped keeps the cost of a dense burst of changes in step with its size.
+const maxSkipped = 8
 
 // noNode is the life of an unbound pod's node.
 var noNode = []nodeState{{at: instant(longAgo)}}
@@ -70,9 +73,11 @@ func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
 		index[[2]int{v.podIndex, v.nodeIndex}] = i
 		for _, older := range [...][2]int{{v.podIndex - 1, v.nodeIndex}, {v.podIndex, v.nodeIndex - 1}} {
 			if j, ok := index[older]; ok && views[j].pod.node == v.pod.node {
-				v.previous = append(v.previous, j)
+				v.from = append(append(v.from, j), views[j].from[max(len(views[j].from)-maxSkipped, 0):]...)
 			}
 		}
+		slices.Sort(v.from)
+		v.from = slices.DeleteFunc(slices.Compact(v.from), func(j int) bool { return views[j].visible.To < v.visible.From })
 	}
 	return views
 }
@@ -123,7 +128,7 @@ func (v *view) finished() bool { return finished(v.pod.phase) }
 // retired reports whether the pod has finished, other than for a taint that is still there.
 func (v *view) retired() bool {
 	for i, taint := range v.node.taints {
-		if v.pod.rejected != nil && taint.grip == nil && !v.graces[i].matched && taint.appeared.To <= v.pod.rejected.From {
+		if v.pod.rejected != nil && taint.grip == nil && !v.graces[i].Matched && taint.appeared.To <= v.pod.rejected.From {
 			return false
 		}
 	}

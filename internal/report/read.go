@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
@@ -75,6 +76,9 @@ func locate(name string, data []byte, err error) error {
 		return fmt.Sprintf("%s:%d:%d", name, bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n'))
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		if int(syntax.Offset) == len(data) && strings.Contains(err.Error(), "character ' '") {
+			err = errors.New("unexpected end of JSON input") // What is cut off within a number is reported as a space.
+		}
 		return fmt.Errorf("%s: not a JSON report: %w", at(syntax.Offset), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

@@ -40,6 +40,8 @@ type canary struct {
 	// proven is true once the subject has evicted one. ignored holds the wait that it let pass instead.
 	proven  bool
 	ignored []history.Event
+	// upSince is when it first did so after its last start.
+	upSince time.Time
 	// unfair means that the harness was in trouble during that wait.
 	unfair bool
 	// answers counts those that a witness saw evicted. fastest is their least delay, and lastAnswer the latest eviction.
@@ -66,6 +68,9 @@ func (c *canary) check(ctx context.Context) {
 	}
 	started := time.Now()
 	c.offer(ctx)
+	if !c.proven {
+		defer func() { c.upSince = time.Now() }()
+	}
 	var wasUp bool
 	if c.proven, wasUp = c.awaitStart(ctx, started); !wasUp {
 		c.ignored, c.unfair = []history.Event{{What: history.Doubt(notKnownUp)}}, true

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/evictcheck/evictcheck/internal/infra/sleep"
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 const openersAtOnce = 8
@@ -37,6 +40,7 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 	for i, p := range players {
 		playing.Go(func() {
 			if p != nil {
+				p.UpSince = r.canary.upSince
 				p.play(ctx, start.Add(r.options.stretched(timetable.starts[i])))
 			}
 			if ctx.Err() == nil {
@@ -48,6 +52,9 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 	w.endLinkFaults()
 	close(done)
 	restarting.Wait()
+	for _, outage := range w.restarter.settled() {
+		r.canary.upSince = outage.At.To
+	}
 }
 
 // prepare opens the sandboxes and waits for the subject. A scenario whose sandbox fails gets no player.
@@ -71,6 +78,10 @@ func (w *wave) prepare(ctx context.Context, members []entrant) []*player {
 	w.renewSubject(ctx)
 	w.resetProbes()
 	w.canary.check(ctx)
+	if w.info.Virtual && slices.ContainsFunc(members, func(e entrant) bool { return e.load.failed > 0 }) {
+		// After a start a subject may wait for failed nodes. Here it costs nothing to let that pass, so that it excuses no lateness.
+		_ = sleep.Until(ctx, w.canary.upSince.Add(judge.RecoveryWaitFor(w.info.NodeGracePeriod).To+10*time.Second))
+	}
 	w.recorder.catchUp(ctx, time.Now())
 	if w.canary.ignored == nil {
 		w.resetProbes() // what is past matters only if it may be why the canary was ignored

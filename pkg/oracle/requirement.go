@@ -42,6 +42,7 @@ const (
 	EmptyEffect      Requirement = "empty-effect"
 	RuleStatus       Requirement = "rule-status"
 	DeviceResync     Requirement = "device-resync"
+	ReplacedTimer    Requirement = "replaced-timer"
 )
 
 // The profiles. Core waives every extended requirement, and strict none.
@@ -82,6 +83,7 @@ var definitions = []definition{
 	{EmptyEffect, true, "a claim's toleration with no effect matches a device's NoExecute taint"},
 	{RuleStatus, true, "a DeviceTaintRule's status says whether it has pods to evict"},
 	{DeviceResync, true, "a slice that was deleted, or a claim that was allocated anew, while the watch was down is noticed"},
+	{ReplacedTimer, true, "a countdown that begins while an earlier eviction is under way can still be cancelled"},
 }
 
 // Requirements lists every requirement, the core ones first.

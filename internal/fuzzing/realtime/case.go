@@ -20,7 +20,7 @@ const (
 )
 
 // openCase is the work on one cause. In each round its best scenario is played
-// again, beside smaller candidates. It closes when none of them does better.
+// again, beside smaller candidates, and the smallest that fails gives the cause. It closes when none of them does better.
 type openCase struct {
 	Counterexample
 	// waiversNeeded is how many requirements its finding names.
@@ -63,7 +63,7 @@ func (c *openCase) learn(played []*conformance.Trial, waivers judge.Waivers) {
 	c.rounds++
 	outcomes := make([]shrink.Outcome, len(played))
 	for i, p := range played {
-		outcomes[i] = shrink.OutcomeWhere(p.History, waivers, c.explains)
+		outcomes[i] = shrink.OutcomeOf(p.History, waivers)
 	}
 	c.Confirmed = c.Confirmed || slices.Max(outcomes) != shrink.Lost
 	unsure := played[0].Result.Verdict == judge.Inconclusive
@@ -79,11 +79,17 @@ func (c *openCase) learn(played []*conformance.Trial, waivers judge.Waivers) {
 	best, _ := c.shrinker.Best()
 	for i, p := range played {
 		if i > 0 && outcomes[i] != shrink.Lost && reflect.DeepEqual(p.Scenario, best) {
-			c.adopt(best, p.Result.Findings[slices.IndexFunc(p.Result.Findings, func(f judge.Finding) bool { return c.explains(p.Result, f) })])
+			f := p.Result.Findings[slices.IndexFunc(p.Result.Findings, func(f judge.Finding) bool { return !f.Waived })]
+			c.adopt(best, f)
+			c.Cause = causeOf(p.Result, f)
 		}
 	}
 }
 
-func (c *openCase) explains(result judge.Result, f judge.Finding) bool {
-	return !f.Waived && causeOf(result, f) == c.Cause
+// absorb takes over a case that has shrunk to the same cause, and keeps the smaller work of the two.
+func (c *openCase) absorb(other *openCase) {
+	if len(other.Scenario.Steps) < len(c.Scenario.Steps) {
+		*c, *other = *other, *c
+	}
+	c.Sightings, c.Confirmed = c.Sightings+other.Sightings, c.Confirmed || other.Confirmed
 }

@@ -146,15 +146,14 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 		return broken
 	}
 
-	var saving error
 	from := 0
 	for i, c := range w.cases {
 		if err == nil {
 			c.learn(w.trials[from:w.ends[i]], h.Waivers)
-			saving = errors.Join(saving, h.save(&c.Counterexample))
 		}
 		from = w.ends[i]
 	}
+	saving := h.mergeCases()
 	for _, trial := range w.trials[from:] {
 		switch {
 		case trial.Result.Verdict == judge.Inconclusive && err != nil:
@@ -169,9 +168,7 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 		}
 	}
 	for _, c := range h.cases {
-		if c.rounds == 0 {
-			saving = errors.Join(saving, h.save(&c.Counterexample))
-		}
+		saving = errors.Join(saving, h.save(&c.Counterexample))
 	}
 	h.tell("wave %d done: %d judged so far, %d failed; %d to be tried again",
 		h.result.Waves, h.result.Judged(), h.result.Verdicts[judge.Fail], len(h.unsure))
@@ -181,6 +178,21 @@ func (h *hunt) play(ctx context.Context, w wave) error {
 		err = h.investigate(ctx, w.trials, crash)
 	}
 	return errors.Join(err, saving)
+}
+
+// mergeCases makes one of the cases that have come to have the same cause.
+func (h *hunt) mergeCases() (err error) {
+	var kept []*openCase
+	for _, c := range h.cases {
+		if i := slices.IndexFunc(kept, func(first *openCase) bool { return first.Cause == c.Cause }); i >= 0 {
+			kept[i].absorb(c)
+			err = errors.Join(err, c.unsave())
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	h.cases = kept
+	return err
 }
 
 // file adds a scenario's failures to the cases that have their causes.

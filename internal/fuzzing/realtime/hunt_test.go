@@ -120,7 +120,7 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 				t.Errorf("%s failed %d of %d runs, want %+v:\n%s", c.Cause, c.Failures, c.Runs, want, c.saved)
 			}
 			played, err := bubble.Play(t, mutant(t, name), saved, bubble.Options{})
-			if err != nil || shrink.OutcomeOf(played[0].History, waivers, want.cause.Requirement) != shrink.Wide {
+			if err != nil || shrink.OutcomeOf(played[0].History, waivers) != shrink.Wide {
 				t.Errorf("the file does not replay with a wide margin (%v):\n%s", err, c.saved)
 			}
 		})

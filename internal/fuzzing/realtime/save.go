@@ -34,7 +34,10 @@ func CheckDir(dir string) error {
 func (h *hunt) save(c *Counterexample) error {
 	name := fmt.Sprintf("%s-seed-%d", c.Cause, h.Seed)
 	var err error
-	if c.File == "" {
+	if !strings.HasPrefix(filepath.Base(c.File), name) {
+		if err := c.unsave(); err != nil {
+			return err
+		}
 		if c.File, err = claim(h.Dir, name); err != nil {
 			return fmt.Errorf("saving %s: %w", name, err)
 		}
@@ -65,6 +68,15 @@ func (h *hunt) save(c *Counterexample) error {
 	}
 	c.saved = text
 	return nil
+}
+
+// unsave removes the file of a counterexample that has another cause now, or that another stands for.
+func (c *Counterexample) unsave() error {
+	file := c.File
+	if c.File = ""; file == "" {
+		return nil
+	}
+	return os.Remove(file)
 }
 
 // claim creates the first of name.yaml, name-2.yaml and so on that does not exist.

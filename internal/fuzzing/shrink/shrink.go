@@ -24,16 +24,16 @@ const (
 	Wide
 )
 
-// OutcomeOf looks in a history for a finding under requirement that the waivers do not allow.
-func OutcomeOf(h judge.History, waivers judge.Waivers, requirement oracle.Requirement) Outcome {
-	return OutcomeWhere(h, waivers, func(_ judge.Result, f judge.Finding) bool { return f.Requirement == requirement })
+// OutcomeOf looks in a history for any finding that the waivers do not allow. Its name may change as a
+// scenario shrinks: a waiver that happens to fit a large scenario is not the cause, and does not fit the small one.
+func OutcomeOf(h judge.History, waivers judge.Waivers) Outcome {
+	return OutcomeWhere(h, waivers, func(judge.Finding) bool { return true })
 }
 
-// OutcomeWhere is [OutcomeOf] for any finding that is wanted.
-func OutcomeWhere(h judge.History, waivers judge.Waivers, wanted func(judge.Result, judge.Finding) bool) Outcome {
+// OutcomeWhere is [OutcomeOf] for a search that wants one known fault.
+func OutcomeWhere(h judge.History, waivers judge.Waivers, wanted func(judge.Finding) bool) Outcome {
 	shows := func() bool {
-		result := judge.Judge(h, waivers)
-		return slices.ContainsFunc(result.Findings, func(f judge.Finding) bool { return !f.Waived && wanted(result, f) })
+		return slices.ContainsFunc(judge.Judge(h, waivers).Findings, func(f judge.Finding) bool { return !f.Waived && wanted(f) })
 	}
 	if !shows() {
 		return Lost

@@ -15,7 +15,7 @@ import (
 // replays is how often a failure is given the chance to show again. A race between the controller's goroutines may need several.
 const replays = 8
 
-// explainFinding makes the smallest counterexample that it can from a finding in batch[i].
+// explainFinding makes the smallest counterexample that it can from a finding in batch[i], and names it after what is left.
 func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result judge.Result) *Counterexample {
 	c := &Counterexample{Requirement: requirement, Findings: findingsUnder(result, requirement), Scenarios: batch, Origin: batch[i].Name}
 	// Playing the whole batch again is dear, so it is done once for a requirement.
@@ -30,13 +30,15 @@ func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement or
 		if err != nil {
 			return outcomeOfFault(err)
 		}
-		return shrink.OutcomeOf(played[0].History, s.Waivers, requirement)
+		return shrink.OutcomeOf(played[0].History, s.Waivers)
 	})
-	c.Wide = s.reproduce(c, []scenario.Scenario{small}, 4*replays) && wide
+	if left := new(Counterexample); s.reproduce(left, []scenario.Scenario{small}, 4*replays) {
+		c, left.Wide = left, wide
+	}
 	return c
 }
 
-// reproduce plays scenarios until one of them breaks c's requirement, and records that in c.
+// reproduce plays scenarios until one of them breaks c's requirement, or any if it has none yet, and records that in c.
 func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tries int) bool {
 	for range tries {
 		var log bubble.Log
@@ -45,7 +47,11 @@ func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tri
 			return false
 		}
 		for _, p := range played {
-			if slices.Contains(broken(p.Result), c.Requirement) {
+			names := broken(p.Result)
+			if c.Requirement == "" && len(names) > 0 {
+				c.Requirement = names[0]
+			}
+			if slices.Contains(names, c.Requirement) {
 				c.Scenarios, c.Origin, c.Repeatable = scenarios, p.Scenario.Name, true
 				c.Findings, c.Log = findingsUnder(p.Result, c.Requirement), log.String()
 				return true

@@ -4,7 +4,6 @@ package virtual
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"testing"
@@ -109,13 +108,13 @@ func (s *Search) Counterexamples() []Counterexample {
 }
 
 func (s *Search) pursue(batch []scenario.Scenario, i int, requirement oracle.Requirement, result judge.Result) {
-	best := s.found[requirement]
-	if best != nil && best.Wide || s.attempts[requirement] >= maxAttempts {
+	if best := s.found[requirement]; best != nil && best.Wide || s.attempts[requirement] >= maxAttempts {
 		return
 	}
 	s.attempts[requirement]++
-	if c := s.explainFinding(batch, i, requirement, result); best == nil || c.rank() > best.rank() {
-		s.found[requirement] = c
+	c := s.explainFinding(batch, i, requirement, result)
+	if best := s.found[c.Requirement]; best == nil || c.rank() > best.rank() {
+		s.found[c.Requirement] = c
 	}
 }
 
@@ -151,13 +150,13 @@ func broken(result judge.Result) []oracle.Requirement {
 	if result.Verdict != judge.Fail {
 		return nil
 	}
-	set := map[oracle.Requirement]bool{}
+	var names []oracle.Requirement
 	for _, f := range result.Findings {
-		if !f.Waived {
-			set[f.Requirement] = true
+		if !f.Waived && !slices.Contains(names, f.Requirement) {
+			names = append(names, f.Requirement)
 		}
 	}
-	return slices.Sorted(maps.Keys(set))
+	return names
 }
 
 func is[E error](err error) bool {

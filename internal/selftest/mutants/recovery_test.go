@@ -25,7 +25,16 @@ func TestTheCatalogCatchesAControllerThatDoesNotWait(t *testing.T) {
 			t.Errorf("it neither passed nor broke only recovered-node: %s", tr)
 		}
 	}
-	if !slices.Equal(failed, []string{"node-back-after-start"}) {
-		t.Errorf("it was caught by %q, want node-back-after-start alone", failed)
+	if !slices.Equal(failed, []string{"node-back-after-start", "outage-outlasts-toleration"}) {
+		t.Errorf("it was caught by %q", failed)
+	}
+	// It reads timeAdded, so it evicts pods that Kubernetes keeps.
+	for required, want := range map[oracle.Requirement]judge.Verdict{oracle.TimeAdded: judge.Fail, oracle.Retry: judge.Waived} {
+		waivers, _ := judge.NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{required})
+		for _, tr := range play(t, impatient, about(t, oracle.RecoveredNode), waivers) {
+			if slices.Contains(failed, tr.scenario.Name) && tr.Verdict != want {
+				t.Errorf("with %s required, want %s: %s", required, want, tr)
+			}
+		}
 	}
 }

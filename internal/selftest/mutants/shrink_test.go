@@ -80,7 +80,7 @@ func TestCounterexamplesShrinkToTheExactMinimum(t *testing.T) {
 			waivers, requirement := waiversFor(t, m), m.Blame[0]
 			try := func(batch []scenario.Scenario) (outcomes []shrink.Outcome) {
 				for _, tr := range play(t, m.Run, batch, waivers) {
-					outcomes = append(outcomes, shrink.OutcomeOf(tr.history, waivers, requirement))
+					outcomes = append(outcomes, shrink.OutcomeOf(tr.history, waivers))
 				}
 				return outcomes
 			}

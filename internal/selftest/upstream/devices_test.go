@@ -48,7 +48,7 @@ func TestFindsTheDeviceFaults(t *testing.T) {
 		})
 		for i, h := range playDevices(t, batch...) {
 			missing = slices.DeleteFunc(missing, func(r oracle.Requirement) bool {
-				return shrink.OutcomeOf(h, judge.Waivers{}, r) != shrink.Lost && shrinksTo(t, batch[i], r)
+				return outcomeUnder(r, h) != shrink.Lost && shrinksTo(t, batch[i], r)
 			})
 		}
 	}
@@ -57,11 +57,15 @@ func TestFindsTheDeviceFaults(t *testing.T) {
 	}
 }
 
+func outcomeUnder(r oracle.Requirement, h judge.History) shrink.Outcome {
+	return shrink.OutcomeWhere(h, judge.Waivers{}, func(f judge.Finding) bool { return f.Requirement == r })
+}
+
 func shrinksTo(t *testing.T, found scenario.Scenario, r oracle.Requirement) bool {
 	t.Helper()
 	small, wide := shrink.Shrink(found, r, func(candidates []scenario.Scenario) (outcomes []shrink.Outcome) {
 		for _, candidate := range candidates {
-			outcomes = append(outcomes, shrink.OutcomeOf(playDevices(t, candidate)[0], judge.Waivers{}, r))
+			outcomes = append(outcomes, outcomeUnder(r, playDevices(t, candidate)[0]))
 		}
 		return outcomes
 	})

@@ -42,7 +42,7 @@ var wrongDeletions = []wrongDeletion{
 func inside(inner, outer judge.Interval) bool { return outer.From < inner.From && inner.To < outer.To }
 
 func (d wrongDeletion) in(h judge.History) shrink.Outcome {
-	return shrink.OutcomeWhere(h, judge.Waivers{}, func(_ judge.Result, f judge.Finding) bool {
+	return shrink.OutcomeWhere(h, judge.Waivers{}, func(f judge.Finding) bool {
 		return slices.Equal(f.Requirements, []oracle.Requirement{d.requirement}) && f.Kind == judge.Early && f.DueAt == nil &&
 			slices.ContainsFunc(h.Pods, func(p judge.Pod) bool { return p.Label == f.Pod && d.during(h, p.Versions[0].At) })
 	})

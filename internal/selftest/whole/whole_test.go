@@ -190,3 +190,11 @@ func TestAnInterruptEndsALongRun(t *testing.T) {
 		t.Errorf("got a report, and the error %v", err)
 	}
 }
+
+// An eviction that gives up under a long throttle is all that it takes.
+func TestKubernetesLosesAReplacedTimer(t *testing.T) {
+	result := play(t, launch.Kubernetes, load(t, "testdata/replaced-timer.yaml"))[0]
+	if at := evictedAt(result, "web"); at != 76*time.Second || !slices.Equal(result.Broke(), []oracle.Requirement{oracle.ReplacedTimer}) {
+		t.Errorf("web went at %s: %q", at, result.Story())
+	}
+}

@@ -6,33 +6,43 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// This file is the requirement rule-status. The API says that a DeviceTaintRule's condition EvictionInProgress is
-// "True if there are currently pods which need to be evicted, False otherwise". It leaves open whether a pod
-// under a countdown needs that yet, so for one of those both answers are right.
+// rule-status: a DeviceTaintRule's condition EvictionInProgress is, as the API says, "True if there are currently pods
+// which need to be evicted, False otherwise". The API leaves open whether a pod under a countdown needs that yet,
+// so for one of those both answers are right. The waiver allows any status.
+var ruleStatus = check{
+	requirement: oracle.RuleStatus,
+	examines: func(j *judgement) (findings []Finding, tested bool) {
+		for _, rule := range j.history.TaintRules {
+			if fault := j.statusFault(rule); fault != "" {
+				f := finding(oracle.RuleStatus, "", "rule "+rule.Name+": "+fault)
+				f.Waived = j.inForce.has(setOf(oracle.RuleStatus))
+				findings = append(findings, f)
+			}
+		}
+		return findings, j.ruleOutlastsExcuses()
+	},
+	foreseen: (*judgement).ruleOutlastsExcuses,
+}
 
 // statusAllowance is how long the condition may be wrong: Kubernetes writes it at most that often.
 const statusAllowance = 10 * time.Second
 
-func (j *judgement) checkRuleStatus() {
-	var findings []Finding
-	for _, rule := range j.history.TaintRules {
-		if rule.outlasts(j.timing) {
-			j.exercised |= setOf(RuleStatus)
-		}
-		if fault := j.statusFault(rule); fault != "" {
-			f := finding(RuleStatus, "", "rule "+rule.Name+": "+fault)
-			f.Waived = j.inForce.has(setOf(RuleStatus))
-			findings = append(findings, f)
-		}
-	}
-	j.reportOnce(findings)
+// ruleDuty is a true status for one rule.
+type ruleDuty struct {
+	duty
+	TaintRule
 }
 
-// unaccountable is when nothing is asked of the status: the rule is absent or has just been written, or the subject is held up.
-func (r TaintRule) unaccountable(t timing) spans {
-	free, absentSince := slices.Concat(t.downtime(0), t.link.waiting), longAgo
+func (j *judgement) statusOf(rule TaintRule) ruleDuty {
+	return ruleDuty{duty{&j.timing, statusAllowance + j.timing.slack}, rule}
+}
+
+func (r ruleDuty) whileUnsettled() (free spans) {
+	absentSince := longAgo
 	for _, v := range r.Versions {
 		free, absentSince = append(free, Interval{min(absentSince, v.At.From), v.At.To}), Never
 		if v.Deleted {
@@ -42,22 +52,14 @@ func (r TaintRule) unaccountable(t timing) spans {
 	return append(free, Interval{absentSince, Never})
 }
 
-// statusOverdue is the first time at which the last of those spans has been over for too long.
-func statusOverdue(right spans, t timing) time.Duration {
-	right = merged(right)
-	for i := range right {
-		right[i].To = after(right[i].To, statusAllowance+t.slack)
-	}
-	return merged(right).endFrom(longAgo)
+// ruleOutlastsExcuses reports whether a status that stayed wrong would have been caught.
+func (j *judgement) ruleOutlastsExcuses() bool {
+	return slices.ContainsFunc(j.history.TaintRules, func(r TaintRule) bool { return overdue(j.statusOf(r), nil) < j.timing.end })
 }
 
-// outlasts reports whether a status that stayed wrong would have been caught.
-func (r TaintRule) outlasts(t timing) bool { return statusOverdue(r.unaccountable(t), t) < t.end }
-
 func (j *judgement) statusFault(rule TaintRule) string {
-	t := j.timing
 	facing, due := j.pendingFor(rule.Name)
-	right := rule.unaccountable(t)
+	var right spans
 	for i, report := range rule.Reports {
 		shown := Interval{report.At.From, Never}
 		if i+1 < len(rule.Reports) {
@@ -70,26 +72,27 @@ func (j *judgement) statusFault(rule TaintRule) string {
 			right = append(right, due.gaps(shown)...)
 		}
 	}
-	overdue := statusOverdue(slices.Clone(right), t)
-	if overdue >= t.end {
+	owed := j.statusOf(rule)
+	late := overdue(owed, right.lasting(owed.leeway))
+	if late >= j.timing.end {
 		return ""
 	}
+	// The story ends where the status, or the truth, next changes.
 	var said metav1.ConditionStatus
-	until := t.end
+	until := j.timing.end
 	for _, report := range rule.Reports {
-		if report.At.To <= overdue {
+		if report.At.To <= late {
 			said = report.InProgress
 		} else {
 			until = min(until, report.At.From)
 		}
 	}
-	// The story ends where the status, or the truth, next changes.
-	for _, span := range right {
-		if span.From > overdue {
+	for _, span := range append(right, excused(owed, mayBeLate)...) {
+		if span.From > late {
 			until = min(until, span.From)
 		}
 	}
-	since := clock(overdue - statusAllowance - t.slack)
+	since := clock(late - owed.leeway)
 	switch said {
 	case metav1.ConditionTrue:
 		return fmt.Sprintf("EvictionInProgress was still True at %s, though it had had no pod to evict since %s", clock(until), since)
@@ -113,7 +116,7 @@ func (j *judgement) pendingFor(rule string) (facing, due spans) {
 					continue
 				}
 				// A subject that overlooks a toleration has that held against it once, under empty-effect.
-				if g := v.graces[k]; !g.forever || g.withEffect != nil && !g.withEffect.forever {
+				if g := v.graces[k]; !g.Forever || restsOnEmptyEffect(&taint, g) {
 					facing = append(facing, v.visible.intersect(there))
 				}
 				if !v.finished() && !v.node.deleted {

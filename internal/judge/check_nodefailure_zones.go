@@ -10,8 +10,9 @@ import (
 	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
-// This file is the part of node-failure that looks at a node's neighbours. Node lifecycle taints
-// a zone's failed nodes one by one, and slows down or stops when so many fail that it suspects the network.
+// This file is the part of node-failure that looks at a node's neighbours. Node lifecycle taints a zone's failed
+// nodes one by one, and slows down or stops when so many fail that it suspects the network. In a blackout every
+// node has failed. Pods would have nowhere to go, so it lifts its NoExecute taints.
 
 // Pacing is how node lifecycle was set to space its taints. Without it, each failed node is judged alone.
 type Pacing struct {
@@ -112,10 +113,7 @@ func timeFor(count, rate float64) time.Duration {
 func (z *zone) add(node Node, name string, c Conditions, t timing) {
 	// Node lifecycle learns of each change within its allowance.
 	lagging := func(during spans, allowance time.Duration) spans {
-		for i := range during {
-			during[i].To = after(during[i].To, allowance+z.backlog+t.slack)
-		}
-		return merged(during)
+		return during.lasting(allowance + z.backlog + t.slack)
 	}
 	m := member{
 		maybeAbsent: lagging(node.when(func(v NodeVersion) bool { return v.Deleted || v.Uncounted || v.Zone != name }), c.NotReadyAllowance),
@@ -137,7 +135,7 @@ func (z *zone) add(node Node, name string, c Conditions, t timing) {
 		ready = append(ready, lagging(spans{{from, node.healthEnds(i).To}}, allowance)...)
 	}
 	// After a restart it gives a silent node the whole grace period again.
-	m.maybeReady = merged(append(ready, t.downtime(c.SilentAllowance+z.backlog+t.slack)...))
+	m.maybeReady = merged(append(ready, excused(duty{&t, c.SilentAllowance + z.backlog + t.slack}, mayBeLate)...))
 	z.members, z.failing, z.failures = append(z.members, m), z.failing+min(failures, 1), z.failures+failures
 }
 
@@ -189,12 +187,14 @@ func (z *zone) unhealthyAt(at Interval) (maybe, surely bool) {
 	return mostReady > 0 && tooMany(mostFailed, leastReady), leastReady > 0 && tooMany(leastFailed, mostReady)
 }
 
-// turn is how much longer than a lone one a failed node may wait for its taint, in a healthy zone.
-func (z *zone) turn() time.Duration {
-	if z == nil {
+// wait is how much longer than a lone one a node may wait for node lifecycle, in a healthy zone.
+func (z *zone) wait(change HealthChange) time.Duration {
+	switch {
+	case z == nil:
 		return 0
-	}
-	if z.Rate == 0 {
+	case change.Health == scenario.Ready:
+		return z.backlog
+	case z.Rate == 0:
 		return timeFor(1, 0)
 	}
 	return z.backlog + timeFor(float64(min(z.failures-1, z.failing)), z.Rate)
@@ -208,12 +208,12 @@ func (z *zone) slowRate(size int) float64 {
 	return 0
 }
 
-// holds is when the zone's ill health may keep a node that failed then from its taint.
-func (z *zone) holds(failed time.Duration) (held spans) {
-	if z == nil {
+// holds is when the zone's ill health may keep a node that has failed from its taint.
+func (z *zone) holds(change HealthChange) (held spans) {
+	if z == nil || change.Health == scenario.Ready {
 		return nil
 	}
-	for _, span := range z.maybeUnhealthy.within(Interval{failed, Never}) {
+	for _, span := range z.maybeUnhealthy.within(Interval{change.At.From, Never}) {
 		counted := 0
 		for _, m := range z.members {
 			if !m.maybeAbsent.overlaps(span) {
@@ -257,4 +257,62 @@ func (n Node) taintedDuring(span Interval) bool {
 		had = has
 	}
 	return false
+}
+
+// onEveryNode returns when something holds of every node of the cluster, if the scenario's are all that it has.
+func (h History) onEveryNode(holds func(Node) spans) spans {
+	if len(h.Steps) == 0 || h.Steps[0].Kind != (scenario.OnlyNodes{}).Kind() {
+		return nil
+	}
+	var each []Interval
+	for _, node := range h.Nodes {
+		each = append(each, merged(holds(node))...)
+	}
+	return atLeast(len(h.Nodes), each)
+}
+
+func (h History) possibleBlackouts() spans {
+	return h.onEveryNode(func(n Node) spans {
+		failed := n.while(func(c HealthChange) bool { return c.Health != scenario.Ready })
+		return append(failed, n.when(func(v NodeVersion) bool { return v.Deleted })...)
+	})
+}
+
+// noticedBlackouts is when node lifecycle had had time to see that every node had failed.
+func (h History) noticedBlackouts(t timing) spans {
+	return h.onEveryNode(func(n Node) (failed spans) {
+		for i, change := range n.Health {
+			if change.Health != scenario.Ready {
+				failed = append(failed, Interval{change.At.To + h.Conditions.allowanceFor(change.Health) + t.slack, min(n.healthEnds(i).From, h.End)})
+			}
+		}
+		return failed
+	})
+}
+
+// taintedAtOnset reports whether the node got its taint as the blackout began. Kubernetes lifts
+// the taints that it saw as its pass began, so one that the same pass asked for may stay.
+func (h History) taintedAtOnset(node Node, blackout Interval, t timing) bool {
+	clean := node.withoutFailureTaint()
+	return !clean.overlaps(instant(blackout.From)) && slices.ContainsFunc(h.possibleBlackouts(), func(possible Interval) bool {
+		return !possible.intersect(blackout).empty() && clean.overlaps(Interval{possible.From - t.slack, possible.From})
+	})
+}
+
+// taintedInBlackout finds a time at which the node had a failure taint that node lifecycle had had time to lift.
+func (h History) taintedInBlackout(node Node, t timing) (time.Duration, bool) {
+	right := merged(append(node.withoutFailureTaint(), excused(duty{&t, h.Conditions.SilentAllowance + t.slack}, mayBeLate)...))
+	for _, blackout := range h.noticedBlackouts(t) {
+		if tainted := right.gaps(blackout); len(tainted) > 0 && !h.taintedAtOnset(node, blackout, t) {
+			return tainted[0].From, true
+		}
+	}
+	return 0, false
+}
+
+// blackoutUnheeded reports whether no node shows that node lifecycle held back in a blackout. That race could explain it, or a fault.
+func (h History) blackoutUnheeded(t timing) bool {
+	return slices.ContainsFunc(h.noticedBlackouts(t), func(blackout Interval) bool {
+		return !slices.ContainsFunc(h.Nodes, func(n Node) bool { return !h.taintedAtOnset(n, blackout, t) })
+	})
 }

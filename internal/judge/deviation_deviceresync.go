@@ -5,11 +5,40 @@ import (
 	"slices"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// This file is the requirement device-resync: the two changes that a new list shows only by what it lacks.
-
-var waiveDeviceResync = setOf(DeviceResync)
+// device-resync: a subject notices a slice that was deleted, or a claim that was allocated anew, while its watch
+// was down. A new list shows these only by what it lacks. The waiver lets the old taints go on evicting the pod,
+// and asks no eviction for the taints of devices that the subject does not know the pod to have.
+var deviceResync = deviation{
+	waiver:  setOf(oracle.DeviceResync),
+	applies: func(p *life) bool { return len(p.leftovers) > 0 },
+	brings:  func(*life) requirementSet { return overflow.waiver | emptyEffect.waiver },
+	holds: func(w *weighing) func(int) {
+		return func(i int) {
+			v, held := &w.views[i], &w.held[i]
+			if v.pod.node == "" {
+				return
+			}
+			for _, left := range w.leftovers {
+				var old choices
+				for _, taint := range left.taints {
+					old.offer(&taint, taint.graceOf(nil), taint.start, w.active)
+				}
+				if held.windows = append(held.windows, old.windows...); left.blinding && !v.hasNodeTaint() {
+					held.putOff()
+				}
+			}
+		}
+	},
+	story: func(p *life, v *view) string {
+		if len(p.leftovers) == 0 {
+			return v.why() // They were its namesake's.
+		}
+		return p.leftovers[0].story + "; " + v.why()
+	},
+}
 
 // leftover is what a subject still believes that missed such a change in a broken watch.
 type leftover struct {
@@ -84,21 +113,4 @@ func taintsDuring(sources [][]nodeState, span Interval) (taints []activeTaint) {
 		}
 	}
 	return taints
-}
-
-// actOnLeftovers is the waiver: the old taints may still evict the pod, and those of devices that it does not know need not.
-func (p *life) actOnLeftovers(held *heldDeadlines, v *view, l requirementSet) {
-	if v.pod.node == "" {
-		return
-	}
-	for _, left := range p.leftovers {
-		var old choices
-		for _, taint := range left.taints {
-			taint.graceOf(nil).offer(&old, taint.start, l)
-		}
-		held.windows = append(held.windows, old.windows...)
-		if left.blinding && !v.hasNodeTaint() {
-			held.heldBack()
-		}
-	}
 }

@@ -6,30 +6,41 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-func (h History) podsOf(workload Workload) []Pod {
-	return slices.DeleteFunc(slices.Clone(h.Pods), func(p Pod) bool {
-		return p.Workload != workload.Name || len(p.Versions) == 0
-	})
-}
-
-func (h History) nodesOf(workload Workload) []Node {
-	nodes := make([]Node, len(workload.Nodes))
-	for i, name := range workload.Nodes {
-		nodes[i].Name = name
-		if j := slices.IndexFunc(h.Nodes, func(n Node) bool { return n.Name == name }); j >= 0 {
-			nodes[i] = h.Nodes[j]
+// shutdown-loop: a node that is shutting down is not fed replacement pods, and the workload comes back.
+// The waiver allows the feeding, and a workload that stays down for as long as that lasts.
+var shutdownLoop = check{
+	requirement: oracle.ShutdownLoop,
+	examines: func(j *judgement) (findings []Finding, tested bool) {
+		h, waived := j.history, j.inForce.has(setOf(oracle.ShutdownLoop))
+		for _, workload := range h.Workloads {
+			if !h.facesFailure(workload) || h.madeNoPod(workload) {
+				continue
+			}
+			flag := func(kind Kind, fault string, waived bool) bool {
+				if fault != "" {
+					f := finding(oracle.ShutdownLoop, workload.Name, fault)
+					f.Kind, f.Waived = kind, waived
+					findings = append(findings, f)
+				}
+				return fault != ""
+			}
+			fed := flag(Fed, feedingFault(workload, h, j.timing), waived)
+			if tested = true; !flag(StayedDown, j.stayedDown(workload, comeback{patient: true}), false) {
+				// Only the loop explains why a workload stays down while another node fits.
+				flag(StayedDown, j.stayedDown(workload, comeback{}), waived && fed)
+			}
 		}
-	}
-	return nodes
+		return findings, tested
+	},
+	foreseen: func(j *judgement) bool { return slices.ContainsFunc(j.history.Workloads, j.history.facesFailure) },
 }
 
 // facesFailure reports whether the scheduler has to place a workload around a node that is not Ready.
 func (h History) facesFailure(workload Workload) bool {
-	return !workload.SetNodeName && slices.ContainsFunc(h.nodesOf(workload), func(n Node) bool {
-		return slices.ContainsFunc(n.Health, func(c HealthChange) bool { return c.Health == scenario.NotReady })
-	})
+	return !workload.SetNodeName && h.meets(workload, scenario.NotReady)
 }
 
 // reportedShutdowns is when the node had surely said that it was shutting down, and had not been booted.

@@ -5,16 +5,50 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// This file is the requirement recovered-node. The not-ready and unreachable taints repeat what
-// node lifecycle last knew. They must not evict from a node that is Ready again, or that
-// is about to say so after an outage; and they must still empty a node that stays dead.
+// recovered-node: the not-ready and unreachable taints repeat what node lifecycle last knew. They must not
+// evict from a node that is Ready again, or that is about to say so after an outage; and they must still
+// empty a node that stays dead. The waiver lets a subject act on them as on any taint.
+var recoveredNode = deviation{
+	waiver:  setOf(oracle.RecoveredNode),
+	applies: (*life).facesFailureTaint,
+	forbids: (*life).sparingRecovered,
+	// The run would have caught a subject that waits for a dead node without end.
+	tested: func(p *life) bool {
+		return p.forced() && merged(p.whileNodeAwaited()).overlaps(instant(p.allowance(strict).overdue))
+	},
+	// A subject that counts afresh at a start gives the node that long to report. One that
+	// keeps time-added has taken that away, and must not evict sooner than the other would.
+	lapses: func(p *life, inForce requirementSet) string {
+		at, _ := p.eviction()
+		v := viewAt(p.views, at.To)
+		if inForce.has(timeAdded.waiver) || v.decisive < 0 {
+			return ""
+		}
+		outage := v.node.taints[v.decisive].restarted
+		if outage == nil || at.To < outage.Started || at.To >= v.graces[v.decisive].deadline(instant(outage.Started-p.timing.grain)).From {
+			return ""
+		}
+		return "no waiver covers that while time-added is required, since a subject that ignores timeAdded would still have been counting"
+	},
+	story: func(p *life, _ *view) string {
+		at, _ := p.eviction()
+		for i, change := range p.host.Health {
+			if change.Health == scenario.Ready && p.host.healthEnds(i).To >= at.From {
+				if change.At.To <= at.To {
+					return "its node's failure taint was out of date: the node had been Ready since " + clock(change.At.To)
+				}
+				return "its node got no time to report after the restart, and was Ready at " + clock(change.At.To)
+			}
+		}
+		return "its node had recovered"
+	},
+}
 
 // usualGracePeriod is the default of kube-controller-manager's --node-monitor-grace-period.
 const usualGracePeriod = 50 * time.Second
-
-var waiveRecoveredNode = setOf(RecoveredNode)
 
 // RecoveryWaitFor is the wait for a target with that node grace period, or with 0 if it is unknown.
 // A subject cannot see that a target's period was tuned down, so the usual one is always allowed.
@@ -30,7 +64,7 @@ func (v *view) hasFailureTaint() bool { return slices.ContainsFunc(v.node.taints
 
 // facesFailureTaint is false in a history that records no wait, which is from before this requirement.
 func (p *life) facesFailureTaint() bool {
-	return p.timing.recoveryWait.To > 0 && p.host != nil && slices.ContainsFunc(p.views, func(v view) bool { return v.hasFailureTaint() })
+	return p.timing.recoveryWait.To > 0 && p.host != nil && p.everSeen((*view).hasFailureTaint)
 }
 
 // otherDeadline is the window that the view's other taints give.
@@ -54,7 +88,7 @@ func (p *life) forFailureAlone(during spans) (left spans) {
 		}
 	}
 	otherwiseOverdue, during = merged(otherwiseOverdue), merged(during)
-	for _, seen := range merged(whileSeen((*view).hasFailureTaint)(p, nil)) {
+	for _, seen := range merged(whileSeen((*view).hasFailureTaint)(p)) {
 		for _, span := range during.within(seen) {
 			left = append(left, otherwiseOverdue.gaps(span)...)
 		}
@@ -63,24 +97,19 @@ func (p *life) forFailureAlone(during spans) (left spans) {
 }
 
 // whileNodeReady is when its node's status may have been seen to say Ready.
-func (p *life) whileNodeReady(spans) spans {
-	ready := spans{{longAgo, after(p.host.healthEnds(-1).To, p.timing.slack)}}
-	for i, change := range p.host.Health {
-		if change.Health == scenario.Ready {
-			ready = append(ready, Interval{change.At.From, after(p.host.healthEnds(i).To, p.timing.slack)})
-		}
-	}
-	return p.forFailureAlone(ready)
+func (p *life) whileNodeReady() spans {
+	ready := p.host.while(func(c HealthChange) bool { return c.Health == scenario.Ready })
+	return p.forFailureAlone(append(ready, Interval{longAgo, p.host.healthEnds(-1).To}).lasting(p.timing.slack))
 }
 
-// whileNodeAwaited is the longest that a subject may give its node to report, after a start or after losing the API server.
-func (p *life) whileNodeAwaited(spans) spans {
+// whileNodeAwaited is the longest that a subject may give its node to report, after any start or after losing the API server.
+func (p *life) whileNodeAwaited() spans {
 	t := p.timing
-	awaited := t.downtime(t.recoveryWait.To + t.slack)
-	for _, cutOff := range t.link.waiting {
-		awaited = append(awaited, Interval{cutOff.From, after(cutOff.To, t.recoveryWait.To)})
+	started := t.downtime()
+	if t.upSince != nil {
+		started = append(started, Interval{longAgo, *t.upSince})
 	}
-	return p.forFailureAlone(awaited)
+	return p.forFailureAlone(append(started.lasting(t.slack), t.link.waiting...).lasting(t.recoveryWait.To))
 }
 
 // sheltered is when no failure taint may evict the pod, given when it could otherwise go.
@@ -107,9 +136,8 @@ func (p *life) sheltered(may spans) (shelter spans) {
 	return merged(shelter)
 }
 
-// spareRecovered takes out of may the times at which only a failure taint on a recovered node would evict.
-func (p *life) spareRecovered(may spans) spans {
-	may = merged(may)
+// sparingRecovered takes out of may the times at which only a failure taint on a recovered node would evict.
+func (p *life) sparingRecovered(may spans) (left spans) {
 	shelter := p.sheltered(may)
 	if len(shelter) == 0 {
 		return may
@@ -123,35 +151,13 @@ func (p *life) spareRecovered(may spans) spans {
 			otherwise = append(otherwise, v.visible) // whatever a waiver allows here is not the failure taint's doing
 		}
 	}
-	var left spans
 	otherwise = merged(otherwise)
 	for _, window := range may {
-		if !shelter.overlaps(window) {
+		if shelter.overlaps(window) {
+			left = slices.Concat(left, shelter.gaps(window), otherwise.within(window))
+		} else {
 			left = append(left, window)
-			continue
-		}
-		left = slices.Concat(left, shelter.gaps(window), otherwise.within(window))
-	}
-	return left
-}
-
-// exercisedWait reports whether the run would have caught a subject that waits for a dead node without end.
-func (p *life) exercisedWait() requirementSet {
-	if p.facesFailureTaint() && p.forced() && merged(p.whileNodeAwaited(nil)).overlaps(instant(p.allowance(strict).overdue)) {
-		return waiveRecoveredNode
-	}
-	return strict
-}
-
-func (p *life) recoveryStory() string {
-	at, _ := p.eviction()
-	for i, change := range p.host.Health {
-		if change.Health == scenario.Ready && p.host.healthEnds(i).To >= at.From {
-			if change.At.To <= at.To {
-				return "its node's failure taint was out of date: the node had been Ready since " + clock(change.At.To)
-			}
-			return "its node got no time to report after the restart, and was Ready at " + clock(change.At.To)
 		}
 	}
-	return "its node had recovered"
+	return merged(left)
 }

@@ -5,47 +5,32 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// Protections are what bears on how a pod may be removed. A history without them is not judged by them.
-type Protections struct {
-	// GracePeriod is its terminationGracePeriodSeconds.
-	GracePeriod *int64 `json:"gracePeriodSeconds,omitempty"`
-	// SlowToStop means that its kubelet lets all of that time pass.
-	SlowToStop bool `json:"slowToStop,omitempty"`
-	// Finalizers are those that it was created with, and that nobody has reason to remove.
-	Finalizers []string `json:"finalizers,omitempty"`
-	// Budget means that a PodDisruptionBudget which allows nothing selects it.
-	Budget bool `json:"disruptionBudget,omitempty"`
-}
-
-// checkRemovals holds each pod to graceful-deletion.
-func (j *judgement) checkRemovals() {
-	var findings []Finding
-	for _, p := range j.lives {
-		if p.owedGrace() {
-			j.exercised |= setOf(GracefulDeletion)
-		}
-		story, by := p.wrongGrace()
-		if story == "" {
-			// Only the first delete bears an evictor's mark; among strangers, what follows may be anyone's.
-			if story, by = p.forcedOut(); j.timing.shared && !by.BySubject {
-				by.ByCluster = true
+// graceful-deletion: a pod is deleted with its own grace period, and its finalizers are left alone.
+var gracefulDeletion = check{
+	requirement: oracle.GracefulDeletion,
+	examines: func(j *judgement) (findings []Finding, tested bool) {
+		for _, p := range j.lives {
+			tested = tested || p.owedGrace()
+			story := p.wrongGrace()
+			if story == "" {
+				// Only the first delete bears an evictor's mark; among strangers, what follows may be anyone's.
+				var by Actor
+				if story, by = p.forcedOut(); story != "" && j.timing.outsider(by) {
+					j.overlook(p.Label + ": " + story)
+					continue
+				}
+			}
+			if story != "" {
+				findings = append(findings, finding(oracle.GracefulDeletion, p.Label, story))
 			}
 		}
-		switch f := finding(GracefulDeletion, p.Label, story); {
-		case story == "":
-		case by.ByCluster:
-			f.Message = p.Label + ": " + story
-			j.foreign = append(j.foreign, f)
-		default:
-			findings = append(findings, f)
-		}
-	}
-	j.reportOnce(findings)
+		return findings, tested
+	},
+	foreseen: (*judgement).awaitsAnEviction,
 }
 
 // owedGrace reports whether the pod was evicted while it had containers to stop. The API itself gives none to the rest.
@@ -63,26 +48,13 @@ func (p *life) writtenOff() spans {
 	return merged(slices.Concat(p.host.when(func(v NodeVersion) bool { return v.Deleted }), p.host.outOfService()))
 }
 
-// outOfService is when the node may have been both down and declared so.
-func (n Node) outOfService() (both spans) {
-	declared := n.when(NodeVersion.declaredOutOfService)
-	for _, down := range n.while(func(c HealthChange) bool { return c.Health != scenario.Ready }) {
-		both = append(both, declared.within(down)...)
-	}
-	return both
-}
-
-func (v NodeVersion) declaredOutOfService() bool {
-	return slices.ContainsFunc(v.Taints, func(t Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
-}
-
 // wrongGrace looks at the delete that began the eviction. A kubelet's own delete is never the first.
-func (p *life) wrongGrace() (story string, by Actor) {
+func (p *life) wrongGrace() string {
 	v, _ := p.removal()
 	if !p.owedGrace() || *v.DeletionGrace == *p.GracePeriod {
-		return "", by
+		return ""
 	}
-	return fmt.Sprintf("deleted at %s with a grace period of %ds, though its own is %ds", clock(v.At.To), *v.DeletionGrace, *p.GracePeriod), v.Actor
+	return fmt.Sprintf("deleted at %s with a grace period of %ds, though its own is %ds", clock(v.At.To), *v.DeletionGrace, *p.GracePeriod)
 }
 
 // forcedOut looks for a finalizer that was removed, and for a later delete that cannot have been the kubelet's.
@@ -113,13 +85,4 @@ func (p *life) silentThroughout(during Interval) bool {
 		}
 	}
 	return false
-}
-
-var waiveBudget = setOf(DisruptionBudget)
-
-// heldBack is the waiver of disruption-budget: once due, the pod may go at any time, or never.
-func (c *choices) heldBack() {
-	if len(c.windows) > 0 {
-		c.allow(Interval{merged(c.windows)[0].From, Never})
-	}
 }

@@ -1,0 +1,29 @@
+package judge
+
+import (
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// disruption-condition: an evicted pod carries DisruptionTarget, on releases that have it.
+var disruptionCondition = check{
+	requirement: oracle.DisruptionCondition,
+	examines: func(j *judgement) (findings []Finding, tested bool) {
+		for _, p := range j.lives {
+			removal, removed := p.removal()
+			switch {
+			case !j.history.Conditions.DisruptionCondition || !removed || removal.ByStep:
+			case removal.DisruptionTarget:
+				tested = true
+			case !p.excused(mayGoUnmarked, nil).overlaps(removal.At):
+				if tested = true; p.unwarranted {
+					continue // A pod that should not have gone at all needed no announcement.
+				}
+				f := finding(oracle.DisruptionCondition, p.Label, "evicted at "+clock(removal.At.To)+" without the DisruptionTarget condition")
+				f.Kind, f.EvictedAt = Unmarked, new(InSeconds(removal.At.To))
+				findings = append(findings, f)
+			}
+		}
+		return findings, tested
+	},
+	foreseen: (*judgement).awaitsAnEviction,
+}

@@ -1,0 +1,26 @@
+package judge
+
+import (
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// toleration-seconds: a finite toleration keeps the pod that long, and no longer.
+var tolerationSeconds = check{
+	requirement: oracle.TolerationSeconds,
+	blames: func(_ *life, v *view) string {
+		if !v.hasDeadline() {
+			return ""
+		}
+		return v.why()
+	},
+	// A countdown that ran out tests it only if the pod then had to go. One that was cut short tests the keeping.
+	tested: func(_ *judgement, p *life) bool {
+		if p.forced() && !p.viewWhenOverdue().untolerated() {
+			return true
+		}
+		ranOut := func(v *view) bool {
+			return v.hasDeadline() && after(v.due(), noticeable) < min(v.held.To, p.watchedUntil(p.timing.end))
+		}
+		return (p.forced() || !p.everSeen(ranOut)) && p.everSeen(func(v *view) bool { return v.hasDeadline() && p.protected(v.held) })
+	},
+}

@@ -1,0 +1,37 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// untolerated: a pod that does not tolerate a NoExecute taint goes at once.
+var untolerated = check{
+	requirement: oracle.Untolerated,
+	blames: func(_ *life, v *view) string {
+		if !v.untolerated() {
+			return ""
+		}
+		return v.why()
+	},
+	// The harness's own canaries are such pods.
+	examines: func(j *judgement) ([]Finding, bool) {
+		if story := j.idleness(); story != "" {
+			return []Finding{finding(oracle.Untolerated, "", story)}, true
+		}
+		return nil, false
+	},
+	tested: func(_ *judgement, p *life) bool { return p.forced() && p.viewWhenOverdue().untolerated() },
+}
+
+// idleness tells of a subject that was alive and let a canary stay, if it did.
+func (j *judgement) idleness() string {
+	i := slices.IndexFunc(j.history.Outages, func(o Outage) bool { return o.CanaryIgnored })
+	if i < 0 {
+		return ""
+	}
+	outage := j.history.Outages[i]
+	return fmt.Sprintf("the subject was alive, but in %s it evicted no canary pod that did not tolerate its node's taint", clock(outage.Ready-outage.Started))
+}

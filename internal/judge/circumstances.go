@@ -1,0 +1,99 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evictcheck/evictcheck/internal/scenario"
+)
+
+// This file works out when a pod's excuses hold.
+
+// whileSeen holds for as long as the pod may be seen in a view that passes the test.
+func whileSeen(test func(*view) bool) func(*life) spans {
+	return func(p *life) (seen spans) {
+		for i := range p.views {
+			if test(&p.views[i]) {
+				seen = append(seen, p.views[i].visible)
+			}
+		}
+		return seen
+	}
+}
+
+// untilClaimed lasts until the pod's claims are reserved, which is written after the pod.
+func (p *life) untilClaimed() (waiting spans) {
+	for _, r := range p.Claims {
+		waiting = append(waiting, Interval{longAgo, r.At.To})
+	}
+	return waiting
+}
+
+// retryAllowance is the least time that a subject has to try again once the API stops refusing.
+const retryAllowance = 10 * time.Second
+
+// backOffs are the refusals that may have met a delete, each with the wait that it earns.
+func (d podDuty) backOffs() (paused spans) {
+	var failingSince time.Duration
+	for _, refusal := range d.timing.refusals {
+		refused := d.trying.within(refusal)
+		if len(refused) == 0 {
+			continue
+		}
+		if len(paused) == 0 || paused[len(paused)-1].To < refused[0].From {
+			failingSince = refused[0].From
+		}
+		// A back-off that doubles may wait as long again as it has been failing.
+		backOff := max(d.timing.stretch.of(retryAllowance), refusal.To-failingSince)
+		paused = append(paused, Interval{refusal.From, refusal.To + backOff + d.leeway})
+	}
+	return paused
+}
+
+// shutdownsMet are the shutdowns that found the pod on the node, each with the time that a kubelet may take to say
+// so: after a boot it reports on every pod that was burned, which takes no longer than burning them did.
+func (p *life) shutdownsMet() (met spans) {
+	arrived := p.Versions[slices.IndexFunc(p.Versions, func(v PodVersion) bool { return v.Node != "" })].At.From
+	reported := p.host.shutdowns()
+	for i, change := range p.host.Health {
+		if !change.Shutdown {
+			continue
+		}
+		over := Never
+		if boot := slices.IndexFunc(p.host.Health[i:], func(c HealthChange) bool { return !c.Shutdown && c.Health != scenario.Silent }); boot >= 0 {
+			over = after(reported.endFrom(p.host.Health[i+boot].At.To), p.timing.slack)
+		}
+		if arrived <= over {
+			met = append(met, Interval{change.At.From, after(over, over-change.At.From)})
+		}
+	}
+	return met
+}
+
+// collectable reports whether a pod garbage collector that is not the harness's may have removed the pod.
+func (p *life) collectable() bool {
+	removal, _ := p.removal()
+	return p.timing.shared && p.retired && !removal.BySubject
+}
+
+func (p *life) bound() bool { return p.host != nil }
+
+// turnedAway reports whether the kubelet rejected the pod for a taint, and never ran it.
+func (p *life) turnedAway() bool {
+	i := p.finish()
+	return i >= 0 && p.Versions[i].Reason == rejectedForTaint && !p.ranBefore(i)
+}
+
+// sinceUntolerated has no end: such a pod never runs, however late the kubelet says so.
+func (p *life) sinceUntolerated() spans {
+	if seen := whileSeen((*view).untolerated)(p); len(seen) > 0 {
+		return spans{{seen[0].From, Never}}
+	}
+	return nil
+}
+
+// finishExcused reports whether the pod has finished, and not by the subject's doing.
+func (p *life) finishExcused() bool {
+	i := p.finish()
+	return i >= 0 && (p.timing.ordinary(p.Versions[i].Actor) || p.excused(mayFinish, nil).overlaps(p.Versions[i].At))
+}

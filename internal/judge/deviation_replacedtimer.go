@@ -1,0 +1,38 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// replaced-timer: the end of one eviction leaves the pod's next countdown alone. A subject that keeps one timer
+// for each pod may drop the newer one from its books as the older eviction ends, and can then never cancel it.
+// The waiver lets a countdown run out whatever follows, if it began while a write to the pod was kept waiting.
+var replacedTimer = deviation{
+	waiver:  setOf(oracle.ReplacedTimer),
+	applies: func(p *life) bool { return p.everSeen(p.armedInMidEviction) },
+	adds: func(p *life, others requirementSet) allowance {
+		a := *p.allowance(others)
+		may := slices.Clone(a.may)
+		for i, held := range p.allowance(others &^ retry.waiver).held { // One that has given up has no timer.
+			if v := &p.views[i]; p.armedInMidEviction(v) {
+				held.windows = held.windows.from(v.began.To) // A deadline that had passed got no timer.
+				may = append(may, p.uncancelled(v, held)...)
+			}
+		}
+		a.may = merged(may).within(Interval{longAgo, a.overdue})
+		return a
+	},
+	story: func(p *life, v *view) string {
+		return p.cancellationStory(v) + "; that countdown had begun while an earlier eviction was under way"
+	},
+}
+
+func (p *life) armedInMidEviction(v *view) bool {
+	return v.hasDeadline() && v.rule.To > v.began.To && slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool {
+		hit, met := f.hit(p.Name)
+		return met && f.Kind.Blocks() && v.began.To > hit.At.From && v.began.From <= f.At.To+scenario.RetryAfter+p.timing.slack
+	})
+}

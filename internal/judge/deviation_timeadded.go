@@ -1,0 +1,38 @@
+package judge
+
+import (
+	"github.com/evictcheck/evictcheck/pkg/oracle"
+)
+
+// time-added: a countdown runs from the taint's timeAdded, so a restart does not reset it. The waiver lets a
+// subject count from when it first saw the pod beside the taint, and again from each of its own starts.
+var timeAdded = deviation{
+	waiver:  setOf(oracle.TimeAdded),
+	applies: func(p *life) bool { return p.taintedViews() > 0 },
+	starts: func(v *view, taint *activeTaint, t timing) spans {
+		starts := spans{firstSight(v, taint, t)}
+		if taint.grip != nil {
+			starts = append(starts, taint.start) // held back until the binding, as a node's is
+		}
+		if outage := taint.restarted; outage != nil {
+			starts = append(starts, Interval{outage.Started - t.grain, outage.Ready})
+		}
+		return starts
+	},
+	story: func(p *life, v *view) string {
+		if v.decisive < 0 {
+			return v.why()
+		}
+		// A restart played no part for a pod that went within a countdown from the first sight.
+		taint := &v.node.taints[v.decisive]
+		unbroken := v.graces[v.decisive].deadline(firstSight(v, taint, p.timing))
+		if taint.restarted == nil || p.stayedUntil() <= after(unbroken.To, p.timing.slack) {
+			return v.why()
+		}
+		return v.why() + ", whatever the restart at " + clock(taint.restarted.Killed)
+	},
+}
+
+func firstSight(v *view, taint *activeTaint, t timing) Interval {
+	return t.link.hidden.learned(v.startAt(taint.appeared, t))
+}
