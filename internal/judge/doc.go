@@ -5,9 +5,9 @@
 // [History] can be judged again under any [Waivers]. [Plan] gives a scenario's
 // windows without running it.
 //
-// The rule itself is in rule.go. Around it, a pod's life is cut into views, the
-// states in which a subject with slightly stale caches could have seen it
-// (view.go); each view gets the windows that the rule and the waivers allow
-// (allowance.go); and the eviction is held against them (eviction.go). A
-// history is at fault only if it is wrong for every instant in its intervals.
+// Each requirement has a file, check_NAME.go or deviation_NAME.go, and excuse.go
+// lists what is not the subject's doing. A pod's life is cut into views (view.go),
+// each view gets the windows that the rule and the waivers allow (allowance.go),
+// and the eviction is held against them (eviction.go). A history is at fault only
+// if it is wrong for every instant in its intervals.
 package judge
