@@ -32,7 +32,7 @@ type deviation struct {
 // its name: it takes more to apply, so it is less likely to fit by chance.
 var deviations = []*deviation{
 	&overflow, &tolerationOrder, &emptyEffect, &timeAdded, &taintChange, &tolerationUpdate,
-	&podIdentity, &deviceResync, &retry, &disruptionBudget, &recoveredNode, &replacedTimer, &staleView,
+	&podIdentity, &deviceResync, &retry, &disruptionBudget, &recoveredNode, &staleView, &replacedTimer,
 }
 
 // bearing returns the waivers that can change when the pod may go.
