@@ -75,8 +75,8 @@ func (p *life) metTaintLiftedIn(g gap, evicted Interval) bool {
 func (p *life) changedIn(g gap) bool {
 	during := Interval{g.At.From - p.timing.slack/2, g.caughtUp}
 	return slices.ContainsFunc(p.views, func(v view) bool {
-		// A new list may also lose a countdown that was running.
-		return (v.hasDeadline() && g.Then.Relists() && v.held.overlaps(during)) ||
+		// A new list may also lose a countdown that was running, and one that comes in pages any pod.
+		return ((v.hasDeadline() || g.Pages > 0 && g.Of == scenario.WatchedPods) && g.Then.Relists() && v.held.overlaps(during)) ||
 			(g.Of == scenario.WatchedPods && v.pod.at.overlaps(during)) || (g.Of != scenario.WatchedPods && v.node.at.overlaps(during))
 	})
 }

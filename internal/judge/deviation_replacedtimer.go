@@ -34,5 +34,5 @@ func (p *life) armedInMidEviction(v *view) bool {
 	return v.hasDeadline() && v.rule.To > v.began.To && slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool {
 		hit, met := f.hit(p.Name)
 		return met && f.Kind.Blocks() && v.began.To > hit.At.From && v.began.From <= f.At.To+scenario.RetryAfter+p.timing.slack
-	})
+	}) && p.everSeen(func(earlier *view) bool { return earlier.rule.From < v.began.To })
 }

@@ -3,6 +3,7 @@ package shrink
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,7 +21,7 @@ func (d draft) plainerParts() []draft {
 			drafts = append(drafts, d.replace(i, action))
 		}
 		for _, t := range parts.Tolerations {
-			drafts = append(drafts, d.plainerToleration(t, keys)...)
+			drafts = slices.Concat(drafts, d.plainerToleration(t, keys), d.dueAtOnce(t))
 		}
 		for _, t := range parts.Taints {
 			drafts = append(drafts, d.plainerTaint(t)...)
@@ -106,6 +107,22 @@ func (d draft) plainerToleration(target corev1.Toleration, keys []string) []draf
 		changes = append(changes, func(t *toleration) { t.Key = cmp.Or(t.Key, key) })
 	}
 	return variants(d.eachToleration, target, func(t toleration) bool { return t.MatchToleration(&target) }, changes...)
+}
+
+// dueAtOnce drops a toleration and puts the taints off by its seconds, so that the deadline stays where it was.
+func (d draft) dueAtOnce(target corev1.Toleration) []draft {
+	seconds := target.TolerationSeconds
+	if seconds == nil || *seconds <= 0 || *seconds > 3600 {
+		return nil
+	}
+	d = d.eachToleration(func(t *corev1.Toleration) bool { return !t.MatchToleration(&target) })
+	for i, step := range d.steps {
+		if len(scenario.PartsOf(step.Action).Taints) > 0 {
+			d.steps[i].At += time.Duration(*seconds) * time.Second
+		}
+	}
+	slices.SortStableFunc(d.steps, func(a, b scenario.Step) int { return cmp.Compare(a.At, b.At) })
+	return []draft{d}
 }
 
 // plainerTaint edits a taint wherever it appears.

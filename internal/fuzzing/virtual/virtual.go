@@ -104,6 +104,11 @@ func (s *Search) Counterexamples() []Counterexample {
 			all = append(all, *c)
 		}
 	}
+	// What could not be shrunk may be named after anything that was in it, so it is told only for want of better.
+	if unshrunk := func(c Counterexample) bool { return c.Fault == nil && c.rank() < shrunk }; slices.ContainsFunc(all, unshrunk) {
+		best := slices.MaxFunc(all, func(a, b Counterexample) int { return a.rank() - b.rank() })
+		all = slices.DeleteFunc(all, func(c Counterexample) bool { return unshrunk(c) && c.Requirement != best.Requirement })
+	}
 	return all
 }
 
@@ -118,13 +123,16 @@ func (s *Search) pursue(batch []scenario.Scenario, i int, requirement oracle.Req
 	}
 }
 
+// shrunk is the rank of a counterexample that fails alone, each time.
+const shrunk = 2
+
 // rank is higher for a counterexample that is easier to work from.
 func (c *Counterexample) rank() int {
 	switch {
 	case c.Wide:
-		return 3
+		return shrunk + 1
 	case c.Repeatable && len(c.Scenarios) == 1:
-		return 2
+		return shrunk
 	case c.Repeatable:
 		return 1
 	}

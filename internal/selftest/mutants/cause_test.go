@@ -26,6 +26,10 @@ var misleading = []Mutant{
 	}},
 }
 
+// smallest has the mutants whose smallest case is one that an extended requirement describes: a timer that knows
+// only a name hits the pod that takes it at once, and the largest int64 is the plainest number that 32 bits lose.
+var smallest = map[string]oracle.Requirement{"deletes-by-name": oracle.PodIdentity, "seconds-as-int32": oracle.Overflow}
+
 func TestTheFuzzerNamesOneCause(t *testing.T) {
 	mutants := misleading
 	if *everyCause {
@@ -35,6 +39,9 @@ func TestTheFuzzerNamesOneCause(t *testing.T) {
 		t.Run(m.Name, func(t *testing.T) {
 			t.Parallel()
 			s := &virtual.Search{T: t, Controller: m.Run, Devices: m.Devices()}
+			if m.Name == "ignores-what-a-new-list-shows" {
+				s.Waivers = waiving(t, oracle.ProfileStrict, oracle.StaleView) // It has that fault too, or a fresh read would hide the other.
+			}
 			for played := 0; played < 8*batchSize || (len(s.Counterexamples()) == 0 && played < budget); played += batchSize {
 				if slices.ContainsFunc(misleading, func(other Mutant) bool { return other.Name == m.Name }) {
 					s.Try(generate.Batch(generate.Options{Restarts: true, Rough: true}, 1, 4*played, 4*batchSize))
@@ -43,7 +50,7 @@ func TestTheFuzzerNamesOneCause(t *testing.T) {
 				}
 			}
 			found := s.Counterexamples()
-			if len(found) == 1 && slices.Contains(m.Blame, found[0].Requirement) {
+			if len(found) == 1 && (slices.Contains(m.Blame, found[0].Requirement) || found[0].Requirement == smallest[m.Name]) {
 				return
 			}
 			t.Errorf("want one cause, of %v; got %d", m.Blame, len(found))
