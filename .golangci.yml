@@ -67,7 +67,7 @@ linters:
               desc: the binary does not carry the test facades
         # Imports point down this list. Each rule names the folders below the one that it guards.
         cli:
-          files: ["**/internal/{selftest,fuzzing,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          files: ["**/internal/{selftest,export,fuzzing,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/cli, desc: imports point down}]
         selftest:
           files: ["**/internal/{fuzzing,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]

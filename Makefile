@@ -13,7 +13,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-plane test-race test-kind test-cluster \
-	images kind-image test-images test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream catalog-upstream bench bench-flat bench-scale
+	images kind-image test-images test-export test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream catalog-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -64,6 +64,9 @@ test-images: assets ## Have the plugin's image judge the controller's, on envtes
 
 test-cluster: assets ## Run the cluster target's long tests, on a control plane of their own
 	EVICTCHECK_TEST_CLUSTER=1 go test -count 1 -v -timeout 30m ./internal/target/cluster $(ARGS)
+
+test-export: assets ## Run every script that evictcheck export can write, on envtest; needs kubectl
+	EVICTCHECK_TEST_EXPORT=1 go test -count 1 -v -timeout 30m ./internal/export $(ARGS)
 
 test-pauses: assets ## Pause each part of the control plane in mid-run, and check that no verdict turns false
 	EVICTCHECK_TEST_PAUSES=1 go test -count 1 -v -timeout 30m ./internal/selftest/pauses $(ARGS)

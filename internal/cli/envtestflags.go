@@ -26,6 +26,8 @@ type envtestFlags struct {
 	controllerManager, featureGates string
 	// stretch is set by a command that has that flag.
 	stretch int
+	// byHand is set by the command that leaves a stock control plane to its user.
+	byHand bool
 }
 
 func (f *envtestFlags) add(command *cobra.Command) {
@@ -45,7 +47,7 @@ func (f *envtestFlags) add(command *cobra.Command) {
 // options checks the flags without starting or fetching anything.
 func (f *envtestFlags) options() (envtest.Options, error) {
 	options := envtest.Options{
-		Subject: target.Evictor{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates, Stretch: f.stretch,
+		Subject: target.Evictor{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates, Stretch: f.stretch, Stock: f.byHand, ByHand: f.byHand,
 	}
 	var problems []error
 	if f.controllerCmd == "" && len(f.replaces) > 0 {

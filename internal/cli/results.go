@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/report"
 )
 
@@ -80,6 +81,7 @@ func aboutReportDir(err error) error {
 
 // deliver prints and saves a report, and ends the command with the status that it and any trouble call for.
 func (f *resultFlags) deliver(results *report.Report, streams Streams, trouble error) error {
+	results.AskKubernetes(launch.SimVersion(), launch.Rehearse)
 	if f.baseline != nil {
 		results.Compare(f.baselinePath, f.baseline)
 	}

@@ -79,7 +79,7 @@ func dispatch(ctx context.Context, args []string, streams Streams, sayInterrupte
 		return exitOK
 	}
 	if !running { // cobra refused the command line
-		fmt.Fprintf(streams.Err, "evictcheck: %s\nSee '%s --help'.\n", plain.Lines(err.Error()), command.CommandPath())
+		fmt.Fprintf(streams.Err, "evictcheck: %s\nSee '%s --help'.\n", plain.Lines(inPlainWords(err)), command.CommandPath())
 		return exitBadInput
 	}
 	if exit, ok := errors.AsType[*exitError](err); !ok || exit.err != nil {
@@ -135,6 +135,8 @@ Exit status: 0 nothing failed, 1 a scenario failed, 2 bad usage or input,
 		newFuzzCommand(streams),
 		newJudgeCommand(streams),
 		newMatrixCommand(streams),
+		newExportCommand(streams),
+		newUpCommand(streams),
 		newAuditCommand(streams),
 		controller.New(streams.unredacted().Err, badInput),
 		newSonobuoyCommand(streams),

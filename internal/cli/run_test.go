@@ -67,7 +67,13 @@ func TestBadInputIsRefusedBeforeAnythingStarts(t *testing.T) {
 }
 
 func TestSelectingNothingIsNotSuccess(t *testing.T) {
-	if status, _, diagnostics := call(t, "", "run", "--focus", "no-such-scenario"); status != exitUnjudged {
+	if status, _, diagnostics := call(t, "", "run", "--focus", "no-such-scenario"); status != exitBadInput {
+		t.Errorf("status %d: %s", status, diagnostics)
+	}
+}
+
+func TestABadNumberIsRefusedInPlainWords(t *testing.T) {
+	if status, _, diagnostics := call(t, "", "run", "--stretch", "0.1"); status != exitBadInput || !strings.Contains(diagnostics, `--stretch is "0.1"; it must be a whole number`) {
 		t.Errorf("status %d: %s", status, diagnostics)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,27 @@ func refuseEmpty(command *cobra.Command, args []string) error {
 		problems = append(problems, fmt.Errorf("argument %d is empty", i+1))
 	}
 	return errors.Join(problems...)
+}
+
+// inPlainWords keeps the workings of strconv out of the refusal of a number.
+func inPlainWords(err error) string {
+	invalid, ofFlag := errors.AsType[*pflag.InvalidValueError](err)
+	number, ofNumber := errors.AsType[*strconv.NumError](err)
+	if !ofFlag || !ofNumber {
+		return err.Error()
+	}
+	wanted := "a whole number"
+	switch {
+	case errors.Is(number, strconv.ErrRange):
+		wanted = "a smaller number"
+	case number.Func == "ParseUint":
+		wanted = "a whole number, 0 or more"
+	case number.Func == "ParseFloat":
+		wanted = "a number"
+	case number.Func == "ParseBool":
+		wanted = "true or false"
+	}
+	return fmt.Sprintf("--%s is %q; it must be %s", invalid.GetFlag().Name, invalid.GetValue(), wanted)
 }
 
 // addHelpCommand adds cobra's own, which would answer an unknown topic with status 0.

@@ -19,8 +19,8 @@ func hasOwnToleration(tolerations []corev1.Toleration, key string) bool {
 	})
 }
 
-// admitted returns the tolerations that a pod which asks for these ends up with.
-func admitted(requested []corev1.Toleration, daemonSet bool, settings scenario.Settings) []corev1.Toleration {
+// Admitted returns the tolerations that a pod which asks for these ends up with.
+func Admitted(requested []corev1.Toleration, daemonSet bool, settings scenario.Settings) []corev1.Toleration {
 	tolerations := slices.Clone(requested)
 	for k, key := range failureKeys {
 		infinite := failureToleration(key, nil)

@@ -88,7 +88,7 @@ func (j *judgement) stayedDown(workload Workload, asked comeback) string {
 }
 
 func (w workloadDuty) whileNoNodeFits() spans {
-	run, tolerations := Interval{0, w.timing.end}, admitted(w.Tolerations, w.DaemonSet, scenario.Stock())
+	run, tolerations := Interval{0, w.timing.end}, Admitted(w.Tolerations, w.DaemonSet, scenario.Stock())
 	var fitting spans
 	for _, node := range w.nodes {
 		fitting = append(fitting, node.unfit(tolerations).gaps(run)...)

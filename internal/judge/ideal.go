@@ -77,7 +77,7 @@ func (r *rehearsal) recordPod(pod *scenario.PodState) {
 // admit does to a new pod what admission and the scheduler would. A DaemonSet makes no pod that fits nowhere.
 func (r *rehearsal) admit(pod *scenario.PodState) bool {
 	asked, w := pod.Tolerations, pod.Workload
-	if pod.Tolerations = admitted(asked, w != nil && w.DaemonSet, r.settings); w != nil {
+	if pod.Tolerations = Admitted(asked, w != nil && w.DaemonSet, r.settings); w != nil {
 		r.Workloads = append(r.Workloads, Workload{
 			Name: pod.Name, DaemonSet: w.DaemonSet, Job: w.Job, Replicas: w.Replicas, Nodes: w.Nodes, SetNodeName: w.SetNodeName, Tolerations: asked, Created: instant(r.state.Now),
 		})

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -13,9 +14,12 @@ const missing judge.Verdict = "missing"
 
 // Comparison is how a report differs from its baseline.
 type Comparison struct {
-	Name   string   `json:"name"`
-	Worse  []Change `json:"worse"`
-	Better []Change `json:"better"`
+	Name string `json:"name"`
+	// Of gives the baseline's subject, release and date, and Caution points out a subject that is not the report's.
+	Of      string   `json:"of,omitempty"`
+	Caution string   `json:"caution,omitempty"`
+	Worse   []Change `json:"worse"`
+	Better  []Change `json:"better"`
 	// Unknown lists the scenarios that have become inconclusive.
 	Unknown []Change `json:"unknown"`
 }
@@ -37,7 +41,21 @@ func (c Change) String() string {
 }
 
 func (c *Comparison) String() string {
-	return fmt.Sprintf("Against %s: %d worse, %d better, %d unknown", c.Name, len(c.Worse), len(c.Better), len(c.Unknown))
+	name := c.Name
+	if c.Of != "" {
+		name += " (" + c.Of + ")"
+	}
+	return fmt.Sprintf("Against %s: %d worse, %d better, %d unknown", name, len(c.Worse), len(c.Better), len(c.Unknown))
+}
+
+// worse returns how a scenario got worse, if there is a baseline and it did.
+func (c *Comparison) worse(name string) (Change, bool) {
+	if c != nil {
+		if i := slices.IndexFunc(c.Worse, func(change Change) bool { return change.Scenario == name }); i >= 0 {
+			return c.Worse[i], true
+		}
+	}
+	return Change{}, false
 }
 
 // Compare sets the report against a baseline, which name identifies. From then
@@ -48,6 +66,10 @@ func (c *Comparison) String() string {
 func (r *Report) Compare(name string, baseline *Report) {
 	old := baseline.Rejudge(r.Profile, r.Waivers()).Scenarios
 	c := &Comparison{Name: name, Worse: []Change{}, Better: []Change{}, Unknown: []Change{}}
+	c.Of = fmt.Sprintf("subject %s, Kubernetes %s on %s, %s", shorten(baseline.Subject(), 80), baseline.KubernetesVersion, baseline.Target, baseline.Started.Format(time.DateOnly))
+	if baseline.Subject() != r.Subject() {
+		c.Caution = fmt.Sprintf("The baseline is of another subject: it judged %s, and this run %s.", baseline.Subject(), r.Subject())
+	}
 	unmatched := map[string][]Result{}
 	for _, was := range old {
 		unmatched[was.Name] = append(unmatched[was.Name], was)

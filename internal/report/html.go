@@ -27,7 +27,8 @@ func Templates() *template.Template {
 		"isWeb": func(link string) bool {
 			return strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")
 		},
-		"note": func() string { return ExtendedNote },
+		"terms": func() string { return Terms },
+		"note":  func() string { return ExtendedNote },
 		"style": func(name string) (template.CSS, error) {
 			css, err := pageFiles.ReadFile("page/" + name + ".css")
 			return template.CSS(css), err
@@ -39,8 +40,8 @@ type page struct {
 	*Report
 	CommandLabel string
 	Rows         []pageRow
-	// Failures stand above the tables, and Others below.
-	Failures, Others []pageSection
+	// What got Worse and the other Failures stand above the tables, and Others below.
+	Worse, Failures, Others []pageSection
 }
 
 type pageRow struct {
@@ -67,8 +68,15 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	slices.SortStableFunc(sections, func(a, b pageSection) int {
 		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
 	})
-	failed := r.Totals().Fail
-	p.Failures, p.Others = sections[:failed], sections[failed:]
+	for _, section := range sections {
+		if _, worse := r.Baseline.worse(section.Name); worse {
+			p.Worse = append(p.Worse, section)
+		} else if section.Verdict == judge.Fail {
+			p.Failures = append(p.Failures, section)
+		} else {
+			p.Others = append(p.Others, section)
+		}
+	}
 	for _, standing := range r.Standings() {
 		row := pageRow{Standing: standing}
 		for _, section := range sections {

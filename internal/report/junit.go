@@ -71,7 +71,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	suite := newJUnitSuite(r.Started, r.Took)
 	suite.Properties, suite.Out = r.junitProperties(), junitText{text.String()}
 	for _, s := range r.Scenarios {
-		suite.add(r.Baseline.excuse(s.Name, newJUnitCase(s)))
+		suite.add(r.Baseline.judge(s.Name, newJUnitCase(s)))
 	}
 	if note := r.CoreWaived(); note != "" {
 		suite.add(junitCase{Name: "core is kept", Class: "evictcheck.run", Time: junitTime(0), Skipped: &junitProblem{Message: note}})
@@ -153,10 +153,14 @@ func newJUnitCase(s Result) junitCase {
 	return c
 }
 
-// excuse skips a case that fails as it did in the baseline, if there is one, since the exit status passes it.
-func (c *Comparison) excuse(name string, test junitCase) junitCase {
-	problem, changed := cmp.Or(test.Failure, test.Error), func(change Change) bool { return change.Scenario == name }
-	if c == nil || problem == nil || slices.ContainsFunc(c.Worse, changed) || slices.ContainsFunc(c.Unknown, changed) {
+// judge makes a case agree with the exit status, if there is a baseline: it fails if it got worse, and is skipped if it fails as it did.
+func (c *Comparison) judge(name string, test junitCase) junitCase {
+	if change, worse := c.worse(name); worse {
+		test.Skipped, test.Failure = nil, cmp.Or(test.Failure, &junitProblem{Message: plain.Text(change.String()), Type: "worse", Text: plain.Text(c.String())})
+		return test
+	}
+	problem := cmp.Or(test.Failure, test.Error)
+	if c == nil || problem == nil || slices.ContainsFunc(c.Unknown, func(change Change) bool { return change.Scenario == name }) {
 		return test
 	}
 	test.Failure, test.Error = nil, nil

@@ -78,6 +78,8 @@ type Result struct {
 	Exercised []oracle.Requirement `json:"exercised"`
 	Pods      []Pod                `json:"pods"`
 	Loops     []judge.Loop         `json:"loops,omitempty"`
+	// Kubernetes says, of a scenario that failed, whether stock Kubernetes does the same.
+	Kubernetes string `json:"kubernetes,omitempty"`
 	// Log is what the subject wrote during a scenario that failed.
 	Log string `json:"log,omitempty"`
 
@@ -148,6 +150,7 @@ func (r *Report) Rejudge(profile string, waivers judge.Waivers) *Report {
 	again.Rejudged, again.Baseline = true, nil
 	again.Profile, again.Waived = profile, orEmpty(waivers.List())
 	for i := range again.Scenarios {
+		again.Scenarios[i].Kubernetes = ""
 		again.Scenarios[i].judge(waivers)
 	}
 	return &again

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -75,6 +76,9 @@ func (r *Report) standing(id oracle.Requirement, gap bool) Standing {
 	}
 	if slices.Sort(answerers); len(answerers) > 0 {
 		row.Component = strings.Join(slices.Compact(answerers), " and ")
+	}
+	if r.onCluster() && row.Component == target.Kubernetes {
+		row.Component = clustersOwn
 	}
 	switch {
 	case failed:

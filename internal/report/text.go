@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/judge"
@@ -18,6 +19,9 @@ type TextOptions struct {
 
 // maxStory is how many lines a scenario gets, unless the report is verbose.
 const maxStory = 8
+
+// shortRun is the most scenarios for which the table leaves out the requirements that were not tested.
+const shortRun = 1
 
 var verdictLabels = map[judge.Verdict]Cell{
 	judge.Pass:         {"PASS", Green},
@@ -51,11 +55,16 @@ func (r *Report) WriteText(w io.Writer, o TextOptions) error {
 
 	rows := [][]Cell{{{Text: "REQUIREMENT"}, {Text: "LEVEL"}, {Text: "RESULT"}, {Text: "SCENARIOS"}, {Text: "ANSWERED BY"}}}
 	for _, s := range r.Standings() {
+		// A short run leaves most of them untested, and their rows would push its findings off the screen.
+		if s.Status == NotTested && len(r.Scenarios) <= shortRun && !o.Verbose {
+			continue
+		}
 		rows = append(rows, []Cell{
 			{Text: string(s.ID)}, {Text: s.Level}, {string(s.Status), s.Status.Color()}, {Text: s.Count()}, {Text: shorten(s.AnsweredBy(), 40)},
 		})
 	}
 	fmt.Fprintf(&out, "%s\n%s\n", o.Table(rows), o.Paint(Dim, ExtendedNote))
+	fmt.Fprintln(&out, o.Paint(Dim, Terms))
 	fmt.Fprintln(&out, plain.Text(r.Setting()))
 	if r.Command != "" {
 		fmt.Fprintln(&out, plain.Text(r.commandLabel()+": "+r.Command))
@@ -92,8 +101,11 @@ func writeScenario(out *strings.Builder, s Result, o TextOptions) {
 	lines := s.Story()
 	if o.Verbose {
 		lines = s.details()
-	} else if len(lines) > maxStory {
-		lines = append(lines[:maxStory-1], fmt.Sprintf("and %d more", len(lines)-maxStory+1))
+	} else {
+		if len(lines) > maxStory {
+			lines = append(lines[:maxStory-1], fmt.Sprintf("and %d more", len(lines)-maxStory+1))
+		}
+		lines = append(lines, s.Background()...)
 	}
 	for _, line := range lines {
 		writeIndented(out, line)
@@ -106,7 +118,7 @@ func (s Result) details() []string {
 	if s.Description != "" {
 		lines = append(lines, s.Description)
 	}
-	lines = append(lines, s.Story()...)
+	lines = slices.Concat(lines, s.Story(), s.Background())
 	for _, p := range s.Pods {
 		lines = append(lines, "pod "+p.Name+": "+p.Fate())
 	}
@@ -133,6 +145,9 @@ func writeComparison(out *strings.Builder, c *Comparison, color Color, o TextOpt
 			fmt.Fprintf(out, "%s  %s\n", o.Paint(group.label.Color, group.label.Text), plain.Text(change.Scenario))
 			writeIndented(out, change.String())
 		}
+	}
+	if c.Caution != "" {
+		fmt.Fprintln(out, o.Paint(Yellow, c.Caution))
 	}
 	fmt.Fprintln(out, o.Paint(color, c.String()))
 }

@@ -15,6 +15,12 @@ import (
 // ExtendedNote goes with every table of requirements.
 const ExtendedNote = "Extended requirements are this project's reading of the API's documentation, not Kubernetes conformance."
 
+// Terms explains the words that a report uses in a sense of its own.
+const Terms = "Waived means broken in a way that the profile allows. The slack is how late an eviction may be."
+
+// clustersOwn answers for everything on a cluster that the harness did not start, where it cannot see what runs.
+const clustersOwn = "the cluster's own"
+
 func (s *Slack) String() string {
 	switch {
 	case s == nil:
@@ -102,6 +108,9 @@ func (w Window) String() string {
 // Subject names the evictor under test.
 func (r *Report) Subject() string {
 	c := r.Components
+	if r.onCluster() {
+		return clustersOwn + " evictor"
+	}
 	if c.TaintEviction == target.Kubernetes { // A command may stand in for the DaemonSet controller, or the device evictor, alone.
 		if c.DeviceEviction != "" && c.DeviceEviction != target.Kubernetes {
 			return c.DeviceEviction
@@ -111,9 +120,11 @@ func (r *Report) Subject() string {
 	return cmp.Or(c.TaintEviction, "nobody")
 }
 
+func (r *Report) onCluster() bool { return r.Target == "cluster" }
+
 // Title names what was judged, and where.
 func (r *Report) Title() string {
-	if r.Subject() == target.Kubernetes {
+	if r.Subject() == target.Kubernetes || r.onCluster() {
 		return r.Place()
 	}
 	return shorten(r.Subject(), 80) + ", with " + r.Place()
@@ -187,6 +198,27 @@ func (s Result) Broke() []oracle.Requirement {
 		}
 	}
 	return ids
+}
+
+// failed lists the requirement that each finding which fails is named after.
+func (s Result) failed() (ids []oracle.Requirement) {
+	for _, f := range s.Findings {
+		if !f.Waived && !slices.Contains(ids, f.Requirement) {
+			ids = append(ids, f.Requirement)
+		}
+	}
+	return ids
+}
+
+// Background says what the requirements that failed mean, and whether stock Kubernetes breaks them too.
+func (s Result) Background() (lines []string) {
+	for _, id := range s.failed() {
+		lines = append(lines, fmt.Sprintf("%s means that %s.", id, id.Promise()))
+	}
+	if s.Kubernetes != "" {
+		lines = append(lines, s.Kubernetes)
+	}
+	return lines
 }
 
 // Story is the reason, the findings and the loops, a sentence each. Findings

@@ -92,7 +92,7 @@ type Hosted interface {
 
 // Logger is a Subject whose log the harness sees.
 type Logger interface {
-	// Log returns what it wrote in a span, redacted. If that is too much, lines with one of the names come first.
+	// Log returns what it wrote in a span, redacted. It leaves out lines that are not about the scenario with those names.
 	Log(from, to time.Time, names []string) string
 }
 

@@ -48,6 +48,8 @@ const (
 type Options struct {
 	// RunID is the value of mark.RunLabel on the run's nodes and pods.
 	RunID string
+	// AnyPod makes it run the pods on its nodes that lack that label too.
+	AnyPod bool
 	// GracePeriod is how long node lifecycle waits for a heartbeat; at least four are sent in that time.
 	// Zero means DefaultGracePeriod.
 	GracePeriod time.Duration
@@ -88,10 +90,14 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 	}
 	ofRun := func(o *metav1.ListOptions) { o.LabelSelector = mark.RunLabel + "=" + options.RunID }
 	nodes := coreinformers.NewFilteredNodeInformer(listing{client}, 0, nil, ofRun)
+	podsWanted := ofRun
+	if options.AnyPod {
+		podsWanted = nil
+	}
 	f := &Fleet{
 		client:  client,
 		options: options,
-		pods:    coreinformers.NewFilteredPodInformer(listing{client}, metav1.NamespaceAll, 0, cache.Indexers{byNode: nodeOfPod}, ofRun),
+		pods:    coreinformers.NewFilteredPodInformer(listing{client}, metav1.NamespaceAll, 0, cache.Indexers{byNode: nodeOfPod}, podsWanted),
 		nodes:   map[string]*Node{},
 	}
 	podsSeen, podErr := f.pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -159,7 +165,7 @@ func (f *Fleet) nodeChanged(object *corev1.Node) {
 
 // nodeOf returns nil for a pod that is not the fleet's to write.
 func (f *Fleet) nodeOf(pod *corev1.Pod) *Node {
-	if pod.Labels[mark.RunLabel] != f.options.RunID {
+	if !f.options.AnyPod && pod.Labels[mark.RunLabel] != f.options.RunID {
 		return nil
 	}
 	return f.node(pod.Spec.NodeName)

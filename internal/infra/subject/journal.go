@@ -70,8 +70,8 @@ func (j *journal) add(text string) {
 	}
 }
 
-// excerpt returns the lines of a span, each with its time from the span's start. If they
-// are too many, it takes those that hold one of the names, and of those the last.
+// excerpt returns the lines of a span, each with its time from the span's start. It takes
+// those that are about the scenario with those names and, if they are too many, the last.
 func (j *journal) excerpt(from, to time.Time, names []string) string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -79,17 +79,13 @@ func (j *journal) excerpt(from, to time.Time, names []string) string {
 		return sort.Search(len(j.lines), func(i int) bool { return !j.lines[i].at.Before(t) })
 	}
 	var all []*line
-	size := 0
 	for i, end := index(from), index(to.Add(lateWords)); i < end; i++ {
-		all, size = append(all, &j.lines[i]), size+len(j.lines[i].text)
+		all = append(all, &j.lines[i])
 	}
-	chosen := all
-	if size > excerptCap {
-		chosen = naming(all, names)
-	}
+	all = about(all, names)
 	var shown []string
-	size = 0
-	for _, l := range slices.Backward(chosen) {
+	size := 0
+	for _, l := range slices.Backward(all) {
 		if l.shown == "" {
 			if l.shown = j.secrets.Text(l.text); len(l.shown) > shownLine {
 				l.shown = l.shown[:shownLine] + "..."
@@ -111,17 +107,20 @@ func (j *journal) excerpt(from, to time.Time, names []string) string {
 	return strings.Join(shown, "")
 }
 
-// naming returns the lines that hold one of the names, or all if none does.
-func naming(lines []*line, names []string) []*line {
-	var patterns []*regexp.Regexp
-	for _, name := range names {
-		patterns = append(patterns, regexp.MustCompile(regexp.QuoteMeta(name)+`\b`))
-	}
-	named := slices.DeleteFunc(slices.Clone(lines), func(l *line) bool {
-		return !slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(l.text) })
-	})
-	if len(named) == 0 {
+// about returns the lines that hold one of the names, of which the first is a namespace. If none does, the
+// subject does not log such names, and all that can be left out is what names another namespace of the run.
+func about(lines []*line, names []string) []*line {
+	if len(names) == 0 {
 		return lines
 	}
-	return named
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = regexp.QuoteMeta(name)
+	}
+	own := regexp.MustCompile("(" + strings.Join(quoted, "|") + `)\b`)
+	if slices.ContainsFunc(lines, func(l *line) bool { return own.MatchString(l.text) }) {
+		return slices.DeleteFunc(lines, func(l *line) bool { return !own.MatchString(l.text) })
+	}
+	run := strings.TrimRight(names[0], "0123456789")
+	return slices.DeleteFunc(lines, func(l *line) bool { return strings.Contains(l.text, run) })
 }

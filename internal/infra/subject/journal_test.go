@@ -29,12 +29,16 @@ func TestAnExcerptHasItsOwnTimeAndNoSecret(t *testing.T) {
 	})
 }
 
-func TestALongExcerptKeepsWhatNamesTheScenario(t *testing.T) {
+func TestAnExcerptHasOnlyItsOwnScenariosLines(t *testing.T) {
 	j, from := newJournal(), time.Now()
 	fmt.Fprint(j, "evicting run-1/web\n", strings.Repeat("evicting run-10/web\n", 10_000))
 	got := j.excerpt(from, time.Now(), []string{"run-1"})
-	if !strings.HasPrefix(got, "(10000 of 10001 lines are left out)\n") || !strings.HasSuffix(got, "evicting run-1/web\n") {
+	if strings.Count(got, "\n") != 1 || !strings.HasSuffix(got, "evicting run-1/web\n") {
 		t.Errorf("got %.200s", got)
+	}
+	fmt.Fprintln(j, "lost the lease")
+	if got := j.excerpt(from, time.Now(), []string{"run-2"}); strings.Count(got, "\n") != 1 || !strings.HasSuffix(got, "lost the lease\n") {
+		t.Errorf("of a scenario that it never named, got %.200s", got)
 	}
 	fmt.Fprint(j, strings.Repeat(strings.Repeat("x", 1000)+"\n", journalCap/1000))
 	if j.size > journalCap || !strings.HasPrefix(j.excerpt(from, from.Add(-lateWords), nil), "(it wrote so much") {

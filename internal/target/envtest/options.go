@@ -64,6 +64,8 @@ type Options struct {
 	// Stock makes the control plane a stand-in for a user's cluster: default
 	// settings and admission, and every controller that runs by default.
 	Stock bool
+	// ByHand means that a person makes the pods, so the simulated nodes run any that is bound to them.
+	ByHand bool
 	// Direct leaves out the proxy in front of the subject, as Stock does, and with it the steps that need one.
 	Direct bool
 }

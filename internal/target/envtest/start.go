@@ -134,7 +134,7 @@ func (t *Target) startSandboxes(ctx context.Context, minor uint) (err error) {
 	if err != nil {
 		return err
 	}
-	fleet := kubelet.Options{RunID: runID, Minor: minor, GracePeriod: o.NodeGrace(), Stretch: o.Stretch, LifecycleUnderTest: o.replaces(NodeLifecycle)}
+	fleet := kubelet.Options{RunID: runID, AnyPod: o.ByHand, Minor: minor, GracePeriod: o.NodeGrace(), Stretch: o.Stretch, LifecycleUnderTest: o.replaces(NodeLifecycle)}
 	if o.NodeGracePeriod != 0 {
 		fleet.Heartbeats = kubelet.FewHeartbeats
 	}

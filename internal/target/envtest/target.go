@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -104,6 +106,23 @@ func (t *Target) AddUser(name string, groups ...string) (config *rest.Config, ku
 
 // RestartAPIServer kills the API server and returns once it serves again, at the same address.
 func (t *Target) RestartAPIServer(ctx context.Context) error { return t.plane.restartAPIServer(ctx) }
+
+// AddNode registers a simulated node that belongs to no sandbox.
+func (t *Target) AddNode(ctx context.Context, name string) error {
+	_, err := t.fleet.Register(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}})
+	return err
+}
+
+// Wait returns nil once ctx ends, or else what killed a component or the subject.
+func (t *Target) Wait(ctx context.Context) error {
+	defer t.failOnCrash()()
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-t.alive.Done():
+		return t.Err()
+	}
+}
 
 // Subject implements [target.Target].
 func (t *Target) Subject() target.Subject { return t.subject }

@@ -108,6 +108,9 @@ func (s *program) run(ctx context.Context, p *process) {
 	}
 	if failure := s.controller(ctx, config); failure != nil {
 		err = fmt.Errorf("the controller returned an error: %w", failure)
+		if strings.Contains(failure.Error(), "controller with name") && strings.Contains(failure.Error(), "already exists") {
+			err = fmt.Errorf("%w\nA manager is started many times here. Pass its options through ctrlruntime.ManagerOptions, from the package fuzz/ctrlruntime", err)
+		}
 	}
 }
 
