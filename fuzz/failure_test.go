@@ -91,7 +91,7 @@ func TestFindingIsShrunkSavedAndReplayed(t *testing.T) {
 		"evictcheck run --controller-cmd './evictor -v' --profile core --require retry ", filepath.Base(path))
 
 	// The printed command runs as it stands, with this binary in the place of "go test -run".
-	command := regexp.MustCompile(`(EVICTCHECK_REPLAY=\S*no-collateral\S*) go test -run (.*)`).FindStringSubmatch(output)
+	command := regexp.MustCompile(`(EVICTCHECK_REPLAY=\S*no-collateral\S*) go test \S+ -run (.*)`).FindStringSubmatch(output)
 	if command == nil {
 		t.Fatalf("no replay command in:\n%s", output)
 	}

@@ -19,10 +19,12 @@
 //	EVICTCHECK_SCENARIOS  how many scenarios to generate
 //	EVICTCHECK_REPLAY     a scenario file to play, in place of all others
 //	EVICTCHECK_TRACE      a file to hold each scenario while it plays, alone
+//	EVICTCHECK_V          the level of the controller's log; above 0 a failure shows all of it
 //
 // The first call replaces apimachinery's runtime.ErrorHandlers, whose rate
 // limiter cannot work in a bubble, with one that only logs. It also adds to
-// runtime.PanicHandlers one that acts only inside this package's bubbles.
+// runtime.PanicHandlers one that acts only inside this package's bubbles, and
+// gives klog a global logger that is silent inside them.
 package fuzz
 
 import (
@@ -130,7 +132,7 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 }
 
 func (c *config) newSearch(t *testing.T) *virtual.Search {
-	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, Devices: c.devices, HangTimeout: c.hangTimeout, Bubbles: c.bubbles}
+	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, Devices: c.devices, HangTimeout: c.hangTimeout, Bubbles: c.bubbles, Verbosity: c.verbosity}
 }
 
 func noise(seed byte, size int) []byte {

@@ -24,6 +24,7 @@ const (
 	scenariosVariable = "EVICTCHECK_SCENARIOS"
 	replayVariable    = "EVICTCHECK_REPLAY"
 	traceVariable     = "EVICTCHECK_TRACE"
+	verbosityVariable = "EVICTCHECK_V"
 )
 
 // Option adjusts [Check], [Fuzz] or [Catalog].
@@ -86,7 +87,7 @@ type config struct {
 
 	seed                 uint64
 	scenarios, batchSize int
-	bubbles              int
+	bubbles, verbosity   int
 	hangTimeout          time.Duration
 	dir, replay, trace   string
 	runFlags             []string
@@ -97,6 +98,7 @@ type config struct {
 var unsafeInPath = regexp.MustCompile(`[^\pL\pN_-]`)
 
 func newConfig(test string, controller Controller, options []Option) (*config, error) {
+	bubble.QuietKlog()
 	c := &config{
 		test: test, controller: controller, profile: oracle.ProfileCore,
 		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: virtual.BatchSize, hangTimeout: bubble.DefaultHangTimeout,
@@ -141,6 +143,7 @@ func (c *config) readEnvironment() (problems []error) {
 	}
 	number(seedVariable, 64, func(n uint64) { c.seed = n })
 	number(scenariosVariable, 31, func(n uint64) { c.scenarios = int(n) })
+	number(verbosityVariable, 8, func(n uint64) { c.verbosity = int(n) })
 	c.replay, c.trace = os.Getenv(replayVariable), os.Getenv(traceVariable)
 	return problems
 }

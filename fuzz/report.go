@@ -2,7 +2,9 @@ package fuzz
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,6 +37,14 @@ func (c *config) report(t *testing.T, counterexamples []virtual.Counterexample) 
 	for _, counterexample := range counterexamples {
 		t.Error(c.describe(counterexample))
 	}
+	if len(counterexamples) > 1 {
+		lines := []string{fmt.Sprintf("In all, %d failures:", len(counterexamples))}
+		for _, x := range counterexamples {
+			first, _, _ := strings.Cut(headline(x), "\n")
+			lines = append(lines, plain.Text(first))
+		}
+		t.Error(strings.Join(lines, "\n"))
+	}
 }
 
 // describe saves a counterexample, and tells what it shows and how to replay it.
@@ -48,7 +58,10 @@ func (c *config) describe(x virtual.Counterexample) string {
 	}
 	if log := strings.TrimSpace(x.Log); log != "" {
 		lines := strings.Split(log, "\n")
-		paragraphs = append(paragraphs, "The controller's log ends:\n"+strings.Join(lines[max(len(lines)-logLinesShown, 0):], "\n"))
+		if c.verbosity == 0 {
+			lines = lines[max(len(lines)-logLinesShown, 0):]
+		}
+		paragraphs = append(paragraphs, "The controller's log ends:\n"+strings.Join(lines, "\n"))
 	}
 	return plain.Lines(strings.Join(paragraphs, "\n\n")) + "\n"
 }
@@ -104,9 +117,26 @@ func (c *config) evidence(x virtual.Counterexample) []string {
 	}
 	lines := []string{"Saved as " + path}
 	if !c.native {
-		lines = append(lines, "Replay it here:", "    "+replayVariable+"="+report.ShellQuote([]string{path, "go", "test", "-run", testPattern(c.test)}))
+		lines = append(lines, "Replay it here:", "    "+c.replayCommand(path))
 	}
 	return append(paragraphs, strings.Join(append(lines, "Replay it on a real API server:", "    "+c.runCommand(path)), "\n"))
+}
+
+// replayCommand runs this test again, from anywhere in its module, with the flags that it was given.
+func (c *config) replayCommand(path string) string {
+	dir, _ := os.Getwd() // The counterexample has just been saved below it.
+	words := []string{path, "go"}
+	// A script that builds with a checkout of Kubernetes names itself, since a plain go test would play the release.
+	if script := os.Getenv("EVICTCHECK_GO"); script != "" {
+		words = []string{path, "env", "K8S_SRC=" + os.Getenv("K8S_SRC"), script}
+	}
+	words = append(words, "test", dir, "-run", testPattern(c.test))
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") {
+			words = append(words, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	return replayVariable + "=" + report.ShellQuote(words)
 }
 
 func (c *config) runCommand(path string) string {

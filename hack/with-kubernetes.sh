@@ -15,7 +15,7 @@ if [ -n "${K8S_SRC:-}" ]; then
 		exit 2
 	fi
 	K8S_SRC=$(cd "$K8S_SRC" && pwd)
-	export K8S_SRC
+	export K8S_SRC EVICTCHECK_GO="$PWD/hack/with-kubernetes.sh"
 
 	# The replacements go into a copy, so that go.mod stays as it is.
 	scratch=$(mktemp -d)

@@ -11,7 +11,7 @@ import (
 
 func TestAFailureExplainsItself(t *testing.T) {
 	for want, stock := range map[string]*report.Report{
-		"does the same.":   judged("strict", stale),
+		"does the same.":    judged("strict", stale),
 		"does not do this.": judged("strict", onTime),
 		"does not do this, but breaks toleration-seconds.": judged("strict", early),
 	} {

@@ -33,6 +33,21 @@ var adaptRuntime = sync.OnceFunc(func() {
 	signal.Stop(first)
 })
 
+// QuietKlog drops what is sent to klog's global logger from inside a bubble, such as an informer's
+// complaint about each watch that a scenario breaks. What comes from elsewhere goes to standard error.
+var QuietKlog = sync.OnceFunc(func() {
+	klog.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(outsideBubbles{}))))
+})
+
+type outsideBubbles struct{}
+
+func (outsideBubbles) Write(line []byte) (int, error) {
+	if _, inside := targets.Load(currentBubble()); inside {
+		return len(line), nil
+	}
+	return os.Stderr.Write(line)
+}
+
 func logError(ctx context.Context, err error, message string, keysAndValues ...any) {
 	// Kubernetes' workload controllers report each retry with no context, and that must not fill a user's test log.
 	if _, noLogger := logr.FromContext(ctx); noLogger != nil {
@@ -56,11 +71,14 @@ func withLog(ctx context.Context, log *Log) context.Context {
 	if log == nil {
 		return klog.NewContext(ctx, klog.Logger{})
 	}
-	return klog.NewContext(ctx, textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))))
+	return klog.NewContext(ctx, textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log), textlogger.Verbosity(log.Verbosity))))
 }
 
 // Log holds what a controller has logged. It can be read while that still writes.
 type Log struct {
+	// Verbosity is the highest V level that it takes.
+	Verbosity int
+
 	mu   sync.Mutex
 	text strings.Builder
 }

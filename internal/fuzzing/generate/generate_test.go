@@ -177,3 +177,19 @@ func BenchmarkBatch(b *testing.B) {
 		})
 	}
 }
+
+func TestNoMirrorPodGetsAClaim(t *testing.T) {
+	mirrors := 0
+	for _, s := range Batch(Options{Shapes: true, Devices: true}, 1, 0, 1500) {
+		for _, step := range s.Steps {
+			if pod, ok := step.Action.(scenario.CreatePod); ok && pod.Shape != nil && pod.Shape.Annotations["kubernetes.io/config.mirror"] != "" {
+				if mirrors++; len(pod.Claims) > 0 {
+					t.Errorf("%s gives one to %s, which the API server forbids", s.Name, pod.Name)
+				}
+			}
+		}
+	}
+	if mirrors == 0 {
+		t.Error("no mirror pod was generated")
+	}
+}

@@ -71,8 +71,10 @@ func (a *author) shape(s scenario.Scenario) scenario.Scenario {
 		case lone && s.Until < 100*Margin && a.chance(15):
 			pod.DisruptionBudget = true
 		case lone && a.chance(35):
-			// Neither a refusal nor a claim reaches outside the scenario's namespace.
-			if pod.Shape = oneOf(a.dice, loneShapes...); pod.Shape.Namespace != "" && len(a.world.Refusals)+len(pod.Claims) > 0 {
+			// Neither a refusal nor a claim reaches outside the scenario's namespace, and a mirror pod may have no claim.
+			pod.Shape = oneOf(a.dice, loneShapes...)
+			mirror := metav1.HasAnnotation(pod.Shape.ObjectMeta, corev1.MirrorPodAnnotationKey)
+			if (pod.Shape.Namespace != "" && len(a.world.Refusals)+len(pod.Claims) > 0) || (mirror && len(pod.Claims) > 0) {
 				pod.Shape = nil
 			}
 		default:

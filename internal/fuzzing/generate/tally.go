@@ -15,6 +15,8 @@ type Tally struct {
 	Scenarios int                        `json:"scenarios"`
 	Verdicts  map[judge.Verdict]int      `json:"verdicts"`
 	Exercised map[oracle.Requirement]int `json:"exercised"`
+	// Waived counts the findings that were waived, by the requirement that each is named after.
+	Waived map[oracle.Requirement]int `json:"waived,omitempty"`
 	// Doubt is why the first inconclusive scenario was so.
 	Doubt string `json:"doubt,omitempty"`
 }
@@ -22,7 +24,7 @@ type Tally struct {
 // Add counts one scenario. One that could not be judged has exercised nothing.
 func (t *Tally) Add(result judge.Result) {
 	if t.Verdicts == nil {
-		t.Verdicts, t.Exercised = map[judge.Verdict]int{}, map[oracle.Requirement]int{}
+		t.Verdicts, t.Exercised, t.Waived = map[judge.Verdict]int{}, map[oracle.Requirement]int{}, map[oracle.Requirement]int{}
 	}
 	t.Scenarios++
 	t.Verdicts[result.Verdict]++
@@ -31,6 +33,11 @@ func (t *Tally) Add(result judge.Result) {
 	}
 	if result.Verdict == judge.Inconclusive || result.Verdict == judge.Skipped {
 		return
+	}
+	for _, f := range result.Findings {
+		if f.Waived {
+			t.Waived[f.Requirement]++
+		}
 	}
 	for _, r := range result.Exercised {
 		// Every pod exercises this one, but it is the API server's work, which no subject can get wrong.
@@ -72,7 +79,11 @@ func (t Tally) String() string {
 	var lines, missed []string
 	for _, r := range oracle.Requirements() {
 		if n := t.Exercised[r]; n > 0 {
-			lines = append(lines, fmt.Sprintf("  %-22s %7d %5.1f%%", r, n, 100*float64(n)/float64(t.Judged())))
+			line := fmt.Sprintf("  %-22s %7d %5.1f%%", r, n, 100*float64(n)/float64(t.Judged()))
+			if t.Waived[r] > 0 {
+				line += fmt.Sprintf("   broken but waived in %d", t.Waived[r])
+			}
+			lines = append(lines, line)
 		} else {
 			missed = append(missed, string(r))
 		}

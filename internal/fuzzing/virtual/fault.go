@@ -41,7 +41,7 @@ var idle = scenario.Scenario{Name: "idle"}
 
 // faultsAgain plays scenarios and, if a fault of the same kind shows, records that in c.
 func (s *Search) faultsAgain(c *Counterexample, scenarios []scenario.Scenario) bool {
-	var log bubble.Log
+	log := bubble.Log{Verbosity: s.Verbosity}
 	_, err := s.play(scenarios, bubble.Options{Log: &log})
 	if !sameKind(err, c.Fault) {
 		return false

@@ -41,7 +41,7 @@ func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement or
 // reproduce plays scenarios until one of them breaks c's requirement, or any if it has none yet, and records that in c.
 func (s *Search) reproduce(c *Counterexample, scenarios []scenario.Scenario, tries int) bool {
 	for range tries {
-		var log bubble.Log
+		log := bubble.Log{Verbosity: s.Verbosity}
 		played, err := s.play(scenarios, bubble.Options{Log: &log})
 		if err != nil {
 			return false

@@ -34,6 +34,8 @@ type Search struct {
 	// Devices and HangTimeout are as in [bubble.Options].
 	Devices     bool
 	HangTimeout time.Duration
+	// Verbosity is that of a counterexample's log.
+	Verbosity int
 	// ShrinkTime bounds the real time spent on shrinking one failure; 0 means a minute.
 	ShrinkTime time.Duration
 	// Bubbles is how many batches [Search.TryAll] plays at once, each against its own call of the controller; 0 means 1.

@@ -18,7 +18,14 @@ import (
 )
 
 func TestKubernetesWithDevices(t *testing.T) {
-	fuzz.Check(t, kube.Evictors, fuzz.Devices(), fuzz.Profile(*profile), fuzz.RunFlags("--controller", "kubernetes"))
+	skipUnlessDevices(t)
+	fuzz.Check(t, kube.Evictors, append(asFlagsSay(), fuzz.Devices())...)
+}
+
+func skipUnlessDevices(t *testing.T) {
+	if !*devices {
+		t.Skip("-devices=false")
+	}
 }
 
 func playDevices(t *testing.T, scenarios ...scenario.Scenario) (histories []judge.History) {
@@ -40,6 +47,7 @@ func taintsNode(s scenario.Scenario) bool {
 
 // It starts from nothing but a seed. No node is tainted, so each find is the device controller's.
 func TestFindsTheDeviceFaults(t *testing.T) {
+	skipUnlessDevices(t)
 	const batchSize, budget = 500, 20_000
 	missing := []oracle.Requirement{oracle.Overflow, oracle.EmptyEffect, oracle.RuleStatus, oracle.DeviceResync, oracle.StaleView}
 	for first := 0; first < budget && len(missing) > 0; first += batchSize {

@@ -3,7 +3,9 @@ package upstream
 import (
 	"flag"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/fuzz"
@@ -15,11 +17,25 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-var profile = flag.String("profile", oracle.ProfileCore, "the profile that TestKubernetes judges by")
+var (
+	profile  = flag.String("profile", oracle.ProfileCore, "the profile that Kubernetes is judged by")
+	required = flag.String("require", "", "extended requirements to put in force, with commas between them")
+	devices  = flag.Bool("devices", true, "whether to fuzz the evictor for devices too")
+)
 
-func TestKubernetes(t *testing.T) {
-	fuzz.Check(t, kube.TaintEviction, fuzz.Profile(*profile), fuzz.RunFlags("--controller", "kubernetes"))
+func asFlagsSay() []fuzz.Option {
+	run := fuzz.RunFlags("--controller", "kubernetes")
+	if checkout := os.Getenv("K8S_SRC"); checkout != "" {
+		run = fuzz.RunFlags("--controller-manager", filepath.Join(checkout, "_output", "bin", "kube-controller-manager"))
+	}
+	options := []fuzz.Option{fuzz.Profile(*profile), run}
+	for id := range strings.FieldsFuncSeq(*required, func(r rune) bool { return r == ',' }) {
+		options = append(options, fuzz.Require(oracle.Requirement(id)))
+	}
+	return options
 }
+
+func TestKubernetes(t *testing.T) { fuzz.Check(t, kube.TaintEviction, asFlagsSay()...) }
 
 var deviations = []oracle.Requirement{
 	oracle.TolerationUpdate, oracle.TaintChange, oracle.TimeAdded, oracle.TolerationOrder, oracle.Overflow, oracle.Retry, oracle.PodIdentity,
