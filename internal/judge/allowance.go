@@ -23,9 +23,6 @@ func (p *life) allowance(waived requirementSet) *allowance {
 		if a = p.allowanceOfOne(waived); p.apart != nil {
 			a = p.orApart(a, waived)
 		}
-		if p.cache == nil {
-			p.cache = map[requirementSet]*allowance{}
-		}
 		p.cache[waived] = a
 	}
 	return a
@@ -39,10 +36,15 @@ func (p *life) allowanceOfOne(waived requirementSet) *allowance {
 			return new(d.adds(p, waived&^d.waiver))
 		}
 	}
-	a := w.weigh(spans{anyTimeOrNever})
+	if p.cache == nil {
+		p.cache = map[requirementSet]*allowance{}
+		p.leave = leave{p.excused(mayBeLate, atAnyTime), p.excused(mayStay, nil), p.excused(mayBeRemoved, nil)}
+	}
+	a := w.weigh(atAnyTime, p.leave.late)
 	if len(p.timing.refusals) > 0 {
 		// What a subject may be trying depends on its pauses, and they on it. Too many pauses can only add tries.
-		a = w.weigh(p.tries(a))
+		trying := p.tries(a)
+		a = w.weigh(trying, p.excused(mayBeLate, trying))
 	}
 	return a
 }
@@ -57,6 +59,11 @@ func (p *life) tries(a *allowance) (trying spans) {
 	return merged(trying)
 }
 
+// leave is what the excuses grant a pod, whatever is waived.
+type leave struct{ late, stay, removed spans }
+
+var atAnyTime = spans{anyTimeOrNever}
+
 // weighing is an allowance in the making.
 type weighing struct {
 	*life
@@ -67,16 +74,16 @@ type weighing struct {
 	held   []choices
 }
 
-func (w *weighing) weigh(trying spans) *allowance {
-	w.pauses, w.held = w.excused(mayBeLate, trying), make([]choices, len(w.views))
+func (w *weighing) weigh(trying, pauses spans) *allowance {
+	w.pauses, w.held = pauses, make([]choices, len(w.views))
 	var memories []func(int)
 	for _, d := range w.active {
 		if d.holds != nil {
 			memories = append(memories, d.holds(w))
 		}
 	}
-	may := w.excused(mayBeRemoved, nil)
-	staying := append(slices.Grow(w.excused(mayStay, nil), len(w.pauses)+len(w.views)), w.pauses...)
+	may := append(make(spans, 0, len(w.views)), w.leave.removed...)
+	staying := append(append(make(spans, 0, len(pauses)+len(w.views)+2), w.leave.stay...), pauses...)
 	for i := range w.views {
 		v, held := &w.views[i], &w.held[i]
 		*held = w.ownChoices(v, nil)
@@ -137,10 +144,10 @@ func (p *life) actingTime(window Interval, v *view, pauses spans) Interval {
 
 // uncancelled is when a subject would act that held those deadlines in a view, and never heard of another.
 func (p *life) uncancelled(v *view, held choices) (may spans) {
-	lasting, pauses := *v, p.excused(mayBeLate, spans{anyTimeOrNever})
+	lasting := *v
 	lasting.visible.To = Never
 	for _, window := range held.windows {
-		may = append(may, p.actingTime(window, &lasting, pauses))
+		may = append(may, p.actingTime(window, &lasting, p.leave.late))
 	}
 	return merged(may)
 }

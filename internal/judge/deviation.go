@@ -48,7 +48,8 @@ func (p *life) bearing() (possible requirementSet) {
 }
 
 // among returns the deviations in a set, in their order.
-func (p *life) among(set requirementSet) (some []*deviation) {
+func (p *life) among(set requirementSet) []*deviation {
+	some := make([]*deviation, 0, set.size())
 	for _, d := range p.known {
 		if set.has(d.waiver) {
 			some = append(some, d)

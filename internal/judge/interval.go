@@ -110,7 +110,7 @@ func (s spans) gaps(i Interval) spans {
 
 // lasting returns the spans, each of them longer by d.
 func (s spans) lasting(d time.Duration) spans {
-	longer := merged(slices.Clone(s))
+	longer := slices.DeleteFunc(slices.Clone(s), Interval.empty)
 	for i := range longer {
 		longer[i].To = after(longer[i].To, d)
 	}

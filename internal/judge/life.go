@@ -31,6 +31,7 @@ type life struct {
 	// deviations are the waivers that bear on it, and cache has its allowance under sets of them.
 	deviations requirementSet
 	cache      map[requirementSet]*allowance
+	leave      leave
 }
 
 // livesOf prepares every pod of a history, in order of creation.
