@@ -1,9 +1,11 @@
 package apiserver
 
 import (
+	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
@@ -46,7 +48,10 @@ func (s *Server) apply(at address, patch []byte, manager string, force bool) (v 
 	} else if at.subresource != "" {
 		return nil, false, missing
 	}
-	merged, err := fieldManager(at).Apply(withKind(at, live), &applied, manager, force)
+	if live = withKind(at, live); !isTracked(live) {
+		live.SetManagedFields(nil)
+	}
+	merged, err := fieldManager(at).Apply(live, &applied, manager, force)
 	if err != nil {
 		return nil, false, err
 	}
@@ -63,9 +68,20 @@ func (s *Server) apply(at address, patch []byte, manager string, force bool) (v 
 	return v, true, err
 }
 
+// bornBound is the one entry of a pod that was created with its nodeName. Nothing else tells
+// such a pod from one that was bound when its kubelet, late, first reported it.
+var bornBound = metav1.ManagedFieldsEntry{
+	Manager: "created-bound", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1",
+	FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:nodeName":{}}}`),
+}
+
+func isTracked(obj object) bool {
+	return slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != bornBound.Manager })
+}
+
 // trackUpdate gives manager the fields that obj changes, if old is tracked.
 func trackUpdate(at address, old, obj object, manager string) object {
-	if len(old.GetManagedFields()) == 0 {
+	if !isTracked(old) {
 		return obj
 	}
 	tracked := fieldManager(at).UpdateNoErrors(withKind(at, old), withKind(at, obj), manager).(object)

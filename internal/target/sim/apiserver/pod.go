@@ -26,7 +26,9 @@ func admitPod(obj, previous object, subresource string) field.ErrorList {
 	coredefaults.SetDefaults_PodSpec(&pod.Spec)
 	problems := validateTolerations(pod.Spec.Tolerations)
 	if old == nil {
-		pod.Generation = 1
+		if pod.Generation = 1; pod.Spec.NodeName != "" && len(pod.ManagedFields) == 0 {
+			pod.ManagedFields = []metav1.ManagedFieldsEntry{bornBound}
+		}
 		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: corev1.PodQOSBestEffort}
 		if len(pod.Spec.Containers) == 0 {
 			problems = append(problems, field.Required(specPath.Child("containers"), ""))

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/controller"
 	"k8s.io/kubernetes/pkg/controller/daemon"
 	"k8s.io/kubernetes/pkg/controller/deployment"
 	"k8s.io/kubernetes/pkg/controller/job"
@@ -50,8 +51,13 @@ const (
 // a grace period would come at its very instant, not after it, and a silent node would be noticed a pass late.
 const passTime = time.Microsecond
 
+// retryTaintsAtOnce takes the pause out of node lifecycle's retries after a conflict. It holds a lock
+// meanwhile, and virtual time cannot pass while its next pass waits for that.
+var retryTaintsAtOnce = sync.OnceFunc(func() { controller.UpdateTaintBackoff.Duration = 0 })
+
 // Manager runs those of the parts that belong to kube-controller-manager.
 func Manager(ctx context.Context, cfg *rest.Config, parts Parts, s scenario.Settings) error {
+	retryTaintsAtOnce()
 	p := newProcess(cfg)
 	defer p.informers.Shutdown()
 	core, apps := p.informers.Core().V1(), p.informers.Apps().V1()
