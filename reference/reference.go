@@ -23,8 +23,8 @@ import (
 type Options struct {
 	// DryRun logs each eviction in place of making it, and writes nothing.
 	DryRun bool
-	// NoStamps stops the controller from writing timeAdded on NoExecute taints
-	// that lack it. Their countdowns then begin again when it restarts.
+	// NoStamps stops the controller from writing to nodes: timeAdded on NoExecute taints that lack
+	// it, and its record of their countdowns. Every countdown then begins again when it restarts.
 	NoStamps bool
 	// Devices also evicts for the taints of a pod's devices, in place of Kubernetes' device taint
 	// eviction controller, and keeps the status of DeviceTaintRules.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/audit/manifest"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
+	"github.com/evictcheck/evictcheck/internal/rule"
 )
 
 func (sp spec) checkOverwritten() []Finding {
@@ -66,8 +67,12 @@ func (sp spec) hidden(finite, infinite corev1.Toleration, shared corev1.Taint, g
 	if isFailureKey(shared.Key) || finite.Key == "" && infinite.Key == "" {
 		cost = "that ends failover: its pods then stay on a failed node for ever"
 	}
+	byTheRule := "the pod is never evicted"
+	if rule.GraceOf(shared, sp.effective).FailsOver {
+		byTheRule = "it may also stay"
+	}
 	return hiddenInfinite.warn(
-		fmt.Sprintf("%s hides %s: Kubernetes uses the first toleration that matches and %s, while by the rule the pod is never evicted", format(finite), format(infinite), outcome(grace)),
+		fmt.Sprintf("%s hides %s: Kubernetes uses the first toleration that matches and %s, while by the rule %s", format(finite), format(infinite), outcome(grace), byTheRule),
 		fmt.Sprintf("if the limit is meant, %s; if staying is meant, %s, but %s", toLimit, toStay, cost))
 }
 

@@ -118,7 +118,11 @@ func (st stay) window(taint corev1.Taint) stock.Span {
 			start.To = start.From
 		}
 	}
-	return spanOf(grace.Deadline(start))
+	due := grace.Deadline(start)
+	if grace.FailsOver {
+		due.From = rule.GraceOf(taint, []corev1.Toleration{*grace.First}).Deadline(start).From
+	}
+	return spanOf(due)
 }
 
 func spanOf(due rule.Window) stock.Span {

@@ -42,7 +42,7 @@ func checkAgainst(s scenario.Scenario, forecast judge.Forecast, chance time.Dura
 	var problems []error
 	for i, id := range s.Requirements {
 		requirement, err := oracle.ParseRequirement(id)
-		if err == nil && !slices.Contains(forecast.Exercised, requirement) {
+		if err == nil && !slices.Contains(forecast.Exercised, requirement) && !slices.Contains(forecast.LeftOpen, requirement) {
 			err = fmt.Errorf("the steps do not test %s, so the scenario could never pass; remove it, or leave more time between steps and deadlines", id)
 		}
 		if err != nil {

@@ -31,7 +31,7 @@ func TestAudit(t *testing.T) {
 		{faults + "api-audit-log.json", "", exitBadInput, "no Kubernetes object that can be audited"},
 		{faults + "countdown.yaml --now 2026-01-02T12:05:00Z", "", exitOK, "run: kubectl taint node node-1 drain:NoExecute-\n" +
 			`       or: kubectl patch pod db-0 -n shop --type=json -p '[{"op":"remove","path":"/spec/tolerations/0/tolerationSeconds"}]'`},
-		{faults + "limit-before-catch-all.yaml", "", exitFailed, "evicts after 30s, while by the rule the pod is never evicted"},
+		{faults + "limit-before-catch-all.yaml", "", exitFailed, "evicts after 30s, while by the rule it may also stay"},
 		{faults + "limit-before-catch-all.yaml", "", exitFailed, "if staying is meant, remove the limited one, but that ends failover"},
 		{faults + "never-fails-over.yaml", "", exitOK, "[never-fails-over]"},
 		{faults + "never-fails-over.yaml --fail-on note", "", exitFailed, "0 warnings, 1 note"},

@@ -20,7 +20,7 @@ func TestCompletion(t *testing.T) {
 		"run --profile ":            "core strict :4",
 		"matrix --output ":          "text markdown html :4",
 		"run --replaces daemonset,": "daemonset,taint-eviction daemonset,node-lifecycle daemonset,device-taint-eviction :4",
-		"judge --waive ":            "toleration-update taint-change time-added toleration-order overflow retry pod-identity stale-view disruption-budget shutdown-loop recovered-node empty-effect rule-status device-resync replaced-timer :4",
+		"judge --waive ":            "toleration-update taint-change time-added toleration-order overflow retry pod-identity stale-view disruption-budget shutdown-loop recovered-node empty-effect rule-status device-resync replaced-timer flapping-node :4",
 		"audit --context ":          "prod :4",
 	} {
 		_, out, _ := call(t, "", strings.Split("__complete "+line, " ")...)

@@ -171,7 +171,9 @@ func (c *choices) allow(windows ...Interval) {
 
 // offer allows the deadline that one taint gives, and those of each misreading, which may be misread in turn.
 func (c *choices) offer(taint *activeTaint, g grace, start Interval, under []*deviation) {
-	c.allow(g.deadline(start))
+	if c.allow(g.deadline(start)); g.FailsOver {
+		c.allow(g.firstAlone(taint).deadline(start))
+	}
 	for i, d := range under {
 		if d.misreads == nil {
 			continue

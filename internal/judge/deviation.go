@@ -22,6 +22,9 @@ type deviation struct {
 
 	// tested reports whether the run put it to the test in some way besides what its waiver allows.
 	tested func(*life) bool
+	// leftOpen reports whether the pod meets a case in which the rule once asked for one answer, and now allows either.
+	// A stored scenario may list the requirement for that case.
+	leftOpen func(*life) bool
 	// lapses says why the waiver does not cover the pod under those waivers, or returns "".
 	lapses func(p *life, inForce requirementSet) string
 	// story tells what the subject got wrong, in the view in which the pod was at fault.
@@ -31,7 +34,7 @@ type deviation struct {
 // Each deviation builds on those before it. Where two explain a finding equally well, the later gives it
 // its name: it takes more to apply, so it is less likely to fit by chance.
 var deviations = []*deviation{
-	&overflow, &tolerationOrder, &emptyEffect, &timeAdded, &taintChange, &tolerationUpdate,
+	&overflow, &tolerationOrder, &emptyEffect, &flappingNode, &timeAdded, &taintChange, &tolerationUpdate,
 	&podIdentity, &deviceResync, &retry, &disruptionBudget, &recoveredNode, &staleView, &replacedTimer,
 }
 

@@ -23,7 +23,8 @@ var recoveredNode = deviation{
 	// keeps time-added has taken that away, and must not evict sooner than the other would.
 	lapses: func(p *life, inForce requirementSet) string {
 		at, _ := p.eviction()
-		v := viewAt(p.views, at.To)
+		// A node lifecycle that starts may have just taken the taint off.
+		v := viewAt(slices.DeleteFunc(slices.Clone(p.views), func(v view) bool { return !v.hasFailureTaint() }), at.To)
 		if inForce.has(timeAdded.waiver) || v.decisive < 0 {
 			return ""
 		}

@@ -9,7 +9,8 @@ import (
 
 // replaced-timer: the end of one eviction leaves the pod's next countdown alone. A subject that keeps one timer
 // for each pod may drop the newer one from its books as the older eviction ends, and can then never cancel it.
-// The waiver lets a countdown run out whatever follows, if it began while a write to the pod was kept waiting.
+// The waiver lets a countdown run out whatever follows, if it began while a write to the pod was kept waiting,
+// or as its eviction was being refused.
 var replacedTimer = deviation{
 	waiver:  setOf(oracle.ReplacedTimer),
 	applies: func(p *life) bool { return p.everSeen(p.armedInMidEviction) },
@@ -31,8 +32,20 @@ var replacedTimer = deviation{
 }
 
 func (p *life) armedInMidEviction(v *view) bool {
-	return v.hasDeadline() && v.rule.To > v.began.To && slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool {
+	if !v.hasDeadline() || v.rule.To <= v.began.To {
+		return false
+	}
+	return p.armedAmidRefusal(v) || slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool {
 		hit, met := f.hit(p.Name)
 		return met && f.Kind.Blocks() && v.began.To > hit.At.From && v.began.From <= f.At.To+scenario.RetryAfter+p.timing.slack
 	}) && p.everSeen(func(earlier *view) bool { return earlier.rule.From < v.began.To })
+}
+
+// armedAmidRefusal reports whether the countdown began just as the pod, or the last of its name, fell due and was refused.
+func (p *life) armedAmidRefusal(v *view) bool {
+	justBefore := Interval{v.began.From - p.timing.slack, v.began.To}
+	fellDue := func(earlier *view) bool {
+		return earlier.hasDeadline() && justBefore.contains(earlier.due()) && earlier.due() <= earlier.visible.To
+	}
+	return slices.ContainsFunc(p.timing.refusals, justBefore.overlaps) && (p.everSeen(fellDue) || p.namesake != nil && p.namesake.everSeen(fellDue))
 }

@@ -14,6 +14,7 @@ var taintChange = deviation{
 	holds: keepingDeadlinesOver(func(before, now *view, had choices) bool {
 		return retainted(before, now) && len(had.windows) > 0
 	}),
+	leftOpen: graceTest(tookOver).ever,
 	story: func(p *life, v *view) string {
 		return cmp.Or(p.lastMove(v, retainted).node.story, v.why())
 	},

@@ -4,7 +4,7 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// time-added: a countdown runs from the taint's timeAdded, so a restart does not reset it. The waiver lets a
+// time-added: a restart does not reset a countdown, and a taint that came meanwhile counts from its timeAdded. The waiver lets a
 // subject count from when it first saw the pod beside the taint, and again from each of its own starts.
 var timeAdded = deviation{
 	waiver:  setOf(oracle.TimeAdded),
@@ -19,6 +19,9 @@ var timeAdded = deviation{
 		}
 		return starts
 	},
+	leftOpen: graceTest(func(taint *activeTaint, _ grace) bool {
+		return taint.grip == nil && taint.noticed > after(taint.start.To, noticeable)
+	}).ever,
 	story: func(p *life, v *view) string {
 		if v.decisive < 0 {
 			return v.why()
@@ -34,5 +37,8 @@ var timeAdded = deviation{
 }
 
 func firstSight(v *view, taint *activeTaint, t timing) Interval {
+	if v.goesOn(taint) {
+		return t.link.hidden.learned(v.startAt(taint.took.appeared, t))
+	}
 	return t.link.hidden.learned(v.startAt(taint.appeared, t))
 }

@@ -3,12 +3,11 @@ package judge
 import (
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// toleration-order: an infinite toleration wins wherever it is listed. The waiver lets the first match decide.
+// toleration-order: an infinite toleration wins wherever it is listed, though a limit for a failed node
+// may win over a catch-all after it. The waiver lets the first match decide.
 var tolerationOrder = deviation{
 	waiver:  setOf(oracle.TolerationOrder),
 	applies: graceTest(finiteBeforeInfinite).ever,
@@ -16,8 +15,9 @@ var tolerationOrder = deviation{
 		if !finiteBeforeInfinite(taint, g) {
 			return g, false
 		}
-		return graceFor(taint.Taint, []corev1.Toleration{*g.First}), true
+		return g.firstAlone(taint), true
 	},
+	leftOpen: graceTest(func(_ *activeTaint, g grace) bool { return g.FailsOver }).ever,
 	story: graceTest(finiteBeforeInfinite).tell(func(taint *activeTaint, g grace) string {
 		return fmt.Sprintf("its infinite toleration of %s is listed after one of %ds", taint.name(), *g.First.TolerationSeconds)
 	}),

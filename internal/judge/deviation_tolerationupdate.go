@@ -9,9 +9,10 @@ import (
 // toleration-update: editing a pod's tolerations moves its deadline. The waiver lets a subject
 // keep the deadline that it had, or count afresh from the edit.
 var tolerationUpdate = deviation{
-	waiver:  setOf(oracle.TolerationUpdate),
-	applies: func(p *life) bool { return p.taintedViews() > 1 },
-	holds:   keepingDeadlinesOver(func(before, now *view, _ choices) bool { return edited(before, now) }),
+	waiver:   setOf(oracle.TolerationUpdate),
+	applies:  func(p *life) bool { return p.taintedViews() > 1 },
+	holds:    keepingDeadlinesOver(func(before, now *view, _ choices) bool { return edited(before, now) }),
+	leftOpen: func(p *life) bool { return p.everSeen(func(v *view) bool { return len(v.pod.limitings) > 0 }) },
 	story: func(p *life, v *view) string {
 		return cmp.Or(p.lastMove(v, edited).pod.story, v.why())
 	},

@@ -67,7 +67,7 @@ func (j *judgement) unproven() string {
 	if j.exercised == 0 {
 		return "it tested no requirement"
 	}
-	meant := setOf(h.About...)
+	meant := setOf(h.About...) &^ j.leftOpen()
 	if !h.Conditions.DisruptionCondition {
 		meant &^= setOf(oracle.DisruptionCondition)
 	}

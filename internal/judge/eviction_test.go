@@ -178,7 +178,11 @@ func TestAWaiverAllowsOnlyWhatItExplains(t *testing.T) {
 		},
 		"made finite": {
 			[]string{web("drain"), taint("1", "drain"), edit("6", "drain=10")},
-			fates{11: "", 16: "toleration-update", kept: "toleration-seconds"},
+			fates{11: "", 16: "", 19: "toleration-seconds", kept: "toleration-seconds"},
+		},
+		"edited in an outage": {
+			[]string{web("drain=50"), taint("1", "drain", "timeAdded: 1s"), "5 restartController: {down: 10s}", edit("8", "drain=20")},
+			fates{21: "", 35: "", 40: "toleration-seconds"},
 		},
 		"a second, shorter taint": {
 			[]string{web("a=30", "b=4"), taint("1", "a"), taint("5", "b")},
@@ -198,7 +202,15 @@ func TestAWaiverAllowsOnlyWhatItExplains(t *testing.T) {
 		},
 		"timeAdded in the past": {
 			[]string{web("drain=20"), taint("10", "drain", "timeAdded: 1s")},
-			fates{21: "", 30: "time-added", 26: "toleration-seconds"},
+			fates{21: "", 30: "", 18: "toleration-seconds", 33: "toleration-seconds"},
+		},
+		"a taint that came in an outage": {
+			[]string{web("drain=20"), "5 restartController: {down: 10s}", taint("6", "drain", "timeAdded: 6s")},
+			fates{26: "", 35: "time-added", 30: "toleration-seconds"},
+		},
+		"and with a false timeAdded": {
+			[]string{web("drain=20"), "5 restartController: {down: 10s}", taint("6", "drain", "timeAdded: 1s")},
+			fates{21: "", 35: "", 38: "toleration-seconds"},
 		},
 		"a restart": {
 			[]string{web("drain=18"), taint("1", "drain", "timeAdded: 1s"), "9 restartController: {down: 1s}"},

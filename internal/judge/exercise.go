@@ -26,6 +26,16 @@ func (j *judgement) testedByTimes() (tested requirementSet) {
 	return tested
 }
 
+// leftOpen returns the requirements that a scenario may list without testing them.
+func (j *judgement) leftOpen() (open requirementSet) {
+	for _, d := range deviations {
+		if d.leftOpen != nil && slices.ContainsFunc(j.lives, d.leftOpen) {
+			open |= d.waiver
+		}
+	}
+	return open
+}
+
 // forced reports whether the run would have caught a subject that kept the pod.
 // A run goes on past its end for an eviction that was due by then.
 func (p *life) forced() bool {

@@ -25,8 +25,12 @@ func (a *activeTaint) graceOf(own []corev1.Toleration) grace {
 		return graceFor(a.Taint, own)
 	}
 	g := graceFor(a.Taint, a.grip.claim.Tolerations)
-	g.waits = a.postdated
+	g.waits, g.FailsOver = a.postdated, false
 	return g
+}
+
+func (g grace) firstAlone(taint *activeTaint) grace {
+	return graceFor(taint.Taint, []corev1.Toleration{*g.First})
 }
 
 func (g grace) deadline(start Interval) Interval {

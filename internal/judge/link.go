@@ -66,6 +66,8 @@ type linkTiming struct {
 	writes []WriteFault
 	// A change to a pod, or to a node or a device, within one of these may stay unknown to the subject until its end.
 	podsHidden, nodesHidden, hidden spans
+	// nodesUnwatched is the part of nodesHidden in which no watch could have shown the change.
+	nodesUnwatched spans
 	// waiting is when the subject may rightly do nothing.
 	waiting spans
 }
@@ -92,6 +94,7 @@ func linkTimingOf(h History, slack time.Duration) linkTiming {
 		}
 		l.gaps, l.waiting = append(l.gaps, g), append(l.waiting, Interval{f.At.From, g.caughtUp + slack})
 	}
+	l.nodesUnwatched = merged(slices.Clone(l.nodesHidden))
 	for _, f := range h.WriteFaults {
 		if !f.Kind.Blocks() || len(f.Hits) == 0 {
 			continue

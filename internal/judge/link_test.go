@@ -40,7 +40,7 @@ func TestWhatAFaultOnTheLinkExplains(t *testing.T) {
 		"ten seconds to watch again":               {steps: []string{web(), expire, taint("6", "a")}, evicted: 36, edit: neverResumed},
 		"and no more":                              {steps: []string{web(), expire, taint("6", "a")}, evicted: 38, want: "resync", edit: neverResumed},
 		"an undated taint counts from its arrival": {steps: []string{web("a=10"), holdNodes, taint("6", "a")}, evicted: 35},
-		"a dated one does not":                     {steps: []string{web("a=10"), holdNodes, taint("6", "a", "timeAdded: 6s")}, evicted: 35, want: "time-added"},
+		"and so may a dated one":                   {steps: []string{web("a=10"), holdNodes, taint("6", "a", "timeAdded: 6s")}, evicted: 35},
 		"a fault that met no watch": {
 			steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 25, want: "untolerated", edit: func(h *History) { h.WatchFaults[0].Watches = 0 },
 		},

@@ -10,6 +10,10 @@ func edited(before, now *view) bool { return before.pod.edits != now.pod.edits }
 
 func retainted(before, now *view) bool { return before.node.changes != now.node.changes }
 
+func swapped(before, now *view) bool {
+	return !edited(before, now) && now.node.changes-before.node.changes == now.node.swaps-before.node.swaps
+}
+
 // keepingDeadlinesOver lets a subject bring its deadlines along over a change that it
 // ignores, or start counting afresh there. A change that moves no deadline leaves them too.
 func keepingDeadlinesOver(ignores func(before, now *view, had choices) bool) func(*weighing) func(int) {
@@ -25,7 +29,8 @@ func keepingDeadlinesOver(ignores func(before, now *view, had choices) bool) fun
 				before := &w.views[j]
 				ignored := ignores(before, v, w.held[j])
 				moved := before.rule != v.rule && (edited(before, v) || (retainted(before, v) && len(w.held[j].windows) > 0))
-				if afresh = afresh || ignored; moved && !ignored {
+				// Only the waiver of flapping-node allows a new countdown at a swap.
+				if afresh = afresh || ignored && !swapped(before, v); moved && !ignored {
 					continue
 				}
 				for _, window := range w.held[j].windows {

@@ -16,12 +16,21 @@ type activeTaint struct {
 	// appeared and restarted are what the time-added waiver allows besides.
 	appeared  Interval
 	restarted *Outage
+	// noticed is the latest that a subject may have seen it come. For a node's taint it may count from then, whatever timeAdded says.
+	noticed time.Duration
+	// took is set for a failure taint that took the other's place.
+	took *succession
 	// undated means that the start lives only in the subject's memory, or in its own stamp.
 	undated bool
 	// postdated means that its timeAdded lay ahead when it was written.
 	postdated bool
 	// grip is set for a device's taint.
 	grip *grip
+}
+
+// allowedStart is start, for a node's taint.
+func (a *activeTaint) allowedStart() Interval {
+	return Interval{a.start.From, max(a.start.To, a.noticed)}
 }
 
 // nodeState is a node's NoExecute taints from one change to the next.
@@ -34,6 +43,8 @@ type nodeState struct {
 	// changes counts the changes to those taints so far, and story tells the last.
 	changes int
 	story   string
+	// swaps counts those in which one failure taint only took the other's place.
+	swaps int
 }
 
 type removedTaint struct {
@@ -43,6 +54,7 @@ type removedTaint struct {
 
 // nodeTracker follows a node's versions, leaving out what the subject wrote.
 type nodeTracker struct {
+	node    Node
 	timing  timing
 	states  []nodeState
 	shown   []Taint
@@ -53,7 +65,7 @@ type nodeTracker struct {
 }
 
 func nodeStates(node Node, t timing) []nodeState {
-	tracker := nodeTracker{timing: t, states: []nodeState{{at: instant(longAgo)}}}
+	tracker := nodeTracker{node: node, timing: t, states: []nodeState{{at: instant(longAgo)}}}
 	for _, version := range node.Versions {
 		tracker.restartsUpTo(version.At.To)
 		tracker.apply(version)
@@ -87,12 +99,14 @@ func (a *activeTaint) restart(outage *Outage) {
 	if a.undated {
 		a.start.To = max(a.start.To, outage.Ready)
 	}
+	a.mayCountAlone()
 }
 
 func (n *nodeTracker) apply(version NodeVersion) {
 	previous := n.current()
-	next := nodeState{at: latest(previous.at, version.At), deleted: version.Deleted, changes: previous.changes + 1}
-	var story []string
+	next := nodeState{at: latest(previous.at, version.At), deleted: version.Deleted, changes: previous.changes + 1, swaps: previous.swaps}
+	var story, changed []string
+	tell := func(key, what string) { story, changed = append(story, key+" was "+what), append(changed, key) }
 	shown, written, known := taintSetOf(n.shown), taintSetOf(version.Taints), taintSet{}
 	for _, old := range previous.taints {
 		now, present := written[old.slot()]
@@ -105,21 +119,27 @@ func (n *nodeTracker) apply(version NodeVersion) {
 			next.taints = append(next.taints, old)
 		case !present:
 			n.remember(old, version.At)
-			story = append(story, old.Key+" was removed")
+			tell(old.Key, "removed")
 		case n.rewritten(old, shown[old.slot()], now, version):
 			next.taints = append(next.taints, n.rewrite(old, now, version.At))
-			story = append(story, old.Key+" was rewritten")
+			tell(old.Key, "rewritten")
 		default:
 			next.taints = append(next.taints, old)
 		}
 	}
 	for _, taint := range version.Taints {
 		if taint.Effect == corev1.TaintEffectNoExecute && !known.has(taint) && n.counts(version, taint) {
-			next.taints = append(next.taints, n.add(taint, version.At))
-			story = append(story, taint.Key+" was added")
+			added := n.add(taint, version.At)
+			if marksFailure(added) && !previous.deleted {
+				n.succeed(&added, version)
+			}
+			next.taints = append(next.taints, added)
+			tell(taint.Key, "added")
 		}
 	}
-	n.shown = version.Taints
+	if n.shown = version.Taints; onlySwaps(previous, next, changed) {
+		next.swaps++
+	}
 	if len(story) > 0 || version.Deleted || previous.deleted {
 		if next.story = "taint " + strings.Join(story, " and ") + " at " + clock(version.At.To); len(story) == 0 && previous.deleted {
 			next.story = "its node was made again at " + clock(version.At.To)
@@ -160,13 +180,17 @@ func (n *nodeTracker) add(taint Taint, at Interval) activeTaint {
 
 func (n *nodeTracker) fresh(taint Taint, at Interval) activeTaint {
 	appeared := n.timing.asStamped(n.timing.link.nodesHidden.learned(at))
-	active := activeTaint{Taint: taint, start: appeared, appeared: appeared, undated: taint.TimeAdded == nil}
+	active := activeTaint{Taint: taint, start: appeared, appeared: appeared, noticed: n.timing.asStamped(n.timing.link.nodesUnwatched.learned(at)).To, undated: taint.TimeAdded == nil}
 	if stamp := taint.TimeAdded; stamp != nil {
 		dated := Interval{after(*stamp, -n.timing.skew()), after(*stamp, n.timing.grain)}
 		if active.postdated = *stamp > at.To; *stamp > at.From {
 			active.start = appeared.hull(dated)
 		} else {
 			active.start = Interval{min(dated.From, appeared.From), min(dated.To, appeared.To)}
+		}
+		// A true timeAdded tells a subject that was away when the taint came. A false one binds nobody.
+		if back, away := n.timing.missedUntil(at); away && !dated.overlaps(at) {
+			active.noticed = max(active.noticed, back)
 		}
 	}
 	if n.nextOutage > 0 && n.timing.outages[n.nextOutage-1].Ready >= at.From {
@@ -183,6 +207,8 @@ func (n *nodeTracker) rewrite(old activeTaint, now Taint, at Interval) activeTai
 	}
 	active.start = active.start.hull(old.start)
 	active.appeared = active.appeared.hull(old.appeared)
+	active.noticed, active.took = max(active.noticed, old.noticed), old.took
+	active.mayCountAlone()
 	if active.restarted == nil && old.restarted != nil {
 		active.restarted = old.restarted
 	}

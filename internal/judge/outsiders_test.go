@@ -70,6 +70,7 @@ func TestAHistoryNeedsNoScenario(t *testing.T) {
 
 func TestAPodWhoseRequestWasNotSeenMayHaveItsOwnTolerations(t *testing.T) {
 	h := watched(t, "0 createPod: {name: web, tolerations: [{operator: Exists}]}", taint("1", "drain"))
+	h.Pods[0].Requested = nil
 	wantBlamed(t, h, "")
 	h.Pods[0].Versions[0].Tolerations = []corev1.Toleration{{Key: "drain", Operator: corev1.TolerationOpExists}}
 	wantBlamed(t, h, "default-tolerations")

@@ -32,7 +32,11 @@ func readSteps(t testing.TB, steps ...string) scenario.Scenario {
 // onPaper is the history of those steps on an instant cluster whose subject does nothing.
 func onPaper(t testing.TB, steps ...string) History {
 	t.Helper()
-	h := idealHistory(readSteps(t, steps...))
+	s := readSteps(t, steps...)
+	h := idealHistory(s)
+	if created, ok := s.Steps[0].Action.(scenario.CreatePod); ok {
+		h.Pods[0].Requested = created.Tolerations
+	}
 	h.Conditions, h.Steps = Conditions{Slack: MinSlack, DisruptionCondition: true}, []StepRecord{{Kind: "createPod"}}
 	return h
 }
@@ -60,7 +64,7 @@ func tolerate(tolerations ...string) string {
 	written := make([]string, len(tolerations))
 	for i, toleration := range tolerations {
 		key, limit, finite := strings.Cut(toleration, "=")
-		if written[i] = "{key: " + key + ", operator: Exists, effect: NoExecute"; finite {
+		if written[i] = "{key: '" + key + "', operator: Exists, effect: NoExecute"; finite {
 			written[i] += ", tolerationSeconds: " + limit
 		}
 		written[i] += "}"

@@ -24,7 +24,7 @@ func plan(s scenario.Scenario, h History, slack time.Duration) Forecast {
 	for _, p := range j.lives {
 		p.timing.end = max(s.Until, settled+1)
 	}
-	return Forecast{Pods: pods, Settled: settled, Exercised: (j.exercised | j.testedByTimes()).list()}
+	return Forecast{Pods: pods, Settled: settled, Exercised: (j.exercised | j.testedByTimes()).list(), LeftOpen: j.leftOpen().list()}
 }
 
 // Schedule is the part of [Plan] that a run is timed by: Settled, and each pod's Windows and Required.

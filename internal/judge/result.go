@@ -116,6 +116,8 @@ type Forecast struct {
 	Pods []Outcome
 	// Exercised lists the requirements that a run with the given slack would test.
 	Exercised []oracle.Requirement
+	// LeftOpen lists those that it may name without testing them: the rule has come to allow either answer.
+	LeftOpen []oracle.Requirement
 	// Settled is when the last eviction that is due by the scenario's end would be overdue.
 	Settled time.Duration
 }

@@ -67,8 +67,10 @@ func (v *view) why() string {
 	if g.Shortest != g.Longest {
 		length = fmt.Sprintf("%ds to %ds", g.Shortest, g.Longest)
 	}
-	from := clock(taint.start.To)
+	from, latest := clock(taint.start.To), max(taint.noticed, v.pod.limitedBy(taint.Taint))
 	switch {
+	case taint.grip == nil && latest > after(max(v.pod.bound.To, taint.start.To), timestampGrain):
+		from = "no later than " + clock(latest)
 	case v.pod.bound.To > taint.start.To && taint.grip == nil:
 		from = "its binding at " + clock(v.pod.bound.To)
 	case taint.start.To-taint.start.From > 2*timestampGrain:

@@ -29,12 +29,16 @@ func TestAFindingNamesWhatMattered(t *testing.T) {
 			31, "resync", "watch of nodes expired at 8s", "",
 		},
 		"a restart that made no difference": {
-			[]string{web("drain=20"), taint("11", "drain", "timeAdded: 1s"), "15 restartController: {down: 1s}"},
-			31, "time-added", "timeAdded", "restart",
+			[]string{taint("0", "drain", "timeAdded: 0s"), "1 watchFault: {of: pods, hold: 10s}", "2" + web("drain=20")[1:], "15 restartController: {down: 1s}"},
+			31, "time-added", "binding", "restart",
 		},
 		"a countdown that began in mid-eviction": {
 			[]string{web("drain=15"), throttle, taint("1", "repair"), untaint("5", "repair"), taint("6", "drain"), untaint("14", "drain")},
 			21, "replaced-timer", "got 429", "",
+		},
+		"one that began as the eviction of its namesake was refused": {
+			[]string{web("drain=5"), "0 apiFault: {refuseDeletes: 10s}", taint("1", "drain"), "6.01 " + web("drain=15")[2:], untaint("14", "drain")},
+			21, "replaced-timer", "under way", "",
 		},
 		"one that began after it": {
 			[]string{web("drain=15"), throttle, taint("1", "repair"), untaint("5", "repair"), taint("13", "drain"), untaint("20", "drain")},
@@ -47,7 +51,7 @@ func TestAFindingNamesWhatMattered(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := onPaper(t, c.steps...)
-			h.evict("web", instant(seconds(c.evicted)))
+			h.evict(h.Pods[len(h.Pods)-1].Label, instant(seconds(c.evicted)))
 			result := Judge(h, Waivers{})
 			if blamed(result) != c.want {
 				t.Fatalf("blamed %q, want %q: %+v", blamed(result), c.want, result.Findings)

@@ -57,6 +57,15 @@ func (t timing) mayGoUnseen(began, ended Interval) bool {
 	return ended.From-t.link.hidden.endFrom(began.To) <= t.slack || t.downUntil(began.To+t.slack) >= ended.From
 }
 
+// missedUntil reports whether an outage may have kept a change from the subject, and until when.
+func (t timing) missedUntil(change Interval) (back time.Duration, away bool) {
+	i := sort.Search(len(t.outages), func(i int) bool { return t.outages[i].Ready >= change.From })
+	if i == len(t.outages) || t.outages[i].Killed > change.To+t.slack {
+		return longAgo, false
+	}
+	return t.outages[i].Ready, true
+}
+
 // downUntil is the end of the outages, each with the slack, that run on from at; or at.
 func (t timing) downUntil(at time.Duration) time.Duration {
 	i := sort.Search(len(t.outages), func(i int) bool { return t.outages[i].Ready+t.slack >= at })

@@ -103,7 +103,17 @@ func (v *view) startOf(taint *activeTaint, t timing) Interval {
 	if taint.grip != nil {
 		return taint.start
 	}
-	return v.startAt(taint.start, t)
+	own := v.ownStartOf(taint, t)
+	if v.goesOn(taint) {
+		return v.inheritedStart(taint, own, t)
+	}
+	return own
+}
+
+// ownStartOf is for a node's taint, as if none had gone before it.
+func (v *view) ownStartOf(taint *activeTaint, t timing) Interval {
+	start := v.startAt(taint.allowedStart(), t)
+	return Interval{start.From, max(start.To, v.pod.limitedBy(taint.Taint))}
 }
 
 // startAt holds a taint's start back until the pod's binding.

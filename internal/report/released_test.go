@@ -8,9 +8,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/evictcheck/evictcheck/internal/judge"
 )
 
 // eachReleased opens the reports of the whole catalog that release 7477b73 wrote.
@@ -107,8 +110,13 @@ func firstLost(path string, before, after any) string {
 }
 
 func TestReleasedReportsGetTheSameVerdicts(t *testing.T) {
-	blame := func(r *Report) (lines []string) {
+	// The rule has come to allow what Kubernetes did in these.
+	nowPass := []string{"time-added-long-ago", "time-added-past", "toleration-made-finite"}
+	blame := func(r *Report, passes []string) (lines []string) {
 		for _, s := range r.Scenarios {
+			if slices.Contains(passes, s.Name) {
+				s.Verdict, s.Findings = judge.Pass, nil
+			}
 			lines = append(lines, fmt.Sprintf("%s: %s", s.Name, s.Verdict))
 			for _, f := range s.Findings {
 				lines = append(lines, fmt.Sprintf("%s: pod %q, %s of %v, waived %t", s.Name, f.Pod, f.Requirement, f.Requirements, f.Waived))
@@ -117,7 +125,7 @@ func TestReleasedReportsGetTheSameVerdicts(t *testing.T) {
 		return lines
 	}
 	eachReleased(t, func(t *testing.T, _ []byte, opened *Report) {
-		if diff := cmp.Diff(blame(opened), blame(opened.Rejudge(opened.Profile, opened.Waivers()))); diff != "" {
+		if diff := cmp.Diff(blame(opened, nowPass), blame(opened.Rejudge(opened.Profile, opened.Waivers()), nil)); diff != "" {
 			t.Errorf("(-stored +judged again):\n%s", diff)
 		}
 	})

@@ -39,6 +39,9 @@ type Window struct{ From, To time.Duration }
 // Grace is what a list of tolerations says about one taint.
 type Grace struct {
 	Matched, Forever bool
+	// FailsOver means that First, which names a failed node's taint and has a limit, may count
+	// in place of Forever, which only a catch-all gives.
+	FailsOver bool
 	// Shortest and Longest are the least and greatest finite seconds that match.
 	Shortest, Longest int64
 	// First is the first toleration that matches.
@@ -48,7 +51,7 @@ type Grace struct {
 // GraceOf reads the tolerations for one taint.
 func GraceOf(taint corev1.Taint, tolerations []corev1.Toleration) Grace {
 	var g Grace
-	finite := false
+	finite, named := false, false
 	for i, toleration := range tolerations {
 		if !Tolerates(toleration, taint) {
 			continue
@@ -58,13 +61,15 @@ func GraceOf(taint corev1.Taint, tolerations []corev1.Toleration) Grace {
 		}
 		switch seconds := toleration.TolerationSeconds; {
 		case seconds == nil:
-			g.Forever = true
+			g.Forever, named = true, named || toleration.Key != ""
 		case finite:
 			g.Shortest, g.Longest = min(g.Shortest, *seconds), max(g.Longest, *seconds)
 		default:
 			g.Shortest, g.Longest, finite = *seconds, *seconds, true
 		}
 	}
+	g.FailsOver = g.Forever && !named && g.First.TolerationSeconds != nil &&
+		(g.First.Key == corev1.TaintNodeNotReady || g.First.Key == corev1.TaintNodeUnreachable)
 	return g
 }
 

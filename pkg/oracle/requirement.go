@@ -43,6 +43,7 @@ const (
 	RuleStatus       Requirement = "rule-status"
 	DeviceResync     Requirement = "device-resync"
 	ReplacedTimer    Requirement = "replaced-timer"
+	FlappingNode     Requirement = "flapping-node"
 )
 
 // The profiles. Core waives every extended requirement, and strict none.
@@ -84,6 +85,7 @@ var definitions = []definition{
 	{RuleStatus, true, "a DeviceTaintRule's status says whether it has pods to evict"},
 	{DeviceResync, true, "a slice that was deleted, or a claim that was allocated anew, while the watch was down is noticed"},
 	{ReplacedTimer, true, "a countdown that begins while an earlier eviction is under way can still be cancelled"},
+	{FlappingNode, true, "while a node is not Ready, a failure taint that takes the other's place goes on with its countdown"},
 }
 
 // Requirements lists every requirement, the core ones first.

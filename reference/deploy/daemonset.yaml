@@ -42,8 +42,6 @@ spec:
           args:
             - controller
             - --leader-elect
-            # Remove this once the log shows no eviction that you do not want.
-            - --dry-run
           livenessProbe:
             httpGet: {host: 127.0.0.1, port: 10291, path: /healthz}
             timeoutSeconds: 5

@@ -12,13 +12,13 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch]
-  # Only for writing timeAdded. With --stamp=false, leave this rule out.
+  # Only for recording when countdowns began. With --stamp=false, leave this rule out.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch, delete]
+    verbs: [get, list, watch, delete]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]

@@ -5,7 +5,9 @@ steps:
     createPod:
       name: web
       tolerations:
-        - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 5}
-  - at: 5s
-    taint: {key: drain, effect: NoExecute, timeAdded: 0s}
-until: 14s
+        - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+  - at: 1s
+    taint: {key: drain, effect: NoExecute, timeAdded: 1s}
+  - at: 6s
+    restartController: {down: 5s}
+until: 25s

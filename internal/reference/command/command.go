@@ -44,8 +44,8 @@ func New(log io.Writer, badInput func(error) error) *cobra.Command {
 		Short: "Run the reference eviction controller and shutdown guard",
 		Long: `Run the reference eviction controller and shutdown guard until stopped.
 
-This deletes pods. Those whose deadline has already passed go at once: --dry-run
-lists them first. Turn Kubernetes' own taint eviction off before you rely on it.
+This deletes pods: --dry-run lists those that are due instead.
+Turn Kubernetes' own taint eviction off before you rely on it.
 
 The cluster comes from --kubeconfig, KUBECONFIG or the pod's service account,
 and never from ~/.kube/config unless one of those names it.`,
@@ -66,7 +66,7 @@ and never from ~/.kube/config unless one of those names it.`,
 	flags.Float32Var(&f.qps, "kube-api-qps", evictor.DefaultQPS, "requests a second; an eviction takes three or four")
 	flags.IntVar(&f.burst, "kube-api-burst", evictor.DefaultBurst, "requests that may be sent at once after a quiet spell")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "log the evictions that are due, and write nothing to the cluster")
-	flags.BoolVar(&f.stamp, "stamp", true, "write timeAdded on NoExecute taints that lack it, so that countdowns outlive a restart")
+	flags.BoolVar(&f.stamp, "stamp", true, "record on tainted nodes when their countdowns began, so that those outlive a restart")
 	flags.BoolVar(&f.devices, "devices", false, "also evict for device taints; this needs the permissions in rbac-devices.yaml")
 	flags.DurationVar(&f.nodeGrace, "node-monitor-grace-period", evictor.DefaultNodeGracePeriod,
 		"how long nodes get to report, after a start or an outage, before not-ready and unreachable evict; use kube-controller-manager's value")

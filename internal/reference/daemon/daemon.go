@@ -54,8 +54,11 @@ func Run(ctx context.Context, o Options) error {
 	}
 	m.follow(controller)
 	act := func(ctx context.Context, leading func() bool) {
-		m.leader.Set(1)
-		defer m.leader.Set(0)
+		// A dry run evicts nothing, and must not quiet the alert that says so.
+		if !o.DryRun {
+			m.leader.Set(1)
+			defer m.leader.Set(0)
+		}
 		controller.Act(ctx, leading)
 	}
 
@@ -81,7 +84,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 	if o.Lease == nil || o.DryRun {
 		act(running, func() bool { return true })
-	} else if err := o.Lease.campaign(running, o.Config, act); err != nil {
+	} else if err := o.Lease.campaign(running, o.Config, controller.TakeOver, act); err != nil {
 		return fmt.Errorf("leader election: %w", err)
 	}
 	if ctx.Err() == nil {

@@ -31,7 +31,7 @@ type actFunc func(ctx context.Context, leading func() bool)
 
 // campaign acts whenever this process holds the lease, until ctx ends. A replica that
 // loses the lease stays, because it may be alone in knowing when an unstamped taint appeared.
-func (l Lease) campaign(ctx context.Context, given *rest.Config, act actFunc) error {
+func (l Lease) campaign(ctx context.Context, given *rest.Config, takeOver func(lastHeld time.Time), act actFunc) error {
 	// The lease has a client of its own, so that a backlog of evictions cannot delay its renewal.
 	cfg := rest.CopyConfig(given)
 	cfg.RateLimiter, cfg.QPS, cfg.Timeout = nil, -1, max(time.Second, l.renewDeadline()/2)
@@ -49,13 +49,13 @@ func (l Lease) campaign(ctx context.Context, given *rest.Config, act actFunc) er
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()},
 	}
 	for ctx.Err() == nil && err == nil {
-		err = l.serveTerm(ctx, lock, act)
+		err = l.serveTerm(ctx, lock, takeOver, act)
 	}
 	return err
 }
 
 // serveTerm waits for the lease and acts until it is lost or ctx ends.
-func (l Lease) serveTerm(ctx context.Context, lock resourcelock.Interface, act actFunc) error {
+func (l Lease) serveTerm(ctx context.Context, lock resourcelock.Interface, takeOver func(lastHeld time.Time), act actFunc) error {
 	watched := &watchedLock{Interface: lock, validFor: l.renewDeadline()}
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -87,6 +87,7 @@ func (l Lease) serveTerm(ctx context.Context, lock resourcelock.Interface, act a
 		acting, cancel := context.WithCancel(ctx)
 		defer cancel()
 		context.AfterFunc(term, cancel)
+		takeOver(watched.lastHeld())
 		act(acting, watched.held)
 	}
 	return nil
@@ -100,12 +101,24 @@ type watchedLock struct {
 	mu sync.Mutex
 	// renewed is when the last renewal that succeeded was sent; zero once another holder was seen.
 	renewed time.Time
+	// heldBefore is when the holder before this one last renewed it, or zero.
+	heldBefore time.Time
 }
 
 func (w *watchedLock) held() bool {
 	renewed := w.lastRenewal()
 	// The wall clock counts too, because the monotonic one stops while a machine is suspended.
 	return !renewed.IsZero() && time.Since(renewed) < w.validFor && time.Since(renewed.Round(0)) < w.validFor
+}
+
+// lastHeld is when another process last held the lease. If none is known to have, it is now.
+func (w *watchedLock) lastHeld() time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.heldBefore.IsZero() {
+		return time.Now()
+	}
+	return w.heldBefore
 }
 
 func (w *watchedLock) lastRenewal() time.Time {
@@ -123,7 +136,9 @@ func (w *watchedLock) setRenewal(at time.Time) {
 func (w *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := w.Interface.Get(ctx)
 	if err == nil && record.HolderIdentity != w.Identity() {
-		w.setRenewal(time.Time{})
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.renewed, w.heldBefore = time.Time{}, record.RenewTime.Time
 	}
 	return record, raw, err
 }

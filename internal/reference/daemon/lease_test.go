@@ -36,6 +36,7 @@ type replica struct {
 	// Its requests fail while cutOff is set, and hang whatever their context says while frozen is.
 	cutOff, frozen atomic.Bool
 	leading        atomic.Pointer[func() bool]
+	lastHeld       atomic.Pointer[time.Time]
 	stop           func()
 }
 
@@ -89,7 +90,7 @@ func join(t *testing.T, name string, lease *sharedLease) *replica {
 	var running sync.WaitGroup
 	running.Go(func() {
 		for ctx.Err() == nil {
-			err := Lease{Duration: 15 * time.Second}.serveTerm(ctx, r, func(ctx context.Context, leading func() bool) {
+			err := Lease{Duration: 15 * time.Second}.serveTerm(ctx, r, func(at time.Time) { r.lastHeld.Store(&at) }, func(ctx context.Context, leading func() bool) {
 				r.leading.Store(&leading)
 				<-ctx.Done()
 				time.Sleep(time.Second)
@@ -124,6 +125,22 @@ func expectLeader(t *testing.T, leader, other *replica) {
 		t.Fatalf("want %s to lead; it may write: %v, the other may: %v, the holder is %q",
 			leader.name, leader.mayWrite(), other.mayWrite(), leader.lease.holder())
 	}
+}
+
+func TestNewLeaderLearnsWhenTheLastOneActed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lease, began := &sharedLease{}, time.Now()
+		a, b := join(t, "a", lease), join(t, "b", lease)
+		if first := *a.lastHeld.Load(); !first.Equal(began) {
+			t.Errorf("the first leader of all was told %s, want its own start", first)
+		}
+		observe(t, time.Minute, a, b)
+		a.cutOff.Store(true)
+		observe(t, time.Minute, a, b)
+		if told := b.lastHeld.Load().Sub(began); told < 57*time.Second || told > time.Minute {
+			t.Errorf("the next was told of %s, want the last renewal before 1m", told)
+		}
+	})
 }
 
 func TestCleanStopHandsOverAfterTheLastWrite(t *testing.T) {

@@ -35,7 +35,7 @@ func newMetrics() *metrics {
 		}, []string{"operation"}),
 		leader: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "evictcheck_leader",
-			Help: "1 while this process is the one that acts.",
+			Help: "1 while this process is the one that evicts; 0 in a dry run.",
 		}),
 	}
 	// A series must exist at 0 for its first increase to show in a rate.

@@ -38,8 +38,10 @@ func (c *clock) now() time.Time           { return c.at(time.Now()) }
 // fromServer is the latest time at which the server's clock can have shown a timestamp.
 func (c *clock) fromServer(stamp time.Time) time.Time { return stamp.Add(-c.leastAhead) }
 
-// toServer is the latest timestamp that the server can have written at a time.
-func (c *clock) toServer(t time.Time) time.Time { return t.Add(c.mostAhead).Truncate(time.Second) }
+// toServer is the latest that the server's clock can have shown at a time.
+func (c *clock) toServer(t time.Time) time.Time {
+	return t.Add(c.mostAhead).Truncate(time.Millisecond).UTC()
+}
 
 // learn takes in a date that the server wrote between sent and received.
 func (c *clock) learn(date, sent, received time.Time) {

@@ -48,6 +48,7 @@ func newCluster(t testing.TB) *cluster {
 	c := &cluster{server: newServer(), t: t, zero: time.Now(), stop: func() {}}
 	c.config = rest.Config{Host: "http://memory.invalid", Transport: c.server, QPS: -1}
 	c.addNode("worker")
+	edit(c, "nodes", "worker", func(n *corev1.Node) { n.CreationTimestamp = metav1.NewTime(c.zero.AddDate(-1, 0, 0)) })
 	return c
 }
 
@@ -111,6 +112,7 @@ func (c *cluster) create(resource string, o object) {
 	c.locked(func() {
 		o.SetUID(types.UID("uid-" + strconv.Itoa(c.version)))
 		o.SetCreationTimestamp(metav1.NewTime(c.now()))
+		o.SetGeneration(1)
 		c.write(resource, watch.Added, o)
 	})
 }
@@ -145,7 +147,7 @@ func (c *cluster) addPodOn(node, name string, tolerations ...corev1.Toleration) 
 func (c *cluster) editPod(name string, change func(*corev1.Pod)) { edit(c, "pods", name, change) }
 
 func (c *cluster) setTolerations(name string, tolerations ...corev1.Toleration) {
-	c.editPod(name, func(p *corev1.Pod) { p.Spec.Tolerations = tolerations })
+	c.editPod(name, func(p *corev1.Pod) { p.Spec.Tolerations, p.Generation = tolerations, p.Generation+1 })
 }
 
 func (c *cluster) setTaints(taints ...corev1.Taint) {

@@ -23,7 +23,8 @@ func (c *cluster) labelNode() {
 }
 
 // A taint that is tolerated for 60 s comes at 1 s. At 30 s it is removed and added again, unseen.
-func TestTaintFlippedUnseenStartsAgain(t *testing.T) {
+// Kubernetes would start again only if it had lost its lease.
+func TestTaintFlippedUnseen(t *testing.T) {
 	a := noExecute("a")
 	writers := map[string]func(*cluster) func(...corev1.Taint){
 		"stamped":   func(c *cluster) func(...corev1.Taint) { return c.setTaints },
@@ -36,9 +37,10 @@ func TestTaintFlippedUnseenStartsAgain(t *testing.T) {
 				end  func(*cluster)
 				want float64
 			}{
-				"a new list":                 {func(c *cluster) { c.at(40).expire("nodes") }, 100.1},
+				"a new list":                 {func(c *cluster) { c.at(40).expire("nodes") }, 61},
+				"an outage":                  {func(c *cluster) { c.outage(32, 40) }, 100},
 				"a restart":                  {func(c *cluster) { c.at(40).freeze("nodes", false); c.start() }, 100},
-				"a watch held past the time": {func(c *cluster) { c.at(70).freeze("nodes", false) }, 130},
+				"a watch held past the time": {func(c *cluster) { c.at(70).freeze("nodes", false) }, 61},
 			} {
 				t.Run(writer+"/"+ending, func(t *testing.T) {
 					inCluster(t, func(c *cluster) {
@@ -53,7 +55,7 @@ func TestTaintFlippedUnseenStartsAgain(t *testing.T) {
 						write()
 						write(a)
 						test.end(c)
-						c.expect(evictions{"pod": test.want})
+						c.expectBetween("pod", test.want, test.want+1)
 					})
 				})
 			}
@@ -61,7 +63,7 @@ func TestTaintFlippedUnseenStartsAgain(t *testing.T) {
 	}
 }
 
-func TestKnownContinuityOutlastsANewList(t *testing.T) {
+func TestKnownContinuityOutlastsAnOutage(t *testing.T) {
 	a := noExecute("a")
 	for name, steps := range map[string]func(*cluster){
 		"our stamp is still there": func(c *cluster) { c.setTaints(a); c.at(5).labelNode() },
@@ -74,24 +76,11 @@ func TestKnownContinuityOutlastsANewList(t *testing.T) {
 				c.start()
 				steps(c.at(1))
 				c.at(20).addPodOn("", "moves-the-version-on")
-				c.expire("nodes")
+				c.outage(20, 30)
 				c.expect(evictions{"pod": 61})
-				equal(t, "lists", 2, len(c.sent("list nodes"))-len(c.sent("list pods"))+1)
 			})
 		})
 	}
-}
-
-func TestUntoleratedTaintNeedsNoContinuity(t *testing.T) {
-	inCluster(t, func(c *cluster) {
-		c.options.NoStamps = true
-		c.setTaints(noExecute("a"))
-		c.start()
-		c.freeze("nodes", true)
-		c.labelNode()
-		c.at(5).addPod("pod")
-		c.expect(evictions{"pod": 5})
-	})
 }
 
 func TestAppliedTaintsAreLeftAlone(t *testing.T) {

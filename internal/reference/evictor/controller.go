@@ -1,9 +1,12 @@
 // Package evictor is the reference eviction controller.
 //
 // Two watches (watch.go) keep a slim copy of nodes (node.go) and bound pods
-// (pod.go). Each change recomputes the deadlines that it touches (rule.go,
-// schedule.go). One dispatcher (dispatch.go) spends the request rate on what is
-// most urgent: evictions (evict.go), stamps (stamp.go), reprieves (reprieve.go),
+// (pod.go), and the past of each taint (taint.go, failure.go). Each change recomputes
+// the deadlines that it touches (toleration.go, rule.go, schedule.go). What the next
+// process must know goes on the Node (record.go, resume.go).
+//
+// One dispatcher (dispatch.go) spends the request rate on what is
+// most urgent: evictions (check.go, evict.go), stamps (stamp.go), reprieves (reprieve.go),
 // then Events (event.go). Devices add three watches (device.go, taintrule.go), and
 // more deadlines by the same rule (devicerule.go). Time is the API server's (clock.go). After a start, or
 // after losing that server (link.go), failed nodes get time to report (recovery.go).
@@ -26,7 +29,7 @@ import (
 type Options struct {
 	// DryRun logs each eviction in place of making it, and writes nothing.
 	DryRun bool
-	// NoStamps leaves taints without timeAdded as they are.
+	// NoStamps writes nothing to nodes, so every countdown begins again at a start.
 	NoStamps bool
 	// Devices evicts for the taints of devices too, and keeps the status of DeviceTaintRules.
 	Devices bool
@@ -72,11 +75,13 @@ type Controller struct {
 	nodes                        map[string]*node
 	tolerations                  tolerationPool
 	podsListed, nodesListed      bool
-	countdowns, retries          queue[*pod]
-	stamps                       queue[*node]
-	reprieves                    queue[*reprieve]
-	events                       []eviction
-	devices                      inventory
+	// reportsDue is when nodes will have had time to report since the last outage.
+	reportsDue          time.Time
+	countdowns, retries queue[*pod]
+	stamps              queue[*node]
+	reprieves           queue[*reprieve]
+	events              []eviction
+	devices             inventory
 	// evicting counts the evictions under way, and inFlight all the jobs.
 	evicting, inFlight int
 }
@@ -143,6 +148,15 @@ func (c *Controller) Synced() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.podsListed && c.nodesListed
+}
+
+// listedOnce notes that nodes or pods have been read to the end.
+func (c *Controller) listedOnce(listed *bool) {
+	if !*listed {
+		if *listed = true; c.podsListed && c.nodesListed {
+			c.resumePods()
+		}
+	}
 }
 
 // Pending counts the pods that have a deadline and have not been evicted yet.

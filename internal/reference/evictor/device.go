@@ -59,7 +59,7 @@ type slice struct {
 	origin
 	pool           poolID
 	poolGeneration int64
-	taints         map[string][]taint
+	taints         map[string][]form
 	listed         int
 }
 
@@ -230,7 +230,7 @@ func (v *inventory) editPool(id poolID, edit func(*pool)) {
 }
 
 // evicting returns those that have the effect NoExecute. The API server dates every one.
-func evicting(all []resourcev1.DeviceTaint, now time.Time, clock *clock) (taints []taint) {
+func evicting(all []resourcev1.DeviceTaint, now time.Time, clock *clock) (taints []form) {
 	for _, t := range all {
 		if t.Effect != resourcev1.DeviceTaintEffectNoExecute {
 			continue
@@ -239,7 +239,7 @@ func evicting(all []resourcev1.DeviceTaint, now time.Time, clock *clock) (taints
 		if !t.TimeAdded.IsZero() {
 			start = clock.fromServer(t.TimeAdded.Time)
 		}
-		taints = append(taints, taint{key: t.Key, value: t.Value, start: start})
+		taints = append(taints, form{t.Key, t.Value, start})
 	}
 	return taints
 }
@@ -251,7 +251,7 @@ func (c *Controller) observeSlice(seen *resourcev1.ResourceSlice, how sighting) 
 	}
 	s := &slice{
 		origin: origin{slicesResource, seen.Name, seen.UID, seen.Generation}, listed: how.list,
-		pool: poolID{seen.Spec.Driver, seen.Spec.Pool.Name}, poolGeneration: seen.Spec.Pool.Generation, taints: map[string][]taint{},
+		pool: poolID{seen.Spec.Driver, seen.Spec.Pool.Name}, poolGeneration: seen.Spec.Pool.Generation, taints: map[string][]form{},
 	}
 	for _, device := range seen.Spec.Devices {
 		if taints := evicting(device.Taints, how.at, &c.clock); taints != nil {

@@ -36,8 +36,8 @@ func (c *Controller) deviceDeadlines(p *pod) iter.Seq[deadline] {
 				continue
 			}
 			for _, device := range held.devices {
-				offer := func(from origin, taints []taint) bool {
-					d, found := deadlineOf(device.tolerations, time.Time{}, taints, health{})
+				offer := func(from origin, taints []form) bool {
+					d, found := device.deadlineOf(taints)
 					d.cause = cause{from, device.name, held}
 					return !found || yield(d)
 				}
@@ -54,6 +54,15 @@ func (c *Controller) deviceDeadlines(p *pod) iter.Seq[deadline] {
 			}
 		}
 	}
+}
+
+func (device heldDevice) deadlineOf(taints []form) (first deadline, found bool) {
+	for _, t := range taints {
+		if d, ok := deviceLimit(device.tolerations, t).from(t.since, t); ok && (!found || d.at.Before(first.at)) {
+			first, found = d, true
+		}
+	}
+	return first, found
 }
 
 // orByDevice returns the earliest of the node's deadline and the devices'. A tie does not depend on the order of a map.
@@ -91,11 +100,8 @@ func (c *Controller) causeOf(p *pod, now time.Time) cause {
 
 // deviceEvictionJob reads afresh what the deadline rests on. A delete can be made conditional on neither object.
 func (c *Controller) deviceEvictionJob(t term, p *pod, now time.Time) job {
-	cost := 4
-	if p.marked {
-		cost--
-	}
-	return job{cost: cost, claim: func() func(context.Context) {
+	const reads = 2
+	return job{cost: reads + p.requestsToEvict(), claim: func() func(context.Context) {
 		e := c.claimPod(p, now)
 		return func(ctx context.Context) {
 			err := c.api.confirm(ctx, e.deadline.cause, e.uid)

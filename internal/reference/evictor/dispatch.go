@@ -10,7 +10,7 @@ import (
 const (
 	// maxInFlight bounds the jobs under way. All but first tries at an eviction
 	// get a part of it only, so that requests that hang cannot hold those up.
-	// At the default rate, requests time out before either bound is reached.
+	// At the default rate, requests time out before the whole is reached.
 	maxInFlight           = 2048
 	maxBackgroundInFlight = 1024
 	residentWorkers       = 4
@@ -20,7 +20,7 @@ const (
 	// eventPatience is how long an Event leaves the API server to evictions that are under way.
 	eventPatience = time.Second
 
-	requestTimeout = 35 * time.Second // longer than an admission webhook may take
+	requestTimeout = 65 * time.Second // longer than the API server gives a request
 )
 
 var errNotLeading = errors.New("the lease has run out")

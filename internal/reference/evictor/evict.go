@@ -3,10 +3,8 @@ package evictor
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,41 +12,26 @@ import (
 )
 
 const (
-	// checkLifetime is how long one read of a node serves the evictions from it.
-	checkLifetime = time.Second
-	// maxCheckAge is how old that read may grow while a slow request marks the pod.
-	maxCheckAge = 5 * time.Second
 	// stopGrace lets a delete that has been sent end, so that it is logged.
 	stopGrace = 2 * time.Second
 	// patience is how long the cache may be behind before that counts as an error.
 	patience = 10 * time.Second
 )
 
-// errStale means that the API holds something newer than what an eviction was decided on.
-var errStale = errors.New("the cache is behind the API server")
-
 // eviction is a decision to delete one version of one pod.
 type eviction struct {
 	namespace, name, node string
 	uid                   types.UID
 	version               string
+	generation            int64
+	// anyVersion leaves the version out of the preconditions.
+	anyVersion bool
 	// revision is that of the node's taints.
 	revision int
-	marked   bool
-	deadline deadline
-	deleted  time.Time
-}
-
-// nodeCheck is a read of a node from the API. A delete can be made conditional
-// on the pod but not on its node, so this is what shows that the taints still stand.
-type nodeCheck struct {
-	sent time.Time
-	done chan struct{}
-	// err and unproven are set under the lock, before done is closed.
-	err error
-	// unproven holds the keys of taints that may have been removed and added again
-	// in versions that the watch has yet to bring. Without a stamp, they look the same.
-	unproven []string
+	// conflicted means that an earlier try found the pod changed.
+	marked, conflicted bool
+	deadline           deadline
+	deleted            time.Time
 }
 
 func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
@@ -57,11 +40,8 @@ func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
 	}
 	check := p.node.check
 	readsNode := check == nil || now.Sub(check.sent).Abs() >= checkLifetime
-	cost := 1
+	cost := p.requestsToEvict()
 	if readsNode {
-		cost++
-	}
-	if !p.marked {
 		cost++
 	}
 	if c.options.DryRun {
@@ -80,17 +60,25 @@ func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
 			if readsNode {
 				c.checkNode(ctx, p.node, check)
 			}
-			<-check.done
-			err := check.err
-			if e.deadline.seconds > 0 && slices.Contains(check.unproven, e.deadline.key) {
-				err = errStale
-			}
+			err := c.vouch(check, p, e.deadline)
 			if err == nil {
 				err = c.evict(ctx, t, p, e, check.sent)
 			}
 			c.settle(ctx, p, e, err)
 		}
 	}}
+}
+
+// requestsToEvict counts those that go to the pod itself.
+func (p *pod) requestsToEvict() int {
+	requests := 1
+	if !p.marked {
+		requests++
+	}
+	if p.overdue != nil && p.overdue.conflicts > 0 {
+		requests++
+	}
+	return requests
 }
 
 func (c *Controller) claimPod(p *pod, now time.Time) eviction {
@@ -104,49 +92,19 @@ func (c *Controller) claimPod(p *pod, now time.Time) eviction {
 	c.evicting++
 	d, _ := c.deadline(p, now)
 	return eviction{
-		namespace: p.namespace, name: p.name, uid: p.uid, version: p.version, marked: p.marked,
-		node: p.node.name, revision: p.node.revision, deadline: d,
-	}
-}
-
-func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
-	defer close(check.done)
-	live, err := c.api.getNode(ctx, n.name)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case apierrors.IsNotFound(err):
-		check.err = errStale
-	case err != nil:
-		check.err = err
-	default:
-		check.compare(live, n, &c.clock)
-	}
-	// An API server whose storage is down keeps its watches open and tells the time.
-	if c.clock.now().Sub(check.sent) >= LostAfter || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) {
-		c.awaitAllNodes()
-	}
-	if check.err != nil && n.check == check {
-		n.check = nil
-	}
-}
-
-func (check *nodeCheck) compare(live *corev1.Node, cached *node, clock *clock) {
-	taints := noExecuteTaints(live.Spec.Taints, check.sent, clock)
-	if live.UID != cached.uid || !confirms(taints, cached.taints) || cached.hasFailureTaint() && isReady(live) != cached.ready {
-		check.err = errStale
-	} else if cached.mayHaveChanged(live.ResourceVersion, applierOf(live)) {
-		for _, t := range taints {
-			if t.stamp.IsZero() {
-				check.unproven = append(check.unproven, t.key)
-			}
-		}
+		namespace: p.namespace, name: p.name, uid: p.uid, version: p.version, generation: p.generation, marked: p.marked,
+		node: p.node.name, revision: p.node.revision, deadline: d, conflicted: p.overdue.conflicts > 0,
 	}
 }
 
 // evict marks the pod and deletes it. Each write is conditional on the version
 // before it, so a pod that was edited or replaced meanwhile is left alone.
 func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction, checked time.Time) error {
+	if e.conflicted {
+		if err := c.checkPod(ctx, p, &e); err != nil {
+			return err
+		}
+	}
 	if !e.marked {
 		if err := c.mayEvict(t, p, e); err != nil {
 			return err
@@ -203,13 +161,19 @@ func (c *Controller) settle(ctx context.Context, p *pod, e eviction, err error) 
 		c.queueEvent(e)
 	} else {
 		p.overdue.again(now)
-		p.overdue.stale = stale
-		if check := p.node.check; stale && check != nil && slices.Contains(check.unproven, e.deadline.key) {
-			p.node.check = nil // the watch may have caught up by the next try
+		if seconds, asked := apierrors.SuggestsClientDelay(err); asked && seconds > 0 {
+			p.overdue.retryAt = now.Add(min(time.Duration(seconds)*time.Second, longestRetry))
 		}
+		p.overdue.stale = stale
 		// The news that a stale try waits for may have come while it was under way.
 		if stale && (p.version != e.version || p.node.revision != e.revision || c.causeOf(p, now) != e.deadline.cause) {
 			p.overdue.retryAt = time.Time{}
+		}
+		// The first conflict is most often a change of status, which a read shows to be harmless.
+		if apierrors.IsConflict(err) {
+			if p.overdue.conflicts++; !e.conflicted {
+				p.overdue.retryAt = time.Time{}
+			}
 		}
 		p.overdue.tried = new(e.deadline.cause)
 	}

@@ -9,6 +9,8 @@ const LostAfter = 5 * time.Second
 type link struct {
 	// downSince is zero while it works, or else from when an answer is owed.
 	downSince time.Time
+	// behind means that a read has shown something that the watch has not brought, and that it has been silent since.
+	behind bool
 }
 
 func (l *link) downFor() time.Duration {
@@ -33,9 +35,15 @@ func (c *Controller) answered(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.nodesListed && (l == &c.nodeLink || l == &c.clockLink) && l.downFor() >= LostAfter {
-		c.awaitAllNodes()
+		c.regained()
 	}
 	l.downSince = time.Time{}
+}
+
+func (c *Controller) isBehind(l *link) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return l.behind
 }
 
 // lost reports whether nodes' reports may be failing to reach the API server, or to come from it.

@@ -1,7 +1,6 @@
 package evictor
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +12,6 @@ import (
 // does not exist, as long as pods are bound to that name.
 type node struct {
 	ticket
-	health
 	name    string
 	exists  bool
 	uid     types.UID
@@ -21,6 +19,12 @@ type node struct {
 	taints  []taint
 	applier applier
 	pods    map[*pod]struct{}
+	// ready means that its own status says so, and awaitedUntil is the end of its time to report after a start.
+	ready        bool
+	awaitedUntil time.Time
+	lift         lift
+	// seenAt is when its last version came.
+	seenAt time.Time
 	// revision counts the changes of taints.
 	revision int
 	// listed is the last list that held it.
@@ -28,7 +32,10 @@ type node struct {
 	// check is the latest read of the Node from the API, since its taints changed.
 	check *nodeCheck
 
-	stamping bool
+	// record is the one that it holds, and written the last that was sent, recordWrites times with the same starts.
+	record, written     *record
+	recordWrites        int
+	annotated, stamping bool
 	// stampedVersion is a version that needs no further try at stamping.
 	stampedVersion string
 	stampFailure   failure
@@ -44,7 +51,7 @@ func (c *Controller) nodeFeed() feed {
 		if !c.nodesListed {
 			c.awaitFailedNodes()
 		}
-		c.nodesListed = true
+		c.listedOnce(&c.nodesListed)
 	})
 }
 
@@ -54,22 +61,40 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 		c.removeNode(n, how.at)
 		return
 	}
-	taints := noExecuteTaints(seen.Spec.Taints, how.at, &c.clock)
-	replaced, ready := n.uid != seen.UID, isReady(seen)
+	if n.uid != seen.UID {
+		for p := range n.pods {
+			p.orphaned = nil
+		}
+		n.taints, n.lift = nil, lift{}
+		c.taintsChanged(n, how.at)
+	}
+	taints, ready, told := noExecuteTaints(seen.Spec.Taints, how.at), isReady(seen), recordOn(seen)
 	var owner applier
 	if len(taints) > 0 {
 		owner = applierOf(seen)
 	}
-	gap := !how.live() && n.mayHaveChanged(seen.ResourceVersion, owner)
+	// Kubernetes takes a taint in a new list for the one that it knew. An outage, though, would have restarted it.
+	gap := !how.live() && (c.lost() || how.at.Before(c.reportsDue)) && n.mayHaveChanged(seen.ResourceVersion, owner)
 	for i := range taints {
 		t := &taints[i]
-		if old := slices.IndexFunc(n.taints, func(old taint) bool { return old.key == t.key }); old >= 0 && !replaced {
-			t.succeed(n.taints[old], gap, how.at, &c.clock)
+		old := taintOf(n.taints, t.key)
+		if t.absentAt = n.seenAt; old == nil && marksFailure(t.key) && !ready {
+			old = n.forerunner(t, &c.clock)
 		}
+		switch {
+		case old != nil && gap:
+			t.followOverGap(old, &c.clock)
+		case old != nil:
+			t.follow(old)
+		case !c.nodesListed:
+			c.resumeTaint(t, seen, told)
+		}
+		t.heed(told.taint(t.key, how.at, &c.clock))
 	}
-	changed := replaced || !sameTaints(taints, n.taints) || ready != n.ready && n.hasFailureTaint()
-	n.exists, n.uid, n.version, n.listed = true, seen.UID, seen.ResourceVersion, how.list
-	n.taints, n.applier, n.ready = taints, owner, ready
+	n.noteLift(taints, ready, how)
+	changed := !sameTaints(taints, n.taints) || ready != n.ready && n.hasFailureTaint()
+	n.exists, n.uid, n.version, n.listed, n.seenAt = true, seen.UID, seen.ResourceVersion, how.list, how.at
+	n.taints, n.applier, n.ready, n.record, n.annotated = taints, owner, ready, told, len(seen.Annotations) > 0
 	if changed {
 		c.taintsChanged(n, how.at)
 	}
@@ -81,9 +106,14 @@ func (n *node) mayHaveChanged(version string, owner applier) bool {
 	return version != n.version && !owner.idleSince(n.applier)
 }
 
-// removeNode cancels the node's countdowns: its pods are the pod garbage collector's.
+// removeNode lets the countdowns that are running run out, as Kubernetes does. No other begins.
 func (c *Controller) removeNode(n *node, now time.Time) {
-	n.exists, n.uid, n.taints = false, "", nil
+	for p := range n.pods {
+		if d, ok := p.nodeDeadline(); ok {
+			p.orphaned = &d
+		}
+	}
+	n.exists, n.uid, n.taints, n.record, n.lift = false, "", nil, nil, lift{}
 	c.taintsChanged(n, now)
 	c.scheduleStamp(n, now)
 	c.dropIfUnused(n)

@@ -1,7 +1,6 @@
 package evictor
 
 import (
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,10 +14,15 @@ type pod struct {
 	namespace, name string
 	uid             types.UID
 	version         string
+	generation      int64
 	node            *node
 	bound           time.Time
 	// tolerations is shared with other pods, and never changed.
 	tolerations []corev1.Toleration
+	limitings   []limiting
+	wait        wait
+	// orphaned is the deadline that it had when its Node was deleted.
+	orphaned *deadline
 	// claims name those that it uses, and rules are the DeviceTaintRules that give it a deadline.
 	claims []string
 	rules  []*rule
@@ -40,7 +44,7 @@ func (c *Controller) deadline(p *pod, now time.Time) (deadline, bool) {
 	if p.finished {
 		return deadline{}, false
 	}
-	first, found := deadlineOf(p.tolerations, p.bound, p.node.taints, c.healthOf(p.node, now))
+	first, found := p.nodeDeadline()
 	if len(p.claims) > 0 {
 		return c.orByDevice(p, first, found, now)
 	}
@@ -54,7 +58,7 @@ func (c *Controller) podFeed() feed {
 				c.removePod(p)
 			}
 		}
-		c.podsListed = true
+		c.listedOnce(&c.podsListed)
 	})
 }
 
@@ -66,23 +70,28 @@ func (c *Controller) observePod(seen *corev1.Pod, how sighting) {
 		}
 		return
 	}
+	tolerations := c.tolerations.share(seen.Spec.Tolerations)
 	if p == nil {
 		p = &pod{
-			namespace: seen.Namespace,
-			name:      seen.Name,
-			uid:       seen.UID,
-			node:      c.node(seen.Spec.NodeName),
-			bound:     bindingTime(seen, how, &c.clock),
+			namespace:   seen.Namespace,
+			name:        seen.Name,
+			uid:         seen.UID,
+			node:        c.node(seen.Spec.NodeName),
+			bound:       bindingTime(seen, how, &c.clock),
+			tolerations: tolerations,
 		}
 		c.pods[p.uid] = p
 		p.node.pods[p] = struct{}{}
 	}
-	p.version, p.listed = seen.ResourceVersion, how.list
-	p.tolerations = c.tolerations.share(seen.Spec.Tolerations)
+	p.version, p.generation, p.listed = seen.ResourceVersion, seen.Generation, how.list
+	p.setTolerations(tolerations, how.at)
 	c.useClaims(p, claimsOf(seen))
 	condition := trueCondition(seen, corev1.DisruptionTarget)
 	p.marked, p.markIsOurs = condition != nil, condition != nil && condition.Message == disruptionMessage
 	c.scheduleChanged(p, how.at)
+	if p.edited() && len(p.node.taints) > 0 {
+		c.scheduleStamp(p.node, how.at)
+	}
 }
 
 func (c *Controller) removePod(p *pod) {
@@ -104,31 +113,4 @@ func trueCondition(p *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondi
 		}
 	}
 	return nil
-}
-
-// tolerationPool holds one copy of each list of tolerations: most pods have the same few.
-type tolerationPool map[string][]corev1.Toleration
-
-// poolSize bounds the pool. Emptying it loses only some sharing.
-const poolSize = 1024
-
-func (pool tolerationPool) share(tolerations []corev1.Toleration) []corev1.Toleration {
-	key := make([]byte, 0, 512)
-	for _, t := range tolerations {
-		for _, field := range [...]string{t.Key, string(t.Operator), t.Value, string(t.Effect)} {
-			key = append(append(key, field...), 0)
-		}
-		if t.TolerationSeconds != nil {
-			key = strconv.AppendInt(key, *t.TolerationSeconds, 10)
-		}
-		key = append(key, 0)
-	}
-	if shared, ok := pool[string(key)]; ok {
-		return shared
-	}
-	if len(pool) >= poolSize {
-		clear(pool)
-	}
-	pool[string(key)] = tolerations
-	return tolerations
 }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-const unreachable = corev1.TaintNodeUnreachable
+const notReady, unreachable = corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable
 
 func (c *cluster) setReady(status corev1.ConditionStatus) {
 	edit(c, "nodes", "worker", func(n *corev1.Node) {
@@ -21,7 +21,11 @@ func TestNodesGetTimeToReportAfterAnOutage(t *testing.T) {
 	outages := map[string]func(c *cluster, during func()){
 		"restart":     func(c *cluster, during func()) { c.at(5).stop(); during(); c.at(30).start() },
 		"server down": func(c *cluster, during func()) { c.outage(5, 30); during() },
-		"host paused": func(c *cluster, during func()) { c.pausedUntil.Store(new(c.at(2).time(30))); during() },
+		"host paused": func(c *cluster, during func()) {
+			c.pausedUntil.Store(new(c.at(2).time(30)))
+			c.at(5).onRequest(func(request) error { time.Sleep(time.Until(c.time(30))); return nil })
+			during()
+		},
 		"server frozen": func(c *cluster, during func()) {
 			c.at(5).onRequest(func(request) error { time.Sleep(time.Until(c.time(30))); return nil })
 			c.freeze("nodes", true)
@@ -60,6 +64,18 @@ func TestNodesGetTimeToReportAfterAnOutage(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestPausedHostKnowsThatItWasOutOfTouch(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.ahead = new(time.Duration(0))
+		c.addPod("pod", tolerate(unreachable, 40))
+		c.setReady("True")
+		c.start()
+		c.at(1).fail(unreachable)
+		c.pausedUntil.Store(new(c.at(2).time(30)))
+		c.expectBetween("pod", 80, 80.1)
+	})
 }
 
 func TestNodeThatFailsAfterTheStartGetsNoWait(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,10 +31,19 @@ const (
 )
 
 // date returns the time on the API server's reply to its cheapest request, or zero. A refusal tells the time too.
+// If that request alone fails, the server is still there, and one that the controller needs anyway shows it.
 func (c *client) date(ctx context.Context) (time.Time, error) {
+	date, err := c.dateOf(ctx, c.rest.Get().AbsPath("/version").URL())
+	if err != nil {
+		return c.dateOf(ctx, c.get("nodes").Param("limit", "1").URL())
+	}
+	return date, nil
+}
+
+func (c *client) dateOf(ctx context.Context, address *url.URL) (time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.rest.Get().AbsPath("/version").URL().String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -44,18 +55,18 @@ func (c *client) date(ctx context.Context) (time.Time, error) {
 	_, _ = io.Copy(io.Discard, reply.Body) // so that the connection is used again
 	if reply.StatusCode >= http.StatusInternalServerError || reply.StatusCode == http.StatusTooManyRequests {
 		// It may be a load balancer's, with no API server behind it.
-		return time.Time{}, fmt.Errorf("GET /version: status %d", reply.StatusCode)
+		return time.Time{}, fmt.Errorf("GET %s: status %d", address.Path, reply.StatusCode)
 	}
 	date, _ := http.ParseTime(reply.Header.Get("Date")) // zero if there is none
 	return date, nil
 }
 
 // listPage names no resourceVersion, so the list is as new as the API server's storage.
-func (c *client) listPage(ctx context.Context, resource, next string) (runtime.Object, error) {
+func (c *client) listPage(ctx context.Context, resource, next string, limit int) (runtime.Object, error) {
 	if err := c.wait(ctx); err != nil {
 		return nil, err
 	}
-	request := c.get(resource).Param("limit", strconv.Itoa(pageSize))
+	request := c.get(resource).Param("limit", strconv.Itoa(limit))
 	if next != "" {
 		request.Param("continue", next)
 	}
@@ -76,23 +87,43 @@ func (c *client) getNode(ctx context.Context, name string) (*corev1.Node, error)
 	return &n, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
 }
 
-// stampNode sets timeAdded and nothing else, and only on that version of the node.
-func (c *client) stampNode(ctx context.Context, name, version string, taints []taint) error {
+func (c *client) getPod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
+	var p corev1.Pod
+	return &p, send(ctx, c.rest.Get().Namespace(namespace).Resource("pods").Name(name)).Into(&p)
+}
+
+// stampNode sets timeAdded and the record and nothing else, and only on that version of the node.
+func (c *client) stampNode(ctx context.Context, s stamping) error {
 	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value string `json:"value"`
+		Op    string          `json:"op"`
+		Path  string          `json:"path"`
+		Value json.RawMessage `json:"value,omitempty"`
 	}
-	patch := []operation{{"replace", "/metadata/resourceVersion", version}}
-	for _, t := range taints {
-		path := fmt.Sprintf("/spec/taints/%d/timeAdded", t.index)
-		patch = append(patch, operation{"add", path, t.startStamp.UTC().Format(time.RFC3339)})
+	quote := func(text string) json.RawMessage {
+		quoted, _ := json.Marshal(text) // any string can be
+		return quoted
 	}
+	patch := []operation{{"replace", "/metadata/resourceVersion", quote(s.version)}}
+	for _, t := range s.stamps {
+		patch = append(patch, operation{"add", fmt.Sprintf("/spec/taints/%d/timeAdded", t.index), quote(t.ours.Format(time.RFC3339))})
+	}
+	annotation := operation{Op: "remove", Path: "/metadata/annotations/" + strings.ReplaceAll(recordAnnotation, "/", "~1")}
+	if s.record != nil {
+		text, err := json.Marshal(s.record)
+		if err != nil {
+			return err
+		}
+		annotation.Op, annotation.Value = "add", quote(string(text))
+	}
+	if !s.annotated {
+		patch = append(patch, operation{"add", "/metadata/annotations", json.RawMessage("{}")})
+	}
+	patch = append(patch, annotation)
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return err
 	}
-	return send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(name).Body(body)).Error()
+	return send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(s.node).Body(body)).Error()
 }
 
 // markPod sets DisruptionTarget on that version of the pod, and returns the new version.
@@ -101,8 +132,11 @@ func (c *client) markPod(ctx context.Context, e eviction, now time.Time) (string
 	if e.deadline.byDevice() {
 		reason = deviceReason
 	}
+	if e.anyVersion {
+		e.version = ""
+	}
 	return c.patchDisruption(ctx, e.namespace, e.name, e.uid, e.version, conditionPatch{
-		Status: corev1.ConditionTrue, Reason: reason, Message: disruptionMessage, LastTransitionTime: metav1.NewTime(now),
+		Status: corev1.ConditionTrue, Reason: reason, Message: disruptionMessage, LastTransitionTime: metav1.NewTime(now), ObservedGeneration: e.generation,
 	})
 }
 
@@ -118,6 +152,7 @@ type conditionPatch struct {
 	Status             corev1.ConditionStatus  `json:"status,omitempty"`
 	Reason             string                  `json:"reason,omitempty"`
 	Message            string                  `json:"message,omitempty"`
+	ObservedGeneration int64                   `json:"observedGeneration,omitempty"`
 	LastTransitionTime metav1.Time             `json:"lastTransitionTime,omitzero"`
 }
 
@@ -125,7 +160,7 @@ func (c *client) patchDisruption(ctx context.Context, namespace, name string, ui
 	var patch struct {
 		Metadata struct {
 			UID             types.UID `json:"uid"`
-			ResourceVersion string    `json:"resourceVersion"`
+			ResourceVersion string    `json:"resourceVersion,omitempty"`
 		} `json:"metadata"`
 		Status struct {
 			Conditions []conditionPatch `json:"conditions"`
@@ -145,6 +180,9 @@ func (c *client) patchDisruption(ctx context.Context, namespace, name string, ui
 
 func (c *client) deletePod(ctx context.Context, e eviction) error {
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &e.uid, ResourceVersion: &e.version}}
+	if e.anyVersion {
+		options.Preconditions.ResourceVersion = nil
+	}
 	return send(ctx, c.rest.Delete().Namespace(e.namespace).Resource("pods").Name(e.name).Body(options)).Error()
 }
 

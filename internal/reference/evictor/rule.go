@@ -2,10 +2,8 @@ package evictor
 
 import (
 	"fmt"
-	"math"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -27,44 +25,63 @@ type deadline struct {
 
 func (d deadline) byDevice() bool { return d.cause.claim != nil }
 
-// deadlineOf applies the rule: the earliest deadline that any taint gives the
-// pod. It returns false if the pod may stay for ever.
-func deadlineOf(tolerations []corev1.Toleration, bound time.Time, taints []taint, node health) (first deadline, found bool) {
-	for i := range taints {
-		t := &taints[i]
-		d := deadline{key: t.key, value: t.value, start: later(t.start, bound)}
-		d.seconds, d.tolerated = longestToleration(tolerations, t)
-		if d.seconds > endOfTime || t.marksFailure() && node.ready {
-			continue
+// from returns false if the limit never runs out.
+func (l limit) from(start time.Time, f form) (deadline, bool) {
+	if l.forever || l.seconds > endOfTime {
+		return deadline{}, false
+	}
+	// Whole seconds are added, because a time.Duration ends at 292 years.
+	at := time.Unix(start.Unix()+l.seconds, int64(start.Nanosecond()))
+	return deadline{at: at, key: f.key, value: f.value, tolerated: l.matched, seconds: l.seconds, start: start}, true
+}
+
+// nodeDeadline applies the rule: the earliest deadline that any taint of its
+// node gives the pod. It returns false if the pod may stay for ever.
+func (p *pod) nodeDeadline() (first deadline, found bool) {
+	if p.orphaned != nil {
+		return *p.orphaned, true
+	}
+	n := p.node
+	for i := range n.taints {
+		d, ok := p.deadlineFor(&n.taints[i])
+		if marksFailure(d.key) {
+			d.at, ok = later(d.at, later(n.awaitedUntil, p.wait.until)), !n.ready
 		}
-		// Whole seconds are added, because a time.Duration ends at 292 years.
-		d.at = time.Unix(d.start.Unix()+d.seconds, int64(d.start.Nanosecond()))
-		if t.marksFailure() {
-			d.at = later(d.at, node.awaitedUntil)
-		}
-		if !found || d.at.Before(first.at) {
+		if ok && (!found || d.at.Before(first.at)) {
 			first, found = d, true
 		}
 	}
 	return first, found
 }
 
-// longestToleration returns for how many seconds, 0 or more, the taint is tolerated.
-func longestToleration(tolerations []corev1.Toleration, t *taint) (seconds int64, matched bool) {
-	// The API admits Gt and Lt only where their feature gate is on, so a pod that has them means them.
-	const comparisons = true
-	against := corev1.Taint{Key: t.key, Value: t.value, Effect: corev1.TaintEffectNoExecute}
-	for i := range tolerations {
-		toleration := &tolerations[i]
-		if !toleration.ToleratesTaint(logr.Discard(), &against, comparisons) {
-			continue
-		}
-		if toleration.TolerationSeconds == nil {
-			return math.MaxInt64, true
-		}
-		seconds, matched = max(seconds, *toleration.TolerationSeconds), true
+// deadlineFor is the deadline that one taint gives. A new form of it goes on with the countdown.
+// If the pod tolerates that form for less time, it keeps its deadline, or as much as a new countdown would give.
+func (p *pod) deadlineFor(t *taint) (deadline, bool) {
+	l := nodeLimit(p.tolerations, t.form)
+	if l.forever {
+		return deadline{}, false
 	}
-	return seconds, matched
+	start, promised := p.countdownOn(t, l)
+	if spare := promised.seconds - l.seconds; spare > int64(t.since.Sub(start).Seconds()) {
+		start = later(start, t.since)
+	} else if spare > 0 {
+		start = start.Add(time.Duration(spare) * time.Second)
+	}
+	return l.from(start, t.form)
+}
+
+// countdownOn returns since when the pod has been under a countdown for a taint that now gives it that limit, and the limit that it had then.
+func (p *pod) countdownOn(t *taint, now limit) (start time.Time, first limit) {
+	floor := later(p.bound, p.limitedSince(t.key))
+	start, first = t.since, now
+	for i := len(t.past) - 1; i >= 0 && start.After(floor); i-- {
+		before := nodeLimit(p.tolerations, t.past[i])
+		if before.forever {
+			break
+		}
+		start, first = t.past[i].since, before
+	}
+	return later(start, floor), first
 }
 
 func (d deadline) reason() string {

@@ -25,7 +25,7 @@ func TestTolerations(t *testing.T) {
 		c.addPod("finite", tolerate("a", 10))
 		c.addPod("zero", tolerate("a", 0))
 		c.addPod("lowest", tolerate("a", math.MinInt64))
-		c.addPod("longest", tolerate("a", 5), tolerate("", 20), tolerate("a", 10))
+		c.addPod("first", tolerate("a", 10), tolerate("", 20), tolerate("a", 5))
 		c.addPod("infinite-last", tolerate("a", 5), forever("a"))
 		c.addPod("beyond-duration", tolerate("a", 1e10))
 		c.addPod("highest", tolerate("a", math.MaxInt64))
@@ -34,14 +34,14 @@ func TestTolerations(t *testing.T) {
 		c.at(1.5).setTaints(corev1.Taint{Key: "b", Effect: "NoSchedule"}, valued(noExecute("a"), "5"))
 		c.expect(evictions{
 			"none": 1.5, "other-key": 1.5, "other-effect": 1.5, "other-value": 1.5, "not-greater": 1.5,
-			"zero": 1.5, "lowest": 1.5, "finite": 11.5, "longest": 21.5,
+			"zero": 1.5, "lowest": 1.5, "finite": 11.5, "first": 11.5,
 		})
 	})
 }
 
 func TestSecondsBeyondADurationRunOut(t *testing.T) {
 	start := time.Date(1700, 1, 1, 0, 0, 0, 0, time.UTC)
-	d, ok := deadlineOf([]corev1.Toleration{tolerate("a", 1e10)}, start, []taint{{key: "a", start: start}}, health{})
+	d, ok := limit{seconds: 1e10}.from(start, form{})
 	if !ok || d.at.Unix() != start.Unix()+1e10 {
 		t.Errorf("deadline %v, %v; want 1e10 s after %v", d.at, ok, start)
 	}
@@ -67,31 +67,33 @@ func TestDeadlineFollowsChanges(t *testing.T) {
 		{"shorter taint removed", func(c *cluster) { c.at(4).setTaints(b, a); c.at(6).setTaints(a) }, 21.5},
 		{"removed and added at once", func(c *cluster) { c.at(4).setTaints(); c.setTaints(a) }, 24},
 		{"stamp dropped", func(c *cluster) { c.at(4).setTaints(a) }, 21.5},
-		{"new stamp", func(c *cluster) { c.at(4).setTaints(c.stamped("a", -10)) }, 10},
-		{"new stamp dropped", func(c *cluster) { c.at(4).setTaints(c.stamped("a", -10)); c.at(5).setTaints(a) }, 10},
-		{"future stamp", func(c *cluster) { c.at(4).setTaints(c.stamped("a", 500)) }, 24},
+		{"new stamp", func(c *cluster) { c.at(4).setTaints(c.stamped("a", -10)) }, 21.5},
+		{"new stamp dropped", func(c *cluster) { c.at(4).setTaints(c.stamped("a", -10)); c.at(5).setTaints(a) }, 21.5},
+		{"future stamp", func(c *cluster) { c.at(4).setTaints(c.stamped("a", 500)) }, 21.5},
 		{"future stamp written again", func(c *cluster) {
 			c.at(4).setTaints(c.stamped("a", 8))
 			c.at(10).setTaints(c.stamped("a", 8))
-		}, 24},
-		{"new value", func(c *cluster) { c.at(4).setTaints(valued(a, "x")) }, 24},
-		{"new value under our stamp", func(c *cluster) { c.at(4).setTaints(valued(c.taints()[0], "x")) }, 24},
+		}, 21.5},
+		{"new value", func(c *cluster) { c.at(4).setTaints(valued(a, "x")) }, 21.5},
+		{"new value under our stamp", func(c *cluster) { c.at(4).setTaints(valued(c.taints()[0], "x")) }, 21.5},
 		{"new value under our stamp, then a restart", func(c *cluster) {
 			c.at(4).setTaints(valued(c.taints()[0], "x"))
 			c.at(9).start()
-		}, 24},
+		}, 21.5},
 		{"new value under an earlier process's stamp", func(c *cluster) {
 			c.at(3).start()
 			c.at(4).setTaints(valued(c.taints()[0], "x"))
-		}, 24},
+		}, 21.5},
 		{"new value under a stamp that we put back", func(c *cluster) {
 			c.at(4).setTaints(c.stamped("a", -10))
 			c.at(5).setTaints(a)
 			c.at(6).setTaints(valued(c.stamped("a", -10), "x"))
-		}, 10},
-		{"restart", func(c *cluster) { c.at(9).start() }, 21},
+		}, 21.5},
+		{"restart", func(c *cluster) { c.at(9).start() }, 21.5},
 		{"down past the deadline", func(c *cluster) { c.at(9).stop(); c.at(40).start() }, 40},
-		{"node deleted", func(c *cluster) { c.at(4).remove("nodes", "worker") }, kept},
+		{"node deleted", func(c *cluster) { c.at(4).remove("nodes", "worker") }, 21.5},
+		{"node deleted, then an edit", func(c *cluster) { c.at(4).remove("nodes", "worker"); c.at(5).setTolerations("pod", forever("a")) }, kept},
+		{"node made again", func(c *cluster) { c.at(4).remove("nodes", "worker"); c.at(5).addNode("worker") }, kept},
 		{"node replaced", func(c *cluster) { c.at(4).remove("nodes", "worker"); c.addNode("worker", a) }, 24},
 		{"pod replaced", func(c *cluster) { c.at(4.25).remove("pods", "pod"); c.addPod("pod", tolerate("a", 20)) }, 24.25},
 		{"pod finished", func(c *cluster) {
@@ -111,7 +113,7 @@ func TestDeadlineFollowsChanges(t *testing.T) {
 			c.setTaints()
 			c.setTaints(a)
 			c.expire("nodes")
-		}, 24.1},
+		}, 21.5},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			inCluster(t, func(c *cluster) {
@@ -188,7 +190,7 @@ func TestEvictionIsMarkedAndRecorded(t *testing.T) {
 		c.stop()
 
 		pod := c.deleted[0].pod
-		if marked := trueCondition(pod, corev1.DisruptionTarget); marked == nil || marked.Reason != "DeletionByTaintManager" || trueCondition(pod, "Ready") == nil {
+		if marked := trueCondition(pod, corev1.DisruptionTarget); marked == nil || marked.Reason != "DeletionByTaintManager" || marked.ObservedGeneration != 1 || trueCondition(pod, "Ready") == nil {
 			t.Errorf("deleted with conditions %v", pod.Status.Conditions)
 		}
 		event := c.events[0]

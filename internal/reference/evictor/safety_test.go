@@ -42,8 +42,7 @@ func TestStaleCacheEvictsNothing(t *testing.T) {
 			[]string{"get nodes", "patch pods", "delete pods"}, evictions{},
 		},
 		"taint removed": {func(c *cluster) { c.setTaints() }, []string{"get nodes"}, evictions{}},
-		"taint renewed": {func(c *cluster) { c.setTaints(); c.setTaints(noExecute("a")) }, []string{"get nodes"}, evictions{"pod": 70}},
-		"node deleted":  {func(c *cluster) { c.remove("nodes", "worker") }, []string{"get nodes"}, evictions{}},
+		"node deleted":  {func(c *cluster) { c.remove("nodes", "worker") }, []string{"get nodes"}, evictions{"pod": 60}},
 	}
 	for name, test := range changes {
 		for _, before := range test.before {
@@ -77,13 +76,13 @@ func TestTaintRemovedDuringASlowRequest(t *testing.T) {
 	})
 }
 
-func TestUnrelatedEditOnlyWaitsForTheWatch(t *testing.T) {
+func TestCacheThatStaysBehindIsAnError(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		var failures atomic.Int64
 		c.options.Failed = func(Operation) { failures.Add(1) }
 		c.counting()
 		c.freeze("pods", true)
-		c.editPod("pod", func(p *corev1.Pod) { p.Labels = map[string]string{"new": "label"} })
+		c.setTolerations("pod", tolerate("a", 9))
 		c.at(19)
 		equal(t, "errors while the watch is 9s behind", 0, failures.Load())
 		c.at(33).freeze("pods", false)
@@ -127,7 +126,7 @@ func TestNothingIsWrittenWithoutTheLease(t *testing.T) {
 		c.at(15).setTaints(c.stamped("a", 0), noExecute("b"))
 		c.expect(evictions{})
 		equal(t, "marks", []float64{10}, c.sent("patch pods"))
-		equal(t, "stamps", nil, c.sent("patch nodes"))
+		equal(t, "records", []float64{0}, c.sent("patch nodes"))
 	})
 }
 
@@ -154,6 +153,20 @@ func TestRefusedEvictionIsTriedAgain(t *testing.T) {
 		}
 		equal(t, "failures", len(tries)-1, int(failures.Load()))
 		equal(t, "marks", []float64{10}, c.sent("patch pods"))
+	})
+}
+
+func TestThrottledEvictionIsTriedAgainWhenAsked(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		c.onRequest(func(r request) error {
+			if r.what == "delete pods" && r.at.Before(c.time(99.5)) {
+				return errBusy
+			}
+			return nil
+		})
+		c.expect(evictions{"pod": 100})
+		equal(t, "tries", 91, len(c.sent("delete pods")))
 	})
 }
 

@@ -30,6 +30,8 @@ type overdue struct {
 	due time.Time
 	// stale means that the last try found the cache behind, so news from a watch ends the wait.
 	stale bool
+	// conflicts counts the tries that found the pod changed. From the first on, a try reads it.
+	conflicts int
 	// tried is what the last try that failed rested on.
 	tried *cause
 }
@@ -46,6 +48,9 @@ func (c *Controller) scheduleChanged(p *pod, now time.Time) {
 func (c *Controller) schedule(p *pod, now time.Time) {
 	if c.countPending(p, now); p.evicting {
 		return
+	}
+	if p.wait.count > 0 && !p.dueForFailure(now) {
+		p.wait = wait{}
 	}
 	d, ok := c.deadline(p, now)
 	c.scheduleReprieve(p, ok && !d.at.After(now), now)

@@ -177,7 +177,11 @@ func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	case "watch":
 		return s.watch(r, s.stores[resource])
 	case "list":
-		return reply(s.list(r, resource))
+		response, err := reply(s.list(r, resource))
+		if err == nil && s.ahead != nil {
+			response.Header.Set("Date", s.now().UTC().Format(http.TimeFormat))
+		}
+		return response, err
 	case "post":
 		event := &corev1.Event{}
 		s.events = append(s.events, event)

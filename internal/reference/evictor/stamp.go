@@ -2,24 +2,52 @@ package evictor
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// maxStampWrites bounds the stamps for one countdown. A stamp that a rewrite
-// dropped is put back, but a tool that keeps stripping it gets its way.
-const maxStampWrites = 3
+// What a rewrite of the Node dropped is put back, but a tool that keeps doing so gets its way.
+const (
+	maxStampWrites  = 3
+	maxRecordWrites = 10
+)
 
-func (t taint) needsStamp() bool {
-	return (t.stamp.IsZero() || t.inherited && !t.stamp.Equal(t.startStamp)) && t.writes < maxStampWrites
+// needsStamp is for a taint without timeAdded. One that is removed and added again loses its stamp, so a stamp shows that it stayed.
+func (n *node) needsStamp(t *taint) bool {
+	return t.stamp.IsZero() && t.writes < maxStampWrites && !n.applier.exists
+}
+
+func (c *Controller) stampFor(t *taint) time.Time {
+	return c.clock.toServer(t.since).Truncate(time.Second)
+}
+
+// stamping is one write to a version of a Node.
+type stamping struct {
+	node, version string
+	// stamps are the taints that get one, as ours.
+	stamps []taint
+	// record is nil if the annotation is to go.
+	record *record
+	// annotated means that the Node has annotations of any kind.
+	annotated bool
+}
+
+// unwritten reports whether the Node lacks a stamp or its record.
+func (c *Controller) unwritten(n *node) bool {
+	for i := range n.taints {
+		if n.needsStamp(&n.taints[i]) {
+			return true
+		}
+	}
+	wanted := c.recordFor(n)
+	return n.exists && !n.record.tells(wanted) && (n.recordWrites < maxRecordWrites || !n.written.tellsStartsOf(wanted))
 }
 
 func (c *Controller) scheduleStamp(n *node, now time.Time) {
 	switch {
 	case c.options.NoStamps || c.options.DryRun || n.stamping:
-	case n.version == n.stampedVersion || n.applier.exists || !slices.ContainsFunc(n.taints, taint.needsStamp):
+	case n.version == n.stampedVersion || !c.unwritten(n):
 		n.stampFailure = failure{}
 		c.stamps.remove(n)
 	case !c.stamps.holds(n) || n.at.After(now):
@@ -32,46 +60,50 @@ func (c *Controller) scheduleStamp(n *node, now time.Time) {
 func (c *Controller) stampJob(t term, n *node) job {
 	return job{cost: 1, claim: func() func(context.Context) {
 		c.stamps.remove(n)
+		if !c.unwritten(n) { // the pod that it was for has gone
+			return func(context.Context) {}
+		}
 		n.stamping = true
-		version := n.version
-		var stamped []taint
+		s := stamping{node: n.name, version: n.version, record: c.recordFor(n), annotated: n.annotated}
 		for i := range n.taints {
-			if taint := &n.taints[i]; taint.needsStamp() {
-				stamped = append(stamped, *taint)
+			if taint := &n.taints[i]; n.needsStamp(taint) {
 				// The watch may bring the stamp back before the reply comes.
-				taint.ours = taint.startStamp
+				taint.ours = c.stampFor(taint)
+				s.stamps = append(s.stamps, *taint)
 			}
 		}
 		return func(ctx context.Context) {
 			err := errNotLeading
 			if t.leading() {
-				err = c.api.stampNode(ctx, n.name, version, stamped)
+				err = c.api.stampNode(ctx, s)
 			}
-			c.settleStamp(ctx, n, version, stamped, err)
+			c.settleStamp(ctx, n, s, err)
 		}
 	}}
 }
 
-// settleStamp records how a try ended. stamped holds the taints as they were before it.
-func (c *Controller) settleStamp(ctx context.Context, n *node, version string, stamped []taint, err error) {
+// settleStamp records how a try ended.
+func (c *Controller) settleStamp(ctx context.Context, n *node, s stamping, err error) {
 	outdated := apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 
 	c.mu.Lock()
 	now := c.clock.now()
-	// A patch for an old version may also fail as invalid, if its taint's index is gone.
-	outdated = outdated || apierrors.IsInvalid(err) && n.version != version
-	for _, before := range stamped {
-		i := slices.IndexFunc(n.taints, func(t taint) bool { return t.key == before.key && t.start.Equal(before.start) })
-		switch {
-		case i < 0:
-		case err == nil:
-			n.taints[i].writes++
-		case outdated:
-			n.taints[i].ours = before.ours
+	// A patch for an old version may also fail as invalid, if what it points to is gone.
+	outdated = outdated || apierrors.IsInvalid(err) && n.version != s.version
+	if err == nil {
+		for _, stamped := range s.stamps {
+			if t := taintOf(n.taints, stamped.key); t != nil && t.ours.Equal(stamped.ours) {
+				t.writes++
+			}
 		}
+		if !n.written.tellsStartsOf(s.record) {
+			n.recordWrites = 0
+		}
+		n.written = s.record
+		n.recordWrites++
 	}
 	if err == nil || outdated {
-		n.stampedVersion, n.stampFailure = version, failure{}
+		n.stampedVersion, n.stampFailure = s.version, failure{}
 	} else {
 		n.stampFailure.again(now)
 	}
@@ -81,8 +113,8 @@ func (c *Controller) settleStamp(ctx context.Context, n *node, version string, s
 
 	switch {
 	case err == nil:
-		for _, t := range stamped {
-			c.log.Info("Stamped taint", "node", n.name, "taint", t.key, "timeAdded", t.startStamp.UTC(), "writes", t.writes+1)
+		for _, t := range s.stamps {
+			c.log.Info("Stamped taint", "node", n.name, "taint", t.key, "timeAdded", t.ours, "writes", t.writes+1)
 		}
 	case !outdated:
 		c.report(ctx, Stamping, err, "node", n.name)

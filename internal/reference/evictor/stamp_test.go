@@ -60,7 +60,7 @@ func TestStrippedStampsAreGivenUp(t *testing.T) {
 			c.at(second).setTaints(noExecute("a"))
 		}
 		c.expect(evictions{"pod": 61})
-		equal(t, "writes", []float64{1, 2, 3}, c.sent("patch nodes"))
+		equal(t, "writes, of which the last takes the record off", []float64{1, 2, 3, 4}, c.sent("patch nodes"))
 	})
 }
 

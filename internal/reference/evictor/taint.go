@@ -7,80 +7,107 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// taint is a NoExecute taint, with what is known of its past.
-type taint struct {
+const (
+	// maxForms bounds what is kept of a taint's past: the first form, and the latest ones.
+	maxForms = 16
+	// maxDoubts is how often outages may start one taint's countdown again.
+	maxDoubts = 3
+	// sameMoment is how far two replicas' sightings of one change, or a sighting and a timestamp, may be apart.
+	sameMoment = 2 * time.Second
+)
+
+// form is a key and a value, and since when a taint has had them.
+type form struct {
 	key, value string
+	since      time.Time
+}
+
+// taint is a NoExecute taint, with what is known of its past. It counts from when it was seen
+// to appear, as in Kubernetes: its timeAdded may be a template's, a copy, or a slow clock's.
+type taint struct {
+	form
+	// past holds its earlier forms, oldest first: other values, or the other failure taint.
+	past []form
 	// index is its place among all the node's taints.
 	index int
 	// stamp is its timeAdded, or zero.
 	stamp time.Time
-	// start is when its countdown began, and startStamp the timeAdded that says so.
-	start, startStamp time.Time
-	// dated means that start is a timeAdded that was given, not the taint's appearance.
-	dated bool
+	// It came after absentAt, which may be zero, and by seenAt.
+	absentAt, seenAt time.Time
+	// presumed means that it was there at the start, and that no record has told of it yet.
+	presumed bool
 	// ours is the timeAdded that this controller last sent for it, or zero.
 	ours time.Time
-	// writes counts the stamps written during this countdown.
-	writes int
-	// inherited means that stamp is ours, but was written for the taint's previous value.
-	inherited bool
+	// writes counts the stamps written for it, and doubts the outages after which it was taken for new.
+	writes, doubts int
+}
+
+func (t *taint) forms() []form { return append(slices.Clip(t.past), t.form) }
+
+func (t *taint) began() time.Time {
+	if len(t.past) > 0 {
+		return t.past[0].since
+	}
+	return t.since
 }
 
 // noExecuteTaints returns the taints as they are if they appeared just now.
-func noExecuteTaints(all []corev1.Taint, now time.Time, clock *clock) []taint {
-	var taints []taint
+func noExecuteTaints(all []corev1.Taint, now time.Time) (taints []taint) {
 	for i, t := range all {
 		if t.Effect != corev1.TaintEffectNoExecute {
 			continue
 		}
-		fresh := taint{key: t.Key, value: t.Value, index: i, start: now, startStamp: clock.toServer(now)}
+		fresh := taint{form: form{t.Key, t.Value, now}, index: i, seenAt: now}
 		if !t.TimeAdded.IsZero() {
 			fresh.stamp = t.TimeAdded.Time
-			if fresh.dated = !fresh.stamp.After(fresh.startStamp); fresh.dated {
-				fresh.start, fresh.startStamp = earlier(clock.fromServer(fresh.stamp), now), fresh.stamp
-			}
 		}
 		taints = append(taints, fresh)
 	}
 	return taints
 }
 
-// succeed carries a countdown over from the taint's previous version, if it is
-// still the same countdown. After a gap, versions in between may have been missed.
-func (t *taint) succeed(old taint, gap bool, now time.Time, clock *clock) {
-	// A stamp that we only put back is still its author's.
-	hasOurStamp := !old.dated && !t.stamp.IsZero() && t.stamp.Equal(old.ours)
-	switch {
-	case t.value != old.value:
-		// An edit of the value alone leaves the stamp behind, which must not shorten the
-		// new countdown. It may be an earlier process's, but only a known one is replaced.
-		if hasOurStamp {
-			t.ours, t.inherited = old.ours, true
+func taintOf(taints []taint, key string) *taint {
+	for i := range taints {
+		if taints[i].key == key {
+			return &taints[i]
 		}
-		if hasOurStamp || !t.stamp.IsZero() && t.stamp.Equal(old.stamp) && !t.stamp.Equal(old.ours) {
-			t.start, t.startStamp, t.dated = now, clock.toServer(now), false
-		}
-	case gap && t.stamp.IsZero():
-		// It may have been removed and added again, and late is safer than early.
-		// A stamp would have shown otherwise: a taint that is added again comes without it.
-	case t.stamp.IsZero(), t.stamp.Equal(old.stamp), t.stamp.Equal(old.startStamp):
-		t.start, t.startStamp, t.dated, t.ours, t.writes = old.start, old.startStamp, old.dated, old.ours, old.writes
-		t.inherited = old.inherited && t.stamp.Equal(old.stamp)
 	}
+	return nil
+}
+
+// follow carries the countdown over from an earlier version of the taint, or from the one whose place it takes.
+func (t *taint) follow(old *taint) {
+	t.past, t.absentAt, t.seenAt, t.presumed, t.doubts = old.past, old.absentAt, old.seenAt, old.presumed, old.doubts
+	if t.key == old.key {
+		t.ours, t.writes = old.ours, old.writes
+	}
+	if t.key == old.key && t.value == old.value {
+		t.since = old.since
+	} else if t.past = old.forms(); len(t.past) > maxForms {
+		t.past = slices.Delete(t.past, 1, 2)
+	}
+}
+
+// followOverGap is follow after an outage in which versions may have been missed. The taint may then
+// have been removed and added again, which only an unchanged stamp rules out.
+func (t *taint) followOverGap(old *taint, clock *clock) {
+	// The leader's stamp may have come in this replica's gap.
+	leaders := old.stamp.IsZero() && clock.fromServer(t.stamp).Sub(old.since).Abs() < sameMoment
+	if old.bears(t.stamp) || leaders || old.doubts >= maxDoubts {
+		t.follow(old)
+	} else {
+		t.doubts = old.doubts + 1
+	}
+}
+
+// bears reports whether a timeAdded is the taint's, give or take a stamp of ours that the watch has yet to deliver.
+func (t *taint) bears(stamp time.Time) bool {
+	return !stamp.IsZero() && (stamp.Equal(t.stamp) || t.stamp.IsZero() && stamp.Equal(t.ours))
 }
 
 // sameTaints reports whether a and b read the same in the API, and began at the same times.
 func sameTaints(a, b []taint) bool {
 	return slices.EqualFunc(a, b, func(a, b taint) bool {
-		return a.key == b.key && a.value == b.value && a.stamp.Equal(b.stamp) && a.start.Equal(b.start)
-	})
-}
-
-// confirms reports whether the taints just read from the API are the cached
-// ones, give or take a stamp of ours that the watch has yet to deliver.
-func confirms(live, cached []taint) bool {
-	return slices.EqualFunc(live, cached, func(live, cached taint) bool {
-		return live.key == cached.key && live.value == cached.value &&
-			(live.stamp.Equal(cached.stamp) || !live.stamp.IsZero() && live.stamp.Equal(cached.ours))
+		return a.key == b.key && a.value == b.value && a.stamp.Equal(b.stamp) && a.since.Equal(b.since) && a.began().Equal(b.began())
 	})
 }

@@ -25,7 +25,7 @@ type rule struct {
 	origin
 	selector *resourcev1.DeviceTaintSelector
 	// taints has its taint, if that evicts.
-	taints []taint
+	taints []form
 	listed int
 	// pending are the pods to which it gives a deadline, and shown is what its status says.
 	pending map[*pod]struct{}

@@ -23,6 +23,10 @@ import (
 const (
 	shortestReconnect = 100 * time.Millisecond
 	longestReconnect  = 5 * time.Second
+	// relistAfter is how often a feed is listed while it cannot be watched.
+	relistAfter = time.Minute
+	// maxPageDoublings leads to a page that holds any cluster.
+	maxPageDoublings = 12
 	// unservedWait is how often a resource is asked for that the API server lacks. An upgrade may bring it.
 	unservedWait = time.Minute
 )
@@ -62,7 +66,7 @@ func newFeed[T runtime.Object](c *Controller, resource string, l *link, observe 
 			}
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			how.at = c.clock.now()
+			how.at, l.behind = c.clock.now(), false
 			observe(typed, how)
 			return nil
 		},
@@ -85,6 +89,9 @@ type cursor struct {
 	version string
 	// brokenSince is zero while all is well.
 	brokenSince time.Time
+	listedAt    time.Time
+	// expiries counts the lists in a row that took too long to page through. Each doubles the page.
+	expiries int
 }
 
 // follow lists and watches until ctx ends.
@@ -92,13 +99,16 @@ func (c *Controller) follow(ctx context.Context, f feed) {
 	var at cursor
 	for ctx.Err() == nil {
 		var err error
-		if at.version == "" {
+		if at.version == "" || !at.brokenSince.IsZero() && time.Since(later(at.brokenSince, at.listedAt)) >= relistAfter {
 			err = c.list(ctx, f, &at)
 		}
 		if err == nil {
 			err = c.watch(ctx, f, &at)
 		}
 		if err == nil {
+			if c.isBehind(f.link) {
+				at.version = ""
+			}
 			continue
 		}
 		if ofDevices(f.resource) && apierrors.IsNotFound(err) {
@@ -133,10 +143,14 @@ func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
 		c.awaitAnswer(f.link) // so that a missing permission shows in Staleness
 	}
 	for next := ""; ; {
-		page, err := c.api.listPage(ctx, f.resource, next)
+		page, err := c.api.listPage(ctx, f.resource, next, pageSize<<min(at.expiries, maxPageDoublings))
 		if err != nil {
+			if next != "" && apierrors.IsResourceExpired(err) {
+				at.expiries++
+			}
 			return err
 		}
+		at.version = "" // a watch from there would now go back in time
 		position, err := meta.ListAccessor(page)
 		if err != nil {
 			return err
@@ -146,7 +160,7 @@ func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
 			return err
 		}
 		if next = position.GetContinue(); next == "" {
-			at.version = position.GetResourceVersion()
+			at.version, at.listedAt, at.expiries = position.GetResourceVersion(), time.Now(), 0
 			c.answered(f.link)
 			f.listed(at.list)
 			return nil

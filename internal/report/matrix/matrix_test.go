@@ -75,7 +75,7 @@ func TestFormats(t *testing.T) {
 			"toleration-update      extended  broken but waived  broken but waived  broken but waived  kept        not tested\n",
 			"toleration-update  stale, on 1.34.3 #2\n      nginx was evicted at 21.2s",
 			"toleration-seconds  early, on 1.18.8\n",
-			"1.18.8  keeps 2 of 3 core and 0 of 1 extended requirements; 22 not tested\n",
+			"1.18.8  keeps 2 of 3 core and 0 of 1 extended requirements; 23 not tested\n",
 		},
 		"markdown": {
 			"| requirement | level | 1.18.8 | 1.34.3 | 1.34.3 #2 | reference | 1.20.1 |\n|---|---|---|---|---|---|---|\n",

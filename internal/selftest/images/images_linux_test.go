@@ -80,7 +80,7 @@ func TestImages(t *testing.T) {
 	var set appsv1.DaemonSet
 	must(t, yaml.Unmarshal([]byte(read(t, root+"reference/deploy/daemonset.yaml")), &set))
 	container := set.Spec.Template.Spec.Containers[0]
-	container.Args = append(container.Args, "--dry-run=false", "--guard-address=127.0.0.1:0", "--status-address=127.0.0.1:0")
+	container.Args = append(container.Args, "--guard-address=127.0.0.1:0", "--status-address=127.0.0.1:0")
 	controller := b.run(t, "evictcheck-controller", set.Namespace, set.Spec.Template.Spec.ServiceAccountName, container)
 
 	var plugin struct{ Spec corev1.Container }

@@ -2,6 +2,7 @@ package mutants
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -32,6 +33,8 @@ type taint struct {
 	seen time.Time
 	// listed means that it was there when the controller started.
 	listed bool
+	// since is when the first of a node's failure taints began, if this one took its place.
+	since time.Time
 }
 
 func (t taint) same(other taint) bool {
@@ -43,6 +46,22 @@ func (t taint) start() time.Time {
 		return t.TimeAdded.Time
 	}
 	return t.seen
+}
+
+func (t taint) marksFailure() bool {
+	return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
+}
+
+// startFor goes on with the countdown of the other failure taint, if the pod had one.
+func (t taint) startFor(p *pod) time.Time {
+	other := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: t.Effect}
+	if t.Key == other.Key {
+		other.Key = corev1.TaintNodeUnreachable
+	}
+	if t.since.IsZero() || slices.ContainsFunc(p.Spec.Tolerations, func(own corev1.Toleration) bool { return own.TolerationSeconds == nil && matches(own, other) }) {
+		return later(t.start(), p.bound)
+	}
+	return later(t.since, p.bound)
 }
 
 type pod struct {

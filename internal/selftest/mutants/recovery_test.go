@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/target/sim"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 	"github.com/evictcheck/evictcheck/reference"
 )
@@ -28,13 +29,17 @@ func TestTheCatalogCatchesAControllerThatDoesNotWait(t *testing.T) {
 	if !slices.Equal(failed, []string{"node-back-after-start", "outage-outlasts-toleration"}) {
 		t.Errorf("it was caught by %q", failed)
 	}
-	// It reads timeAdded, so it evicts pods that Kubernetes keeps.
+	// Each goes on with a countdown over a restart, and so evicts pods that Kubernetes keeps. Only the small controller believes any timeAdded.
 	for required, want := range map[oracle.Requirement]judge.Verdict{oracle.TimeAdded: judge.Fail, oracle.Retry: judge.Waived} {
 		waivers, _ := judge.NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{required})
-		for _, tr := range play(t, impatient, about(t, oracle.RecoveredNode), waivers) {
-			if slices.Contains(failed, tr.scenario.Name) && tr.Verdict != want {
-				t.Errorf("with %s required, want %s: %s", required, want, tr)
+		check := func(controller sim.Controller, names []string) {
+			for _, tr := range play(t, controller, about(t, oracle.RecoveredNode), waivers) {
+				if slices.Contains(names, tr.scenario.Name) && tr.Verdict != want {
+					t.Errorf("with %s required, want %s: %s", required, want, tr)
+				}
 			}
 		}
+		check(Correct, failed)
+		check(impatient, []string{"outage-outlasts-toleration"})
 	}
 }

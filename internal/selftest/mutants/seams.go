@@ -1,6 +1,7 @@
 package mutants
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -91,7 +92,7 @@ func soundSeams() seams {
 		matches:  matches,
 		grace:    shortestUnlessInfinite,
 		duration: saturated,
-		start:    func(t taint, p *pod) time.Time { return later(t.start(), p.bound) },
+		start:    taint.startFor,
 		combine:  earliest,
 		taintsOn: func(nodes map[string][]taint, name string) []taint { return nodes[name] },
 		remember: keepDates,
@@ -133,6 +134,8 @@ func keepDates(old, current []taint) []taint {
 	for i, t := range current {
 		if j := slices.IndexFunc(old, t.same); j >= 0 {
 			current[i] = old[j]
+		} else if j := slices.IndexFunc(old, taint.marksFailure); j >= 0 && t.marksFailure() {
+			current[i].since = cmp.Or(old[j].since, old[j].start())
 		}
 	}
 	return current

@@ -57,19 +57,19 @@ func (s site) shell(t *testing.T, input, script string) string {
 const (
 	kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system "
 	rollout = kubectl + "rollout status --timeout 5m daemonset/" + controller
+	dryRun  = "deployment/evictcheck-dry-run"
 	leader  = kubectl + "get lease " + controller + " --ignore-not-found -o 'jsonpath={.spec.holderIdentity}'"
 )
 
 func (s site) switchOver(t *testing.T) {
 	output(t, "", "docker", "cp", "deploy", s.plane+":/deploy")
-	s.shell(t, "", "sed -i 's|newName: .*|newName: "+controller+"|; s|newTag: .*|newTag: "+imageTag+"|' /deploy/kustomization.yaml")
-	if log := s.shell(t, "", kubectl+"apply -k /deploy && "+rollout+" && "+kubectl+"logs daemonset/"+controller); !strings.Contains(log, "Synced") {
-		t.Fatalf("the dry run has not read the cluster:\n%s", log)
-	}
+	s.shell(t, "", "sed -i 's|newName: .*|newName: "+controller+"|; s|newTag: .*|newTag: "+imageTag+"|' /deploy/kustomization.yaml /deploy/dry-run/kustomization.yaml")
+	s.shell(t, "", kubectl+"apply -k /deploy/dry-run && "+kubectl+"rollout status --timeout 5m "+dryRun)
+	await(t, "the dry run to read the cluster", func() bool { return strings.Contains(s.shell(t, "", kubectl+"logs "+dryRun), "Synced") })
 	if holder := s.shell(t, "", leader); holder != "" {
 		t.Errorf("the dry run took the Lease, as %s", holder)
 	}
-	s.shell(t, "", "sed -i '/- --dry-run/d' /deploy/daemonset.yaml && "+kubectl+"apply -k /deploy && "+rollout)
+	s.shell(t, "", kubectl+"delete -k /deploy/dry-run && "+kubectl+"apply -k /deploy && "+rollout)
 
 	s.editStaticPod(t, "kube-controller-manager", func(pod *corev1.PodSpec) {
 		command := pod.Containers[0].Command
@@ -117,7 +117,7 @@ func (s site) passes(t *testing.T, dir string, args ...string) {
 }
 
 func (s site) judge(t *testing.T) {
-	s.passes(t, "reports/deployed", "--allow-loops", "toleration-shortened", "time-added-past", "second-taint-is-shorter", "daemonset-toleration-shadowed", "shutdown-loop")
+	s.passes(t, "reports/deployed", "--allow-loops", "toleration-shortened", "toleration-extended", "second-taint-is-shorter", "daemonset-toleration-shadowed", "shutdown-loop")
 }
 
 func (s site) deleteLeader(t *testing.T) {

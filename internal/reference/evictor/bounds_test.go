@@ -1,0 +1,168 @@
+package evictor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+var (
+	errBusy   = apierrors.NewTooManyRequests("busy", 1)
+	errBroken = apierrors.NewInternalError(errors.New("broken"))
+)
+
+// periodically answers those requests with an error for the first 6 s of every 45.
+func (c *cluster) periodically(err error, what ...string) {
+	c.onRequest(func(r request) error {
+		if slices.Contains(what, r.what) && int(c.seconds(r.at))%45 < 6 {
+			return err
+		}
+		return nil
+	})
+}
+
+func (c *cluster) always(err error, what ...string) {
+	c.onRequest(func(r request) error {
+		if slices.Contains(what, r.what) {
+			return err
+		}
+		return nil
+	})
+}
+
+// churn changes the pod in a way that does not matter.
+func (c *cluster) churn() {
+	c.editPod("pod", func(p *corev1.Pod) { p.Status.Message = "after " + p.ResourceVersion })
+}
+
+// The node fails at 100 s, and Kubernetes evicts its pod at 400 s.
+func TestDeadNodeIsEmptiedHoweverTheServerBehaves(t *testing.T) {
+	const grace = 50
+	for name, test := range map[string]struct {
+		trouble func(c *cluster)
+		latest  float64
+	}{
+		"reads of the node take 5s":  {func(c *cluster) { c.slow("get nodes", 5*time.Second) }, 410},
+		"reads of the node take 40s": {func(c *cluster) { c.slow("get nodes", 40*time.Second) }, 400 + grace + 3*40 + 1},
+		"the version is throttled":   {func(c *cluster) { c.periodically(errBusy, "get version") }, 400},
+		"the version always fails":   {func(c *cluster) { c.always(errBroken, "get version") }, 400},
+		"the version takes 30s":      {func(c *cluster) { c.slow("get version", 30*time.Second) }, 400 + grace},
+		"all reads are throttled":    {func(c *cluster) { c.periodically(errBusy, "get version", "list nodes", "get nodes") }, 400 + grace},
+		"nodes cannot be watched":    {func(c *cluster) { c.always(errBroken, "watch nodes"); c.expire("nodes") }, 400 + grace},
+		"the pod changes unseen":     {func(c *cluster) { c.freeze("pods", true); c.churn() }, 400},
+		"the node changes unseen": {func(c *cluster) {
+			c.freeze("nodes", true)
+			c.setTaints(append(c.taints(), noExecute("other"))...)
+		}, 400},
+		"timeAdded changes under every read": {func(c *cluster) {
+			c.onRequest(func(r request) error {
+				if r.what == "get nodes" {
+					c.freeze("nodes", true)
+					c.setTaints(c.stamped(unreachable, 400))
+				}
+				return nil
+			})
+		}, 400},
+		"the pod changes before every write": {func(c *cluster) {
+			c.onRequest(func(r request) error {
+				if r.what == "patch pods" || r.what == "delete pods" {
+					c.churn()
+				}
+				return nil
+			})
+		}, 401},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(c *cluster) {
+				c.ahead = new(time.Duration(0))
+				c.setReady("True")
+				c.addPod("pod", append(usualTolerations, forever("other"))...)
+				c.start()
+				c.at(100).fail(unreachable)
+				test.trouble(c.at(101))
+				c.expectBetween("pod", 400, test.latest)
+			})
+		})
+	}
+}
+
+func TestWaitsForOnePodAreCounted(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.setReady("True")
+		c.addPod("pod", usualTolerations...)
+		c.start()
+		c.at(100).fail(unreachable)
+		// The server is up for 20 s in every 100, and so never for a whole grace period.
+		for from := 320.0; from < 1000; from += 100 {
+			c.outage(from, from+80)
+		}
+		c.expectBetween("pod", 400+maxWaits*100, 410+maxWaits*100)
+	})
+}
+
+func TestStartNeedsNoVersion(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.ahead = new(-time.Hour)
+		c.always(errBroken, "get version")
+		c.addPod("pod", tolerate("a", 300))
+		c.setTaints(c.stamped("a", -3600))
+		c.at(100).start()
+		c.expectBetween("pod", 300, 300.2)
+	})
+}
+
+func TestFeedThatCannotBeWatchedIsListed(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.always(errBroken, "watch nodes")
+		c.addPod("pod")
+		c.start()
+		c.at(1).setTaints(noExecute("a"))
+		c.expectBetween("pod", 60, 65)
+	})
+}
+
+func TestSilentWatchIsReplacedByAList(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		c.freeze("pods", true)
+		c.setTolerations("pod", tolerate("a", 20))
+		c.expectBetween("pod", 600, 601)
+	})
+}
+
+func TestListThatKeepsExpiringTakesLargerPages(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		for i := range 4 * pageSize {
+			c.addPodOn("", fmt.Sprint("x", i))
+		}
+		var pages atomic.Int64
+		c.onRequest(func(r request) error {
+			if r.what == "list pods" && pages.Add(1)%3 == 0 {
+				return apierrors.NewResourceExpired("the continue token is too old")
+			}
+			return nil
+		})
+		c.start()
+		equal(t, "synced", true, c.at(1).controller.Synced())
+	})
+}
+
+func TestOutagesDoNotStartACountdownAgainForEver(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.addPod("pod", tolerate("a", 300))
+		c.start()
+		c.at(100).setTaints(c.stamped("a", 100))
+		for at := 200.0; at < 2000; at += 100 {
+			c.at(at).freeze("nodes", true)
+			c.setTaints(c.stamped("a", at))
+			c.outage(at, at+10)
+		}
+		c.expectBetween("pod", 410+maxDoubts*100, 412+maxDoubts*100)
+	})
+}

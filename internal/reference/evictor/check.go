@@ -1,0 +1,94 @@
+package evictor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	// checkLifetime is how long one read of a node serves the evictions from it.
+	checkLifetime = time.Second
+	// maxCheckAge is how old that read may grow while a slow request marks the pod.
+	maxCheckAge = 5 * time.Second
+	// maxConflicts is how often a pod may change under its eviction in ways that do not matter. Then only its UID is a precondition.
+	maxConflicts = 3
+)
+
+// errStale means that the API holds something newer than what an eviction was decided on.
+var errStale = errors.New("the cache is behind the API server")
+
+// nodeCheck is a read of a node from the API. A delete can be made conditional
+// on the pod but not on its node, so this is what shows that a taint still stands.
+type nodeCheck struct {
+	sent time.Time
+	done chan struct{}
+	// The rest is set under the lock, before done is closed.
+	err error
+	// standing holds the keys of the cached taints that are there.
+	standing []string
+	gone     bool
+}
+
+func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
+	defer close(check.done)
+	live, err := c.api.getNode(ctx, n.name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil {
+		check.compare(live, n)
+	} else if check.gone = apierrors.IsNotFound(err); !check.gone {
+		check.err = err
+		n.renewWaits()
+	}
+	// An API server whose storage is down keeps its watches open and tells the time.
+	if c.clock.now().Sub(check.sent) >= heartbeatTimeout || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) {
+		c.regained()
+	}
+}
+
+func (check *nodeCheck) compare(live *corev1.Node, cached *node) {
+	for _, t := range noExecuteTaints(live.Spec.Taints, check.sent) {
+		if old := taintOf(cached.taints, t.key); live.UID == cached.uid && old != nil && old.value == t.value && (!marksFailure(t.key) || !isReady(live)) {
+			check.standing = append(check.standing, t.key)
+		}
+	}
+}
+
+// vouch returns an error unless the read bears the eviction out.
+func (c *Controller) vouch(check *nodeCheck, p *pod, d deadline) error {
+	<-check.done
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now, err := c.clock.now(), check.err
+	if orphaned := check.gone && p.orphaned != nil; err == nil && !orphaned && !slices.Contains(check.standing, d.key) {
+		err, c.nodeLink.behind = errStale, true
+	}
+	if err == nil {
+		c.awaitReport(p.node, now)
+	} else if p.node.check == check {
+		p.node.check = nil // the next try may fare better
+	}
+	return err
+}
+
+// checkPod is for a try after a conflict. It moves the eviction on to the pod's present version, if the deadline holds for that too.
+func (c *Controller) checkPod(ctx context.Context, p *pod, e *eviction) error {
+	live, err := c.api.getPod(ctx, e.namespace, e.name)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if live.UID != p.uid || live.DeletionTimestamp != nil || !sameTolerations(live.Spec.Tolerations, p.tolerations) {
+		p.overdue.conflicts, c.podLink.behind = 1, true
+		return errStale
+	}
+	e.version, e.generation, e.marked = live.ResourceVersion, live.Generation, trueCondition(live, corev1.DisruptionTarget) != nil
+	e.anyVersion = p.overdue.conflicts > maxConflicts
+	return nil
+}
