@@ -13,7 +13,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-plane test-race test-kind test-cluster \
-	images kind-image test-images test-export test-pauses test-deployed test-failover test-soak fuzz fuzz-upstream catalog-upstream bench bench-flat bench-scale
+	images kind-image test-images test-export test-pauses test-deployed test-failover test-soak fuzz compare fuzz-upstream catalog-upstream bench bench-flat bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -85,6 +85,10 @@ test-soak: build ## Run two replicas of the controller for ten minutes on a roug
 fuzz: ## Fuzz the reference in virtual time; SEED and SCENARIOS adjust it
 	EVICTCHECK_SEED=$${SEED:-$$(date +%s)} EVICTCHECK_SCENARIOS=$${SCENARIOS:-20000} \
 		go test ./fuzz -run 'TestReference$$' -v -count 1 -timeout 0 $(ARGS)
+
+compare: ## Compare the reference with Kubernetes in virtual time; SEED and SCENARIOS adjust it
+	EVICTCHECK_SEED=$${SEED:-1} EVICTCHECK_SCENARIOS=$${SCENARIOS:-100000} \
+		go test ./internal/selftest/comparison -run TestEveryDifferenceHasAName -v -count 1 -timeout 0 $(ARGS)
 
 fuzz-upstream: ## Fuzz Kubernetes' own controller; K8S_SRC=DIR takes it from a checkout
 	hack/with-kubernetes.sh test -v -count 1 -timeout 0 ./internal/selftest/upstream $(ARGS)
