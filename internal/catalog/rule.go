@@ -81,6 +81,9 @@ func agrees(expected scenario.Expectation, pod judge.Outcome, chance time.Durati
 func Fate(pod judge.Outcome, until time.Duration) string {
 	var fates []string
 	for _, window := range pod.Windows {
+		if window.From = window.From.Round(time.Millisecond); window.To != judge.Never {
+			window.To = window.To.Round(time.Millisecond)
+		}
 		switch {
 		case window.From > until && len(fates) == 0 && pod.KilledAt == nil:
 			return "kept (due at " + window.From.String() + ", after the end)"

@@ -126,10 +126,10 @@ func (w *script) expectations() {
 	}
 }
 
-// Objects are written with these marks, which stand for what only the running script knows.
+// Objects are written with these marks, which stand for what only the running script knows. No valid name or value holds one.
 const (
-	namespace = "ZZnamespaceZZ"
-	podUID    = "ZZuidZZ"
+	namespace = "ZZ~namespace"
+	podUID    = "ZZ~uid"
 )
 
 // stampOrigin is the scenario's start, in a timestamp that has yet to be turned into a call of stamp.

@@ -99,7 +99,7 @@ expect() {
 
 # expect_idle RULE is for a DeviceTaintRule that has no pod left to evict.
 expect_idle() {
-	said=$(kubectl get devicetaintrule "$ns.$1" --output 'jsonpath={.status.conditions[?(@.type=="EvictionInProgress")].status}')
+	said=$(kubectl get devicetaintrule "$ns.$1" --output 'jsonpath={.status.conditions[?(@.type=="EvictionInProgress")].status}') || { wrong=2 && exit; }
 	verdict=right
 	[ "$said" = False ] || verdict=WRONG wrong=1
 	echo "$verdict: EvictionInProgress of rule $1 is ${said:-unset}; expected: False"

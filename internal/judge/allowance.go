@@ -49,16 +49,6 @@ func (p *life) allowanceOfOne(waived requirementSet) *allowance {
 	return a
 }
 
-// tries is when a subject may be trying to evict the pod: from a deadline, for as long as it sees what gave it.
-func (p *life) tries(a *allowance) (trying spans) {
-	for i, held := range a.held {
-		if len(held.windows) > 0 {
-			trying = append(trying, p.views[i].visible.intersect(Interval{held.windows[0].From, Never}))
-		}
-	}
-	return merged(trying)
-}
-
 // leave is what the excuses grant a pod, whatever is waived.
 type leave struct{ late, stay, removed spans }
 

@@ -13,6 +13,8 @@ type check struct {
 	examines func(*judgement) (findings []Finding, tested bool)
 	// tested reports whether a wrong subject would have been caught by the pod's time.
 	tested func(*judgement, *life) bool
+	// unproven says why a history in which nothing failed still does not show it to be kept, or returns "".
+	unproven func(*judgement) string
 	// foreseen reports, of a history on paper, whether a run will give examines something to look at.
 	foreseen func(*judgement) bool
 }

@@ -7,7 +7,12 @@ import (
 // infinite-toleration: a pod that tolerates every taint without limit stays.
 var infiniteToleration = check{
 	requirement: oracle.InfiniteToleration,
-	blames:      func(_ *life, v *view) string { return v.why() }, // The checks before it have every other case.
+	blames: func(_ *life, v *view) string {
+		if len(v.node.taints) == 0 || v.hasDeadline() {
+			return ""
+		}
+		return v.why()
+	},
 	tested: func(_ *judgement, p *life) bool {
 		return p.everSeen(func(v *view) bool { return len(v.node.taints) > 0 && !v.hasDeadline() && p.protected(v.held) })
 	},

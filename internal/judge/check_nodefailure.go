@@ -35,6 +35,12 @@ var nodeFailure = check{
 		}
 		return append(findings, j.failoverFindings()...), tested
 	},
+	unproven: func(j *judgement) string {
+		if j.timing.lifecycle && j.history.blackoutUnheeded(j.timing) {
+			return "every node was tainted as the last one failed, which may be a race in node lifecycle; let them fail a few seconds apart"
+		}
+		return ""
+	},
 	foreseen: func(j *judgement) bool {
 		return slices.ContainsFunc(j.history.Nodes, func(n Node) bool {
 			for i, c := range n.Health {

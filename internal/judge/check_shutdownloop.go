@@ -35,11 +35,22 @@ var shutdownLoop = check{
 		}
 		return findings, tested
 	},
+	unproven: func(j *judgement) string {
+		for _, workload := range j.history.Workloads {
+			if j.history.facesFailure(workload) && j.stayedDown(workload, comeback{patient: true, proven: true}) != "" {
+				return "a kubelet never started the pod with which " + workload.Name + " was to come back"
+			}
+		}
+		return ""
+	},
 	foreseen: func(j *judgement) bool { return slices.ContainsFunc(j.history.Workloads, j.history.facesFailure) },
 }
 
 // facesFailure reports whether the scheduler has to place a workload around a node that is not Ready.
 func (h History) facesFailure(workload Workload) bool {
+	if workload.Job { // Nothing is asked of its coming back, so only a shutdown tests it.
+		return slices.ContainsFunc(h.nodesOf(workload), func(n Node) bool { return len(n.shutdowns()) > 0 })
+	}
 	return !workload.SetNodeName && h.meets(workload, scenario.NotReady)
 }
 

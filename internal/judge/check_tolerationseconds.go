@@ -8,7 +8,7 @@ import (
 var tolerationSeconds = check{
 	requirement: oracle.TolerationSeconds,
 	blames: func(_ *life, v *view) string {
-		if !v.hasDeadline() {
+		if !v.hasDeadline() || v.untolerated() {
 			return ""
 		}
 		return v.why()

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
 )
@@ -27,27 +26,6 @@ func (p *life) untilClaimed() (waiting spans) {
 		waiting = append(waiting, Interval{longAgo, r.At.To})
 	}
 	return waiting
-}
-
-// retryAllowance is the least time that a subject has to try again once the API stops refusing.
-const retryAllowance = 10 * time.Second
-
-// backOffs are the refusals that may have met a delete, each with the wait that it earns.
-func (d podDuty) backOffs() (paused spans) {
-	var failingSince time.Duration
-	for _, refusal := range d.timing.refusals {
-		refused := d.trying.within(refusal)
-		if len(refused) == 0 {
-			continue
-		}
-		if len(paused) == 0 || paused[len(paused)-1].To < refused[0].From {
-			failingSince = refused[0].From
-		}
-		// A back-off that doubles may wait as long again as it has been failing.
-		backOff := max(d.timing.stretch.of(retryAllowance), refusal.To-failingSince)
-		paused = append(paused, Interval{refusal.From, refusal.To + backOff + d.leeway})
-	}
-	return paused
 }
 
 // shutdownsMet are the shutdowns that found the pod on the node, each with the time that a kubelet may take to say

@@ -35,6 +35,14 @@ func (p *life) succeeds(old *life) bool {
 // bornUnseen reports whether the link may have hidden from the subject that the pod took its name.
 func (p *life) bornUnseen() bool { return p.timing.link.podsHidden.overlaps(p.Versions[0].At) }
 
+// untilToldApart is when a delete by name may hit the pod, having put its mark on the last one.
+func (p *life) untilToldApart() spans {
+	if p.namesake == nil {
+		return nil
+	}
+	return spans{{longAgo, p.timing.link.podsHidden.endFrom(p.Versions[0].At.To)}}
+}
+
 func inheriting(w *weighing) func(int) {
 	t := w.timing
 	inherited, counted := w.leftByNamesake(w.waived), false

@@ -1,14 +1,18 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // retry: an eviction that was refused, or got no reply, is tried again until it succeeds. The waiver lets a
 // subject give up once a refusal may have met its delete: from then the pod may go at any time, or never,
-// until its countdown is cancelled. Under every profile a subject may back off; that is an excuse.
+// until its countdown is cancelled. Under every profile a subject may back off first.
 var retry = deviation{
 	waiver:  setOf(oracle.Retry),
 	applies: func(p *life) bool { return len(p.timing.refusals) > 0 },
@@ -30,15 +34,68 @@ var retry = deviation{
 		}
 	},
 	story: func(p *life, _ *view) string {
-		refusal := p.timing.refusals[0]
-		for _, later := range p.timing.refusals {
-			if later.From <= p.allowance(strict).overdue {
-				refusal = later
+		var refused []string
+		a := p.allowance(strict)
+		for _, refusal := range p.timing.refusals {
+			onLink := slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool { return f.At.To == refusal.To }) // Those are told after this.
+			if !onLink && refusal.From <= a.overdue && a.trying.overlaps(refusal) {
+				refused = append(refused, "from "+clock(refusal.From)+" to "+clock(refusal.To))
 			}
 		}
-		if slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool { return f.At.To == refusal.To }) {
-			return "it was not tried again in time" // The fault on the link is told after this.
+		if len(refused) == 0 {
+			return "it was not tried again in time"
 		}
-		return "the API refused deletes only from " + clock(refusal.From) + " to " + clock(refusal.To)
+		return "the API refused deletes only " + strings.Join(refused, ", and ")
 	},
+}
+
+// retryAllowance is the least time that a subject has to try again once the API stops refusing.
+const retryAllowance = 10 * time.Second
+
+// backOffs are the refusals that may have met a delete, each with the wait that it earns.
+func (d podDuty) backOffs() (paused spans) {
+	var failingSince time.Duration
+	for _, refusal := range d.timing.refusals {
+		refused := d.trying.within(refusal)
+		if len(refused) == 0 {
+			continue
+		}
+		if len(paused) == 0 || paused[len(paused)-1].To < refused[0].From {
+			failingSince = refused[0].From
+		}
+		// A back-off that doubles may wait as long again as it has been failing.
+		backOff := max(d.timing.stretch.of(retryAllowance), refusal.To-failingSince)
+		paused = append(paused, Interval{refusal.From, refusal.To + backOff + d.leeway})
+	}
+	return paused
+}
+
+// tries is when a subject may be trying to evict the pod: from a deadline, for as long as it sees what gave it.
+func (p *life) tries(a *allowance) (trying spans) {
+	for i, held := range a.held {
+		if len(held.windows) > 0 {
+			trying = append(trying, p.views[i].visible.intersect(Interval{held.windows[0].From, Never}))
+		}
+	}
+	return merged(trying)
+}
+
+// forPod adds to the refusals those that the link gave to a pod of that name, or to the look at its node.
+func (t timing) forPod(name string) timing {
+	var more []Interval
+	for _, g := range t.link.gaps {
+		if g.FailedReads > 0 {
+			more = append(more, g.At)
+		}
+	}
+	for _, f := range t.link.writes {
+		if hit, ok := f.hit(name); ok && f.Kind != scenario.Kill {
+			more = append(more, Interval{hit.At.From, f.At.To})
+		}
+	}
+	if len(more) > 0 {
+		t.refusals = append(more, t.refusals...)
+		slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
+	}
+	return t
 }

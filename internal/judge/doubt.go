@@ -50,13 +50,13 @@ func (j *judgement) unproven() string {
 			return fmt.Sprintf("the run ended at %s, before %s had to be gone", clock(h.End), p.Label)
 		}
 	}
-	for _, workload := range h.Workloads {
-		if h.facesFailure(workload) && j.stayedDown(workload, comeback{patient: true, proven: true}) != "" {
-			return fmt.Sprintf("a kubelet never started the pod with which %s was to come back", workload.Name)
+	for _, c := range checks {
+		if c.unproven == nil {
+			continue
 		}
-	}
-	if h.Conditions.NotReadyAllowance > 0 && h.blackoutUnheeded(j.timing) {
-		return "every node was tainted as the last one failed, which may be a race in node lifecycle; let them fail a few seconds apart"
+		if why := c.unproven(j); why != "" {
+			return why
+		}
 	}
 	if len(j.findings) > 0 {
 		return ""

@@ -56,6 +56,9 @@ func (p *life) timingFinding(inForce requirementSet) Finding {
 	if !p.allowedBy(waiveAll) {
 		v := p.viewAtFault(waiveAll)
 		for _, c := range checks {
+			if c.blames == nil {
+				continue
+			}
 			if cause := c.blames(p, v); cause != "" {
 				return p.mistimed([]oracle.Requirement{c.requirement}, v, cause)
 			}

@@ -48,10 +48,7 @@ var excuses = []excuse{
 	{"the garbage collector may take it", mayBeTaken, pods((*life).collectable, whileSeen((*view).finished))},
 	{"its DaemonSet may give it up", mayBeTaken, pods(func(p *life) bool { return p.daemonSet && !p.bound() }, func(*life) spans { return spans{anyTimeOrNever} })},
 	{"its DaemonSet may evict it first", mayGoUnmarked, pods(func(p *life) bool { return p.daemonSet }, whileSeen((*view).untolerated))},
-	// A delete by name that hits the next pod has announced itself on the last one.
-	{"the mark went to its namesake", mayGoUnmarked | lingers, pods(func(p *life) bool { return p.namesake != nil }, func(p *life) spans {
-		return spans{{longAgo, p.timing.link.podsHidden.endFrom(p.Versions[0].At.To)}}
-	})},
+	{"the mark went to its namesake", mayGoUnmarked | lingers, pods(nil, (*life).untilToldApart)},
 	{"its kubelet turned it away", mayFinish, pods((*life).turnedAway, (*life).sinceUntolerated)},
 	{"its node was shutting down", mayFinish, pods((*life).bound, (*life).shutdownsMet)},
 	{"its node was deleted", mayFinish, pods((*life).bound, func(p *life) spans { return p.host.when(func(v NodeVersion) bool { return v.Deleted }) })},

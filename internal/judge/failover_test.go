@@ -31,7 +31,7 @@ func TestInABlackoutTheTaintsAreLifted(t *testing.T) {
 		"kept in a blackout":     {kept, only, "node-failure"},
 		"kept by the last node":  {raced, only, ""},
 		"kept among other nodes": {kept, nil, ""},
-		"lifted among others":    {lifted, nil, "node-failure"},
+		"lifted among others":    {lifted, nil, "node-failure node-failure"},
 	} {
 		c.h.Steps = c.steps
 		for _, node := range c.h.Nodes {

@@ -2,6 +2,8 @@ package judge
 
 import (
 	"slices"
+
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // Judge gives the verdict on a history under the waivers in force.
@@ -94,7 +96,8 @@ func once(findings []Finding) (told []Finding) {
 		i := slices.IndexFunc(told, func(first Finding) bool {
 			return slices.Equal(first.Requirements, f.Requirements) && first.Kind == f.Kind && first.Waived == f.Waived && (first.Pod == "") == (f.Pod == "")
 		})
-		if i < 0 {
+		// The faults of nodes are of too many sorts for one to stand for another.
+		if i < 0 || (f.Pod == "" && f.Requirement == oracle.NodeFailure) {
 			told = append(told, f)
 		} else if f.Pod != "" {
 			told[i].Likewise = append(told[i].Likewise, f.Pod)

@@ -116,26 +116,6 @@ func linkTimingOf(h History, slack time.Duration) linkTiming {
 // learned widens the time of a change to when the subject may first have heard of it.
 func (s spans) learned(at Interval) Interval { return Interval{at.From, s.endFrom(at.To)} }
 
-// forPod adds to the refusals those that the link gave to a pod of that name, or to the look at its node.
-func (t timing) forPod(name string) timing {
-	var more []Interval
-	for _, g := range t.link.gaps {
-		if g.FailedReads > 0 {
-			more = append(more, g.At)
-		}
-	}
-	for _, f := range t.link.writes {
-		if hit, ok := f.hit(name); ok && f.Kind != scenario.Kill {
-			more = append(more, Interval{hit.At.From, f.At.To})
-		}
-	}
-	if len(more) > 0 {
-		t.refusals = append(more, t.refusals...)
-		slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
-	}
-	return t
-}
-
 func (f WriteFault) hit(name string) (Hit, bool) {
 	if i := slices.IndexFunc(f.Hits, func(h Hit) bool { return h.Name == name }); i >= 0 && !f.Foreign {
 		return f.Hits[i], true

@@ -29,7 +29,7 @@ func (j *judgement) disown(p *life) {
 	if !removed || !p.timing.outsider(removal.Actor) || p.excused(mayBeTaken, nil).overlaps(removal.At) {
 		return
 	}
-	if !removal.ByCluster && (j.signed(removal) || p.overstayed(strict) || p.allowedBy(waiveAll)) {
+	if !removal.ByCluster && j.bySubject(p, removal) {
 		return
 	}
 	j.overlook(p.Label + " was deleted at " + clock(removal.At.To))
@@ -40,11 +40,13 @@ func (j *judgement) disown(p *life) {
 // evictorReasons are those that Kubernetes' evictors give with DisruptionTarget, for a node's taint and a device's.
 var evictorReasons = []string{"DeletionByTaintManager", "DeletionByDeviceTaintManager"}
 
-// signed reports whether a delete that no taint called for must still be put down to the subject.
-// A rollout's bears no mark, and a drain's bears that of the Eviction API.
-func (j *judgement) signed(removal PodVersion) bool {
+// bySubject reports whether a delete by an unknown hand is put down to the subject. A rollout's bears no mark, and a drain's
+// bears that of the Eviction API. Nobody rolls out or drains a scenario's pods, so there any delete of a pod that is due counts.
+func (j *judgement) bySubject(p *life, removal PodVersion) bool {
+	marked := removal.DisruptionTarget && removal.DisruptionReason != "EvictionByEvictionAPI"
 	if !j.history.played() {
-		return slices.Contains(evictorReasons, removal.DisruptionReason)
+		return slices.Contains(evictorReasons, removal.DisruptionReason) || (marked && (p.overstayed(strict) || p.allowedBy(waiveAll)))
 	}
-	return !j.history.Conditions.DisruptionCondition || (removal.DisruptionTarget && removal.DisruptionReason != "EvictionByEvictionAPI")
+	due := p.allowedBy(strict) && viewAt(p.views, removal.At.To).due() <= removal.At.To+p.timing.grain+p.timing.slack
+	return marked || due || !j.history.Conditions.DisruptionCondition
 }

@@ -68,6 +68,25 @@ func TestAHistoryNeedsNoScenario(t *testing.T) {
 	}
 }
 
+func TestADrainOrARolloutOfATaintedNodeIsNotTheSubjects(t *testing.T) {
+	for name, c := range map[string]struct {
+		tolerations []string
+		want        string
+	}{
+		"within a wide window": {[]string{"drain=30", "drain=3000"}, ""},
+		"where a waiver fits":  {[]string{"drain=9223372036854775807"}, ""},
+		"when it is overdue":   {[]string{"drain=10"}, "toleration-seconds"},
+	} {
+		for _, reason := range []string{"", "EvictionByEvictionAPI"} {
+			t.Run(name, func(t *testing.T) {
+				h := watched(t, web(c.tolerations...), taint("1", "drain"))
+				h.remove("web", 100, reason)
+				wantBlamed(t, h, c.want)
+			})
+		}
+	}
+}
+
 func TestAPodWhoseRequestWasNotSeenMayHaveItsOwnTolerations(t *testing.T) {
 	h := watched(t, "0 createPod: {name: web, tolerations: [{operator: Exists}]}", taint("1", "drain"))
 	h.Pods[0].Requested = nil

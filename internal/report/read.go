@@ -94,6 +94,9 @@ func (r *Report) validate() error {
 	if _, err := judge.NewWaivers(r.Profile, r.Waived, nil); err != nil {
 		return err
 	}
+	if r.Stretch < 0 || r.Stretch > scenario.MaxStretch {
+		return fmt.Errorf("stretch is %d; it must be from 1 to %d", r.Stretch, scenario.MaxStretch)
+	}
 	work := 0
 	for i, s := range r.Scenarios {
 		err := s.validate()

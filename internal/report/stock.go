@@ -38,7 +38,7 @@ func (r *Report) AskKubernetes(release string, play func(scenario.Scenario) (jud
 		case !stock.judged():
 			continue
 		case !slices.ContainsFunc(s.failed(), func(id oracle.Requirement) bool { return !slices.Contains(broke, id) }):
-			does = "does the same"
+			does = "breaks " + join(s.failed()) + " here too"
 		case len(broke) > 0:
 			does += ", but breaks " + join(broke)
 		}

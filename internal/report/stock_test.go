@@ -11,8 +11,8 @@ import (
 
 func TestAFailureExplainsItself(t *testing.T) {
 	for want, stock := range map[string]*report.Report{
-		"does the same.":    judged("strict", stale),
-		"does not do this.": judged("strict", onTime),
+		"breaks toleration-update here too.":               judged("strict", stale),
+		"does not do this.":                                judged("strict", onTime),
 		"does not do this, but breaks toleration-seconds.": judged("strict", early),
 	} {
 		r := judged("strict", stale)
