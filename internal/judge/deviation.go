@@ -22,8 +22,8 @@ type deviation struct {
 
 	// tested reports whether the run put it to the test in some way besides what its waiver allows.
 	tested func(*life) bool
-	// leftOpen reports whether the pod meets a case in which the rule once asked for one answer, and now allows either.
-	// A stored scenario may list the requirement for that case.
+	// leftOpen reports whether the pod meets a case in which the rule allows either answer. A scenario may then
+	// list the requirement without testing it, as those do that were stored when the rule asked for one.
 	leftOpen func(*life) bool
 	// lapses says why the waiver does not cover the pod under those waivers, or returns "".
 	lapses func(p *life, inForce requirementSet) string

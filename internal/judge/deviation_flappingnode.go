@@ -22,6 +22,10 @@ var flappingNode = deviation{
 		}
 		return spans{v.ownStartOf(taint, t)}
 	},
+	// A subject that still waits for the node after its start may go at either time.
+	leftOpen: func(p *life) bool {
+		return graceTest(tookOver).ever(p) && p.facesFailureTaint() && merged(p.whileNodeAwaited()).overlaps(instant(p.stayedUntil()))
+	},
 	story: graceTest(tookOver).tell(func(taint *activeTaint, _ grace) string {
 		return taint.name() + " took the other failure taint's place at " + clock(taint.appeared.To) +
 			", so the countdown from " + clock(taint.took.start.To) + " goes on"

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -106,11 +107,32 @@ func (p *life) whileNodeReady() spans {
 // whileNodeAwaited is the longest that a subject may give its node to report, after any start or after losing the API server.
 func (p *life) whileNodeAwaited() spans {
 	t := p.timing
-	started := t.downtime()
+	awaited := append(t.downtime().lasting(t.slack), t.link.waiting...).lasting(t.recoveryWait.To)
 	if t.upSince != nil {
-		started = append(started, Interval{longAgo, *t.upSince})
+		awaited = merged(append(awaited, Interval{longAgo, min(*t.upSince+t.slack+t.recoveryWait.To, *cmp.Or(p.awaitedNoMore, new(Never)))}))
 	}
-	return p.forFailureAlone(append(started.lasting(t.slack), t.link.waiting...).lasting(t.recoveryWait.To))
+	return p.forFailureAlone(awaited)
+}
+
+// endFirstWaits notes when the subject evicted a pod for its node's failure alone, and so had stopped waiting for that node.
+func endFirstWaits(lives []*life, t timing) {
+	if t.upSince == nil || t.shared {
+		return
+	}
+	ended := map[*Node]*time.Duration{}
+	for _, p := range lives {
+		at, evicted := p.eviction()
+		if !evicted || p.Workload != "" || p.namesake != nil {
+			continue
+		}
+		v := viewAt(p.views, at.From)
+		if first := ended[p.host]; v.hasFailureTaint() && !v.finished() && !v.untolerated() && !v.node.deleted && v.otherDeadline(t).From > at.To && (first == nil || at.To < *first) {
+			ended[p.host] = new(at.To)
+		}
+	}
+	for _, p := range lives {
+		p.awaitedNoMore = ended[p.host]
+	}
 }
 
 // sheltered is when no failure taint may evict the pod, given when it could otherwise go.

@@ -13,15 +13,19 @@ import (
 // or as its eviction was being refused.
 var replacedTimer = deviation{
 	waiver:  setOf(oracle.ReplacedTimer),
-	applies: func(p *life) bool { return p.everSeen(p.armedInMidEviction) },
+	applies: func(p *life) bool { return p.lostTimer() || p.forerunner != nil && p.forerunner.lostTimer() },
+	brings: func(p *life) requirementSet {
+		if p.forerunner == nil {
+			return strict
+		}
+		return p.forerunner.deviations
+	},
 	adds: func(p *life, others requirementSet) allowance {
 		a := *p.allowance(others)
-		may := slices.Clone(a.may)
-		for i, held := range p.allowance(others &^ retry.waiver).held { // One that has given up has no timer.
-			if v := &p.views[i]; p.armedInMidEviction(v) {
-				held.windows = held.windows.from(v.began.To) // A deadline that had passed got no timer.
-				may = append(may, p.uncancelled(v, held)...)
-			}
+		may := slices.Concat(a.may, p.lostDeadlines(others))
+		// Such a timer deletes by name.
+		if p.forerunner != nil {
+			may = append(may, p.forerunner.lostDeadlines(others)...)
 		}
 		a.may = merged(may).within(Interval{longAgo, a.overdue})
 		return a
@@ -29,6 +33,19 @@ var replacedTimer = deviation{
 	story: func(p *life, v *view) string {
 		return p.cancellationStory(v) + "; that countdown had begun while an earlier eviction was under way"
 	},
+}
+
+func (p *life) lostTimer() bool { return p.everSeen(p.armedInMidEviction) }
+
+// lostDeadlines are the times at which timers that could not be cancelled would act.
+func (p *life) lostDeadlines(waived requirementSet) (may spans) {
+	for i, held := range p.allowance(waived &^ retry.waiver).held { // One that has given up has no timer.
+		if v := &p.views[i]; p.armedInMidEviction(v) {
+			held.windows = held.windows.from(v.began.To) // A deadline that had passed got no timer.
+			may = append(may, p.uncancelled(v, held)...)
+		}
+	}
+	return may
 }
 
 func (p *life) armedInMidEviction(v *view) bool {

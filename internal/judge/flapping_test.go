@@ -74,3 +74,21 @@ func TestAStoredScenarioMayListWhatIsNowLeftOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestASwapIsJudgedOnceTheFirstWaitIsSeenToBeOver(t *testing.T) {
+	const notReady, unreachable = corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable
+	for _, c := range []struct {
+		hasty, web float64
+		want       string
+		tested     bool
+	}{{2, 31, "", true}, {2, 41, "flapping-node", true}, {45, 45, "", false}} {
+		h := onPaper(t, web(notReady+"=30", unreachable+"=30"), "0 createPod: {name: hasty, tolerations: "+tolerate(notReady+"=1", unreachable+"=1")+"}",
+			"1 setNodeReady: {ready: false}", "11 setNodeReady: {ready: silent}")
+		h.Conditions.RecoveryWait, h.UpSince, h.About = RecoveryWaitFor(0), new(seconds(-1)), []oracle.Requirement{oracle.FlappingNode}
+		h.evict("hasty", instant(seconds(c.hasty)))
+		h.evict("web", instant(seconds(c.web)))
+		if result := Judge(h, Waivers{}); blamed(result) != c.want || slices.Contains(result.Exercised, oracle.FlappingNode) != c.tested {
+			t.Errorf("%+v: blamed %q, exercising %s", c, blamed(result), result.Exercised)
+		}
+	}
+}

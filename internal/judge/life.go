@@ -15,10 +15,14 @@ type life struct {
 	daemonSet, statefulSet bool
 	// retired means that it has finished, and not by the subject's doing.
 	retired bool
+	// awaitedNoMore is when the subject showed that its first wait for the pod's node was over, if it did.
+	awaitedNoMore *time.Duration
 	// queue is when the subject's rate limit may have held it back.
 	queue spans
 	// namesake is the pod whose name this one took within the slack, if any.
 	namesake *life
+	// forerunner is the last pod that had its name, however long before.
+	forerunner *life
 	// stale is the pod as a subject sees it that trusts its caches, if the link kept them behind.
 	stale *life
 	// apart is the pod as an evictor for nodes alone sees it, and as one for devices alone does, where the two kinds meet.
@@ -50,8 +54,8 @@ func livesOf(h History, t timing) []*life {
 		}
 		workload, _ := h.workload(pod.Workload)
 		p := &life{Pod: pod, timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet, known: deviations}
-		if old := lastOfName[pod.Name]; old != nil && p.succeeds(old) {
-			p.namesake = old
+		if p.forerunner = lastOfName[pod.Name]; p.forerunner != nil && p.succeeds(p.forerunner) {
+			p.namesake = p.forerunner
 		}
 		if name := pod.Versions[len(pod.Versions)-1].Node; name != "" {
 			p.host = cmp.Or(hosts[name], &Node{Name: name})
@@ -70,6 +74,7 @@ func livesOf(h History, t timing) []*life {
 		}
 		lives, lastOfName[pod.Name] = append(lives, p), p
 	}
+	endFirstWaits(lives, t)
 	shareQueue(lives, h.Conditions.RequestRate/float64(max(t.stretch, 1)), t)
 	return lives
 }

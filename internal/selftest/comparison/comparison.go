@@ -42,28 +42,6 @@ type Pair struct {
 	Name Name
 }
 
-// Fate is what became of a pod under one subject.
-type Fate struct {
-	Pod     judge.Pod
-	Evicted bool
-	// Until is when it was evicted, or else for how long it was seen to stay.
-	Until time.Duration
-	// Wrong is the finding about that time, once the rule's choices are made as Kubernetes makes them.
-	Wrong   *judge.Finding
-	history *judge.History
-}
-
-func (f Fate) String() string {
-	story := fmt.Sprint("kept until ", f.Until)
-	if f.Evicted {
-		story = fmt.Sprint("evicted at ", f.Until)
-	}
-	if f.Wrong != nil {
-		story += fmt.Sprintf(" %v %s", f.Wrong.Requirements, f.Wrong.Message)
-	}
-	return story
-}
-
 func (p Pair) String() string {
 	return fmt.Sprintf("%s of %s\n  Kubernetes: %s\n  the subject: %s", p.Subject.Pod.Label, p.Scenario.Name, p.Kubernetes, p.Subject)
 }
@@ -117,25 +95,3 @@ func untied(s scenario.Scenario) scenario.Scenario {
 	s.Until += time.Duration(len(s.Steps)) * nudge
 	return s
 }
-
-func fatesIn(played judge.History, slack time.Duration, waivers judge.Waivers) (fates []Fate) {
-	h := pinned(played)
-	h.Conditions.Slack = slack
-	findings := judge.Judge(h, waivers).Findings
-	for _, pod := range h.Pods {
-		fate := Fate{Pod: pod, Until: h.End, history: &h}
-		if i := slices.IndexFunc(pod.Versions, func(v judge.PodVersion) bool { return v.Deleting || v.Gone }); i >= 0 {
-			fate.Evicted, fate.Until = !pod.Versions[i].ByStep, pod.Versions[i].At.To
-		}
-		if i := slices.IndexFunc(findings, func(f judge.Finding) bool {
-			return (f.Kind == judge.Early || f.Kind == judge.Late) && slices.Contains(f.Pods(), pod.Label)
-		}); i >= 0 {
-			fate.Wrong = &findings[i]
-		}
-		fates = append(fates, fate)
-	}
-	return fates
-}
-
-// sooner reports whether the pod was evicted while it was still seen to stay under the other subject.
-func (f Fate) sooner(other Fate) bool { return f.Evicted && f.Until+sameTime < other.Until }

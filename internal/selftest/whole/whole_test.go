@@ -198,3 +198,13 @@ func TestKubernetesLosesAReplacedTimer(t *testing.T) {
 		t.Errorf("web went at %s: %q", at, result.Story())
 	}
 }
+
+// In each, a timer that was set for one pod deletes a later one of its name.
+func TestTimersThatOutliveTheirPodsAreNamed(t *testing.T) {
+	for file, want := range map[string]oracle.Requirement{"replaced-timer-hits-a-successor": oracle.ReplacedTimer, "swap-after-the-eviction": oracle.PodIdentity} {
+		result := play(t, launch.Kubernetes, load(t, "testdata/"+file+".yaml"))[0]
+		if !slices.Contains(result.Broke(), want) || slices.Contains(result.Broke(), oracle.FlappingNode) {
+			t.Errorf("%s: want %s: %q", file, want, result.Story())
+		}
+	}
+}
