@@ -24,6 +24,7 @@ type envtestFlags struct {
 
 	version, assets                 string
 	controllerManager, featureGates string
+	apiServerArgs                   []string
 	// stretch is set by a command that has that flag.
 	stretch int
 	// byHand is set by the command that leaves a stock control plane to its user.
@@ -41,6 +42,7 @@ func (f *envtestFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.assets, "assets", "", "take the control plane's programs from `DIR` (default $KUBEBUILDER_ASSETS, else the cache)")
 	flags.StringVar(&f.controllerManager, "controller-manager", "", "run the kube-controller-manager at `PATH`, such as a patched build")
 	flags.StringVar(&f.featureGates, "feature-gates", "", "a `LIST` of feature gates for the control plane, such as A=true,B=false")
+	flags.StringArrayVar(&f.apiServerArgs, "apiserver-arg", nil, "pass `ARG`, such as --audit-log-path=/tmp/audit.log, to kube-apiserver (may be repeated)")
 	command.MarkFlagsMutuallyExclusive("controller", "controller-cmd")
 }
 
@@ -48,6 +50,7 @@ func (f *envtestFlags) add(command *cobra.Command) {
 func (f *envtestFlags) options() (envtest.Options, error) {
 	options := envtest.Options{
 		Subject: target.Evictor{Command: f.controllerCmd}, ExtenderURL: f.extenderURL, FeatureGates: f.featureGates, Stretch: f.stretch, Stock: f.byHand, ByHand: f.byHand,
+		APIServerArgs: f.apiServerArgs,
 	}
 	var problems []error
 	if f.controllerCmd == "" && len(f.replaces) > 0 {

@@ -186,6 +186,9 @@ func (f *fuzzFlags) replay(file string) []string {
 			words = append(words, "--"+name, flag.Value.String())
 		}
 	}
+	for _, arg := range f.envtest.apiServerArgs {
+		words = append(words, "--apiserver-arg="+arg)
+	}
 	if strings.HasPrefix(file, "-") {
 		file = "./" + file
 	}

@@ -67,7 +67,7 @@ func (f *targetFlags) refuseOthers() error {
 	}
 	refuse(chosen != targetCluster, "needs --target cluster", clusterFlagNames...)
 	refuse(chosen != targetKind, "needs --target kind", kindFlagNames...)
-	refuse(chosen != targetEnvtest, "needs --target envtest", "assets", "controller-manager", "replaces")
+	refuse(chosen != targetEnvtest, "needs --target envtest", "assets", "controller-manager", "replaces", "apiserver-arg")
 	refuse(chosen == targetCluster, "cannot change a cluster that evictcheck did not start", "kubernetes-version", "feature-gates", "extender-url")
 	refuse(chosen == targetCluster || chosen == targetKind, "sets up a control plane; use --target sim or envtest", f.settings.names()...)
 	refuse(chosen == targetSim, "is for a program, which cannot run in virtual time; use --target envtest", "controller-cmd", "extender-url")

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -35,6 +36,8 @@ type Options struct {
 	ControllerManager string
 	// FeatureGates, such as "A=true,B=false", goes to all three Kubernetes servers.
 	FeatureGates string
+	// APIServerArgs, such as "--audit-log-path=audit.log", go to kube-apiserver, and outrank the harness's own.
+	APIServerArgs []string
 
 	Subject target.Evictor
 	// Replaces lists what the subject stands in for; none means TaintEviction.
@@ -101,6 +104,10 @@ func (o Options) Validate() error {
 		refuse(err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "",
 			"extender URL %q is not like http://127.0.0.1:8888", o.ExtenderURL)
 	}
+	for _, arg := range o.APIServerArgs {
+		name, _ := splitFlag(arg)
+		refuse(name == "" || strings.ContainsAny(name, " \t"), "the API server's argument %q is not like --NAME=VALUE", arg)
+	}
 	refuse(o.RequestRate < 0, "the request rate %g is negative", o.RequestRate)
 	refuse(o.NodeGracePeriod != 0 && o.NodeGracePeriod < minGracePeriod, "the node grace period %s is under %s", o.NodeGracePeriod, minGracePeriod)
 	refuse(o.NodeGracePeriod != 0 && o.Stock, "a stock control plane has the stock node grace period")
@@ -151,4 +158,13 @@ func (o Options) gateFlags() []string {
 		return nil
 	}
 	return []string{"--feature-gates=" + o.FeatureGates}
+}
+
+// splitFlag takes a flag with or without its dashes. One with no value is a switch.
+func splitFlag(arg string) (name, value string) {
+	name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	if !hasValue {
+		value = "true"
+	}
+	return name, value
 }

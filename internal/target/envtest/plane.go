@@ -112,14 +112,20 @@ func newAPIServer(o Options, dir string, etcd *url.URL) *envtest.APIServer {
 	}
 	if o.Stock {
 		flags.Disable("disable-admission-plugins")
-		return server
+	} else {
+		// Simulated nodes register Ready, so tainting them would only cost every node more writes.
+		// The last two would look for limits and quotas in every new namespace, and find none.
+		flags.Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition,LimitRanger,ResourceQuota")
+		flags.Set("enable-priority-and-fairness", "false")
+		// Events and old revisions are all that a closed sandbox leaves in etcd.
+		flags.Set("event-ttl", "1m").Set("etcd-compaction-interval", "1m")
 	}
-	// Simulated nodes register Ready, so tainting them would only cost every node more writes.
-	// The last two would look for limits and quotas in every new namespace, and find none.
-	flags.Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition,LimitRanger,ResourceQuota")
-	flags.Set("enable-priority-and-fairness", "false")
-	// Events and old revisions are all that a closed sandbox leaves in etcd.
-	flags.Set("event-ttl", "1m").Set("etcd-compaction-interval", "1m")
+	given := map[string][]string{}
+	for _, arg := range o.APIServerArgs {
+		name, value := splitFlag(arg)
+		given[name] = append(given[name], value)
+		flags.Set(name, given[name]...)
+	}
 	return server
 }
 
