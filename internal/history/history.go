@@ -33,6 +33,8 @@ type Setting struct {
 	Held time.Duration
 	// Slack, if set, is used instead of the one that the probes call for.
 	Slack time.Duration
+	// Unseen lists the requirements of which the events cannot speak.
+	Unseen []oracle.Requirement
 }
 
 // ClusterStart is the scenario's start on the cluster's wall clock.
@@ -52,7 +54,7 @@ type builder struct {
 // Build joins what the scenario did with what the watches showed. A watch event may come before the reply to its request.
 func Build(s Setting, events []Event) judge.History {
 	b := builder{Setting: s, nodes: map[string]int{}, requests: map[Fact]Event{}, requested: map[types.UID][]corev1.Toleration{}, reserved: map[types.UID][]judge.Reservation{}}
-	b.h = judge.History{Until: s.Scenario.Until + s.Held, End: s.End.Sub(s.Start)}
+	b.h = judge.History{Until: s.Scenario.Until + s.Held, End: s.End.Sub(s.Start), Unseen: s.Unseen}
 	for _, id := range s.Scenario.Requirements {
 		b.h.About = append(b.h.About, oracle.Requirement(id))
 	}
@@ -60,7 +62,7 @@ func Build(s Setting, events []Event) judge.History {
 		b.nodes[s.APINodes[i]], b.h.Nodes = i, append(b.h.Nodes, judge.Node{Name: name})
 	}
 	if !s.played() {
-		b.h.Until = b.h.End
+		b.h.Until, b.Info.Shared = b.h.End, true
 		b.admitNodes(events)
 	}
 	if !s.UpSince.IsZero() {
@@ -80,7 +82,7 @@ func Build(s Setting, events []Event) judge.History {
 		Slack: measured.Slack, Stretch: s.Scenario.Stretch, RequestRate: s.Info.Rate(), ClockError: s.Info.ClockError,
 		NotReadyAllowance: s.Info.NotReadyAllowance, SilentAllowance: s.Info.SilentAllowance,
 		RecoveryWait:        judge.RecoveryWaitFor(s.Info.NodeGracePeriod),
-		DisruptionCondition: s.Info.DisruptionCondition, Shared: s.Info.Shared,
+		DisruptionCondition: s.Info.DisruptionCondition, Shared: b.Info.Shared,
 	}
 	if s.Info.Settings != nil && s.Scenario.FailsNodes() {
 		set := s.Info.Settings.Stretched(s.Scenario.Stretch)
@@ -138,6 +140,10 @@ func (b *builder) add(e Event) {
 		b.h.Allocations = append(b.h.Allocations, judge.Allocation(fact))
 	case Reserved:
 		b.addReservation(fact, at)
+	case DeviceSeen:
+		b.addDevice(fact, at)
+	case Queued:
+		b.h.Queued = append(b.h.Queued, at)
 	case Doubt:
 		b.doubt(string(fact))
 	case PodSeen, NodeSeen, Probe, Stall: // read once every request is known

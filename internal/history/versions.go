@@ -48,7 +48,7 @@ func (b *builder) addPods(events []Event) {
 			name := cmp.Or(pod.Workload, seen.ownName())
 			if !b.played() {
 				name = seen.Namespace + "/" + seen.Name
-				pod.Name = name
+				pod.Name, pod.Workload, pod.Requested = name, b.admitOwner(seen), seen.Spec.Tolerations
 			}
 			generations[name]++
 			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []judge.PodVersion{version}

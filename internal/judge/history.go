@@ -33,6 +33,10 @@ type History struct {
 	// WatchFaults, in the order of their ends, and WriteFaults are what was done to the subject's link.
 	WatchFaults []WatchFault `json:"watchFaults,omitempty"`
 	WriteFaults []WriteFault `json:"writeFaults,omitempty"`
+	// Queued is when pods that are not in this history may have kept the subject at its rate limit.
+	Queued []Interval `json:"queued,omitempty"`
+	// Unseen lists the checks of which this history holds too little to speak.
+	Unseen []oracle.Requirement `json:"unseen,omitempty"`
 	// Doubts are the harness's own troubles. Any of them makes the verdict inconclusive.
 	Doubts []string `json:"doubts,omitempty"`
 	// Gaps are evidence that is missing, such as a sign that the subject was working. With one, a scenario can fail but not pass.

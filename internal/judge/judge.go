@@ -69,7 +69,7 @@ func examine(h History, w Waivers) *judgement {
 	j.findStrays()
 	j.checkTimes()
 	for _, c := range checks {
-		if c.examines == nil {
+		if c.examines == nil || slices.Contains(h.Unseen, c.requirement) {
 			continue
 		}
 		findings, tested := c.examines(j)

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -76,6 +77,11 @@ func livesOf(h History, t timing) []*life {
 	}
 	endFirstWaits(lives, t)
 	shareQueue(lives, h.Conditions.RequestRate/float64(max(t.stretch, 1)), t)
+	if len(h.Queued) > 0 {
+		for _, p := range lives {
+			p.join(merged(slices.Concat(p.queue, h.Queued)))
+		}
+	}
 	return lives
 }
 

@@ -26,7 +26,7 @@ func (p *life) outcome() Outcome {
 		outcome.EvictedAt, decided = &at.To, min(decided, at.To)
 	}
 	v := viewAt(p.views, decided)
-	outcome.Why = v.why()
+	outcome.Why, outcome.Countdown = v.why(), v.countdown(p.timing)
 	if !v.hasDeadline() && !v.node.deleted && slices.ContainsFunc(p.views, func(v view) bool { return v.hasDeadline() && !v.held.empty() }) {
 		outcome.Why = p.cancellationStory(v)
 	}

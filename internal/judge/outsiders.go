@@ -2,6 +2,9 @@ package judge
 
 import (
 	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Changes by outsiders are ordinary: they move deadlines as a scenario's steps do. Where
@@ -49,4 +52,37 @@ func (j *judgement) bySubject(p *life, removal PodVersion) bool {
 	}
 	due := p.allowedBy(strict) && viewAt(p.views, removal.At.To).due() <= removal.At.To+p.timing.grain+p.timing.slack
 	return marked || due || !j.history.Conditions.DisruptionCondition
+}
+
+// Countdown is a taint, and the deadline that it gave a pod.
+type Countdown struct {
+	Taint Taint
+	// Device is the one that has the taint, or "" for the node.
+	Device string
+	// Toleration is the first that matches, or nil.
+	Toleration *corev1.Toleration
+	// Due ends at [Never] if the pod may stay.
+	Due Interval
+}
+
+func (v *view) countdown(t timing) *Countdown {
+	if len(v.node.taints) == 0 {
+		return nil
+	}
+	i := max(v.decisive, 0)
+	c := &Countdown{Taint: v.node.taints[i].Taint, Toleration: v.graces[i].First}
+	c.Due = Interval{min(max(after(v.rule.From, t.grain), v.began.To), v.due()), v.due()}
+	if through := v.node.taints[i].grip; through != nil {
+		c.Device = through.device
+	}
+	return c
+}
+
+// Queue is a history's Queued, given when each of a cluster's pods fell due and when it went, or [Never].
+func Queue(waits []Interval, rate float64, slack time.Duration) []Interval {
+	var changes []queueChange
+	for _, wait := range waits {
+		changes = append(changes, queueChange{at: wait.From, requests: EvictionCost, pods: 1}, queueChange{at: min(wait.To, far), pods: -1})
+	}
+	return queueOf(changes, rate, slack)
 }

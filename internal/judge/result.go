@@ -95,6 +95,8 @@ type Outcome struct {
 	Required bool
 	// Why gives the cause of its deadline, or of its having none.
 	Why string
+	// Countdown is what Why is about, or nil if no taint reached the pod then.
+	Countdown *Countdown
 	// EvictedAt is when the eviction was seen, or nil.
 	EvictedAt *time.Duration
 	// KilledAt is when a shutdown of its node ended it, or nil.
