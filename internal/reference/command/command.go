@@ -65,7 +65,7 @@ and never from ~/.kube/config unless one of those names it.`,
 	flags.StringVar(&f.context, "context", "", "kubeconfig context (default: its current one)")
 	flags.Float32Var(&f.qps, "kube-api-qps", evictor.DefaultQPS, "requests a second; an eviction takes three or four")
 	flags.IntVar(&f.burst, "kube-api-burst", evictor.DefaultBurst, "requests that may be sent at once after a quiet spell")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "log the evictions that are due, and write nothing to the cluster")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "log the evictions that are due, and where they differ from those of the cluster's own evictor; write nothing")
 	flags.BoolVar(&f.stamp, "stamp", true, "record on tainted nodes when their countdowns began, so that those outlive a restart")
 	flags.BoolVar(&f.devices, "devices", false, "also evict for device taints; this needs the permissions in rbac-devices.yaml")
 	flags.DurationVar(&f.nodeGrace, "node-monitor-grace-period", evictor.DefaultNodeGracePeriod,

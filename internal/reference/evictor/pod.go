@@ -36,8 +36,8 @@ type pod struct {
 	reprieve *reprieve
 	// evicting means that a job has it, and finished that nothing is left to do for it.
 	evicting, finished bool
-	// reported means that a dry run has logged it since it last fell due.
-	reported bool
+	// reported means that a dry run has logged it since it last fell due, and taken that another evictor has just evicted it.
+	reported, taken bool
 }
 
 func (c *Controller) deadline(p *pod, now time.Time) (deadline, bool) {
@@ -65,7 +65,11 @@ func (c *Controller) podFeed() feed {
 func (c *Controller) observePod(seen *corev1.Pod, how sighting) {
 	p := c.pods[seen.UID]
 	if how.event == watch.Deleted || seen.DeletionTimestamp != nil || seen.Spec.NodeName == "" {
-		if p != nil {
+		switch {
+		case p == nil || p.taken:
+		case c.options.DryRun && how.live() && evictedForTaint(seen):
+			c.compare(p, how.at)
+		default:
 			c.removePod(p)
 		}
 		return

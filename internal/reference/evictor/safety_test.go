@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +16,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 var errRefused = apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("denied by a webhook"))
@@ -289,6 +292,37 @@ func TestDryRunWritesNothing(t *testing.T) {
 		equal(t, "requests besides two lists and two watches", 0, len(c.sent(""))-4)
 		if got := log.String(); strings.Count(got, "Would evict") != 2 || !strings.Contains(got, "Synced nodes=1 pods=2") || !strings.Contains(got, "pod=default/due") || !strings.Contains(got, "a:NoExecute is not tolerated") {
 			t.Errorf("logged %q", got)
+		}
+	})
+}
+
+func TestDryRunSaysWhereItDiffers(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		var log bytes.Buffer
+		c.options = Options{DryRun: true, Logger: slog.New(slog.NewTextHandler(&log, nil))}
+		want := map[string]string{"overdue": "sooner", "due": "same", "patient": "later", "kept": "spared", "raced": "same"}
+		c.addPod("overdue", tolerate("a", 10), forever("b"))
+		c.addPod("due", tolerate("a", 30), forever("b"))
+		c.addPod("patient", tolerate("a", 60), forever("b"))
+		c.addPod("kept", forever("a"), forever("b"))
+		c.addPod("raced", forever("a"))
+		c.start()
+		c.at(1).setTaints(noExecute("a"))
+		c.at(31)
+		for name := range want {
+			c.editPod(name, func(p *corev1.Pod) {
+				p.DeletionTimestamp = new(metav1.Now())
+				p.Status.Conditions = append(p.Status.Conditions, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: disruptionReason})
+			})
+		}
+		c.at(32).setTaints(noExecute("a"), noExecute("b"))
+		c.at(90).stop()
+		got := map[string]string{}
+		for _, found := range regexp.MustCompile(`pod=default/(\w+) .*reference=(\w+)`).FindAllStringSubmatch(log.String(), -1) {
+			got[found[1]] += found[2]
+		}
+		if !maps.Equal(got, want) {
+			t.Errorf("logged %s", &log)
 		}
 	})
 }
