@@ -70,11 +70,14 @@ linters:
           files: ["**/internal/{selftest,export,fuzzing,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/cli, desc: imports point down}]
         selftest:
-          files: ["**/internal/{fuzzing,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          files: ["**/internal/{fuzzing,observe,conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/selftest, desc: imports point down}]
         fuzzing:
           files: ["**/internal/{conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/fuzzing, desc: imports point down}]
+        observe:
+          files: ["**/internal/{conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/observe, desc: imports point down}]
         conformance:
           files: ["**/internal/{audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/conformance, desc: imports point down}]

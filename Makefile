@@ -13,7 +13,8 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-plane test-race test-kind test-cluster \
-	images kind-image test-images test-export test-pauses test-deployed test-failover test-soak fuzz compare fuzz-upstream catalog-upstream bench bench-flat bench-scale
+	images kind-image test-images test-export test-pauses test-deployed test-failover test-soak fuzz compare fuzz-upstream catalog-upstream bench bench-flat bench-scale \
+	test-observed bench-observe
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,7 +43,7 @@ test: assets test-short ## Run the tests, and play the catalog and a property on
 
 # A test binary that holds Kubernetes takes seconds to link, so those that other targets run whole are left out.
 test-short: ## Run the tests that need no control plane
-	GOGC=400 go test -short $$(go list ./... | grep -Ev '/(suites|selftest/(upstream|kubelet|pauses|images|manual/suite))') $(ARGS)
+	GOGC=400 go test -short $$(go list ./... | grep -Ev '/(suites|selftest/(upstream|observed|kubelet|pauses|images|manual/suite))') $(ARGS)
 
 # These mostly wait, so two control planes run side by side. The longest goes first.
 PLANE_TESTS = ./internal/target/cluster $(filter-out ./suites ./internal/target/cluster, \
@@ -70,6 +71,9 @@ test-export: assets ## Run every script that evictcheck export can write, on env
 
 test-pauses: assets ## Pause each part of the control plane in mid-run, and check that no verdict turns false
 	EVICTCHECK_TEST_PAUSES=1 go test -count 1 -v -timeout 30m ./internal/selftest/pauses $(ARGS)
+
+test-observed: assets ## Hold why and watch to what run finds in the catalog, and to a busy hour in virtual time
+	EVICTCHECK_TEST_OBSERVED=1 go test -count 1 -v -timeout 30m ./internal/selftest/observed $(ARGS)
 
 test-deployed: build ## Judge the controller as a process, with only its shipped RBAC
 	go build -o bin/scale ./hack/scale
@@ -102,6 +106,10 @@ bench: ## Measure how many scenarios a second virtual time judges
 
 bench-flat: ## Measure the controller's cost per event, up to 150,000 pods
 	EVICTCHECK_BENCH=1 go test ./internal/reference/evictor -run TestCostPerEvent -count 1 -v
+
+bench-observe: ## Measure why on a log of MB megabytes beside jq, and watch on 150,000 pods for a virtual week
+	EVICTCHECK_BENCH_MB=$(or $(MB),10000) go test ./internal/observe/auditlog -run '^$$' -bench AgainstJQ -benchtime 1x -timeout 0
+	EVICTCHECK_TEST_OBSERVED=1 go test ./internal/observe/live -run AWeek -count 1 -v -timeout 0
 
 bench-scale: build ## Measure the controller beside Kubernetes' own
 	go run ./hack/scale bench -evictcheck $(CONTROLLER) $(RELEASE) $(ARGS)

@@ -25,8 +25,8 @@ func (t *Target) serverTime(ctx context.Context) (time.Time, error) {
 	return lease.CreationTimestamp.Time, nil
 }
 
-// measureClock returns how far a clock that tells whole seconds is ahead of this machine's, give or take margin.
-func measureClock(ctx context.Context, read func(context.Context) (time.Time, error)) (offset, margin time.Duration, err error) {
+// MeasureClock returns how far a clock that tells whole seconds is ahead of this machine's, give or take margin.
+func MeasureClock(ctx context.Context, read func(context.Context) (time.Time, error)) (offset, margin time.Duration, err error) {
 	var lows, highs []time.Duration
 	for range clockSamples {
 		var sent time.Time

@@ -22,7 +22,7 @@ func TestClockIsBracketed(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			asked := 0
-			offset, margin, err := measureClock(t.Context(), func(context.Context) (time.Time, error) {
+			offset, margin, err := MeasureClock(t.Context(), func(context.Context) (time.Time, error) {
 				asked++
 				time.Sleep(c.out)
 				defer time.Sleep(c.back)

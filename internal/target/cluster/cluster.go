@@ -89,7 +89,7 @@ func (t *Target) start(ctx context.Context) (err error) {
 	if len(t.followers) > 0 {
 		t.say("These DaemonSets will have a Pending pod for each simulated Node: %s", strings.Join(t.followers, ", "))
 	}
-	if t.info.ClockOffset, t.info.ClockError, err = measureClock(ctx, t.serverTime); err != nil {
+	if t.info.ClockOffset, t.info.ClockError, err = MeasureClock(ctx, t.serverTime); err != nil {
 		return fmt.Errorf("reading the cluster's clock: %w", err)
 	}
 	restarts := o.StopCommand != "" && o.needs(scenario.Is[scenario.RestartController])

@@ -12,6 +12,9 @@ import (
 // Text returns s as one printable line. Control characters, line breaks, marks
 // that reorder text and invalid UTF-8 are written as Go escapes, such as \x1b.
 func Text(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
 	var out strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
