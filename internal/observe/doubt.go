@@ -10,6 +10,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // This file says when the input does not prove a verdict. A pod is first judged by the simplest story that fits what was seen.
@@ -79,6 +80,12 @@ func (l *Ledger) doubt(t *trial) string {
 		return "the taint has no timeAdded, and was there when the input began, so nothing says when it came" + l.remedy()
 	case t.removal != nil && t.cause == ByTaint && t.removal.length() > max(l.vague(), l.patience()):
 		return "the input shows only that it went " + between(t.removal.Span) + l.remedy()
+	}
+	if l.options.Live && slices.ContainsFunc(t.findings, func(f judge.Finding) bool { return f.Requirement == oracle.GracefulDeletion }) {
+		// Someone else may force a pod out just as it is marked, but not time after time.
+		if l.evictor.forcings++; l.evictor.forcings < leastRounds {
+			return "it was deleted without its own grace period, and a watch does not show by whom"
+		}
 	}
 	if f != nil {
 		return l.otherStory(t, *f)

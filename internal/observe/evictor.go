@@ -25,6 +25,8 @@ type evictor struct {
 	// counting has the pods with a deadline, and waits runs from the deadline to the eviction for those that went.
 	counting map[*pod]struct{}
 	waits    []Span
+	// forcings counts the marked pods that were deleted with the wrong grace period.
+	forcings int
 	// queue is as it was worked out at queueAt.
 	queue   []Span
 	queueAt time.Time

@@ -56,8 +56,10 @@ type pod struct {
 	blind, refusals spans
 	// marked is the setting of its DisruptionTarget, and ended its kubelet's putting an end to it.
 	marked, ended *act
-	removal       *removal
-	gone          *Span
+	// timedOut is the last delete that got no answer, unless the pod has been seen to outlast it.
+	timedOut *act
+	removal  *removal
+	gone     *Span
 	// namesake is the pod that had its name just before.
 	namesake *pod
 	// lingers means that it has been judged, and is kept only until it has gone.
@@ -89,7 +91,10 @@ func (l *Ledger) seePod(s Sighting) {
 		if s.Verb == Reported {
 			p.hearOf(s)
 		}
-	case s.Verb == Refused:
+	case s.Verb == Refused || s.Verb == TimedOut:
+		if s.Verb == TimedOut {
+			p.timedOut = &act{s.Span, s.By}
+		}
 		if roleOf(s.By) == ByTaint || p.marked != nil && p.marked.by == s.By {
 			p.refusals.add(Span{s.From, s.To.Add(l.slack())})
 		}
@@ -97,6 +102,8 @@ func (l *Ledger) seePod(s Sighting) {
 		l.update(p, s)
 		if s.Verb == Deleted || s.Verb == Evicted || s.Verb == Vanished || s.Verb == Reported || s.whole() && s.Object.Leaving() {
 			l.remove(p, removalOf(p, s))
+		} else if s.whole() {
+			p.timedOut = nil
 		}
 	}
 	if p.lastSeen = later(p.lastSeen, s.From); p.gone == nil && p.removal != nil && isLast(s) {
@@ -130,7 +137,7 @@ func (l *Ledger) podOf(s Sighting) *pod {
 	case old == nil && s.Verb == Reported:
 	case s.Verb == Reported && old.bound.From.After(s.To): // The Event is about an earlier pod of that name.
 		return &pod{podName: name}
-	case s.Verb == Reported && old.removal == nil, s.Verb == Refused && old == nil:
+	case s.Verb == Reported && old.removal == nil, (s.Verb == Refused || s.Verb == TimedOut) && old == nil:
 		return nil
 	case old == nil && s.Object == nil && s.Verb != Deleted && s.Verb != Evicted:
 		return nil

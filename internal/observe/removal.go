@@ -82,6 +82,9 @@ func removalOf(p *pod, s Sighting) removal {
 		exact = exact && Plausible(began) && !began.After(s.To.Add(time.Second))
 		asked = asked && (!exact || s.From.Sub(began) < 2*time.Second)
 	}
+	if t := p.timedOut; t != nil && (exact && t.overlaps(second(began)) || !exact && s.By != t.by && s.From.Sub(t.To) < Patience) {
+		return removal{act: *t, verb: Deleted, noticed: s.To}
+	}
 	seen := s.Verb == Watched || s.Verb == Vanished
 	// A watch does not say who deleted, so it is the evictor's grace only if that came straight after its mark.
 	if prompt := seen && p.marked != nil && s.To.Sub(p.marked.To) < time.Second && s.length() <= judge.MaxSlack; (asked || prompt) && r.stored {

@@ -39,6 +39,8 @@ const (
 	Evicted
 	// Refused is a write to a pod that the API did not take.
 	Refused
+	// TimedOut is a delete of a pod that got no answer. It may have been carried out.
+	TimedOut
 	// Reported is an Event that tells of a pod's removal. Its object has the matching DisruptionTarget.
 	Reported
 )

@@ -187,7 +187,11 @@ func (f *file) sightingsOf(e *entry, span observe.Span) []observe.Sighting {
 			e.code == http.StatusNotFound || e.code == http.StatusConflict {
 			return nil
 		}
-		s.Verb = observe.Refused
+		if s.Verb == observe.Deleted && e.code == http.StatusGatewayTimeout {
+			s.Verb = observe.TimedOut
+		} else {
+			s.Verb = observe.Refused
+		}
 		return []observe.Sighting{s}
 	case e.stage == "Panic" || e.cut && e.code == 0 && s.Verb >= observe.Deleted:
 		s.Verb = observe.Updated // It may or may not have been carried out.

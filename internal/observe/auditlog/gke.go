@@ -67,10 +67,12 @@ func (e *entry) takeGKE() {
 	if at := e.gke.at; !at.IsZero() {
 		e.received, e.completed = at.Add(-time.Second/2), at
 	}
-	// The codes are gRPC's: OK, NOT_FOUND, ALREADY_EXISTS and ABORTED.
+	// The codes are gRPC's: OK, DEADLINE_EXCEEDED, NOT_FOUND, ALREADY_EXISTS and ABORTED.
 	switch p.Status.Code {
 	case 0:
 		e.code = http.StatusOK
+	case 4:
+		e.code = http.StatusGatewayTimeout
 	case 5:
 		e.code = http.StatusNotFound
 	case 6, 10:

@@ -108,6 +108,27 @@ func TestAPodThatWentBeforeTheWatchIsNotJudged(t *testing.T) {
 	})
 }
 
+func TestOneForcedDeleteMayBeAnyones(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, names := newServer(), []string{"a", "b", "c"}
+		s.setNode("n", false)
+		for _, name := range names {
+			s.addPod(name, "n")
+		}
+		results := s.watchWhile(t, Options{}, func() {
+			sleepFor(5)
+			s.setNode("n", true)
+			sleepFor(100)
+			for _, name := range names {
+				s.write("pods", "DELETED", name, podMeta+`,"deletionGracePeriodSeconds":0,"deletionTimestamp":"`+stamp(time.Now())+`"`, podBody("n", evictorsMark))
+			}
+		})
+		if got := verdicts(results); got != "a unknown, b unknown, c on-time" || results.Summary.Broke != 1 {
+			t.Errorf("got %s, and %+v", got, results.Summary)
+		}
+	})
+}
+
 func TestAWatchThatEndsInAnOutageSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newServer()

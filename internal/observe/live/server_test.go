@@ -85,6 +85,8 @@ func podBody(node, conditions string) string {
 		node, toleration("drain", 100), toleration("node.kubernetes.io/not-ready", 300), toleration("node.kubernetes.io/unreachable", 300), conditions)
 }
 
+const evictorsMark = `{"type":"DisruptionTarget","status":"True","reason":"` + observe.NodeMark + `"}`
+
 const podMeta = `,"namespace":"app","ownerReferences":[{"kind":"ReplicaSet","name":"web-5d8f7c9b6d","controller":true}]`
 
 func (s *server) addPod(name, node string) {
@@ -93,7 +95,7 @@ func (s *server) addPod(name, node string) {
 
 func (s *server) evict(name, node string, gone bool) {
 	meta := podMeta + `,"deletionGracePeriodSeconds":30,"deletionTimestamp":"` + stamp(time.Now().Add(30*time.Second)) + `"`
-	body := podBody(node, `{"type":"DisruptionTarget","status":"True","reason":"`+observe.NodeMark+`"}`)
+	body := podBody(node, evictorsMark)
 	if s.write("pods", "MODIFIED", name, meta, body); gone {
 		s.write("pods", "DELETED", name, meta, body)
 	}

@@ -156,7 +156,9 @@ func (p *plane) checkOnlyRead(t *testing.T, restarted bool) {
 func (p *plane) playAndCompare(t *testing.T, scenarios []scenario.Scenario) {
 	run, err := conformance.Run(t.Context(), p.Target, scenarios, conformance.Options{Profile: oracle.ProfileCore, Waivers: core()})
 	must(t, err)
-	t.Log("run:", run.Totals())
+	if t.Log("run:", run.Totals()); run.Totals().Inconclusive*10 > len(scenarios) {
+		t.Errorf("run judged too little to compare with, as on a machine that is too busy: %s", run.Gaps()[0].Reason)
+	}
 	compare(t, "watch", run, p.finish())
 	whole := p.why(t)
 	compare(t, "why", run, whole)
