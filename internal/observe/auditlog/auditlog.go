@@ -66,7 +66,7 @@ func (r *Reader) ReadPaths(paths []string, stdin io.Reader) error {
 		}
 	}
 	if !r.fed {
-		return InputError{fmt.Errorf("the input: %w", errNothing)}
+		return InputError{fmt.Errorf("the input is empty, or %w", errNothing)}
 	}
 	return nil
 }

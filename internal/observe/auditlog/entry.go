@@ -112,6 +112,9 @@ func (f *file) takeEntry(e *entry) error {
 		f.undated = append(f.undated, f.sightingsOf(e, span)...)
 	}
 	if span.From.IsZero() || span.To.Before(span.From) {
+		if !e.cut {
+			f.timeless++
+		}
 		return nil
 	}
 	if err := f.dateCut(span.To); err != nil {

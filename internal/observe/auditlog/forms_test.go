@@ -112,6 +112,8 @@ func forms(log string) map[string][]string {
 		"from servers, unordered":  {join(shuffled[:half]), join(shuffled[half:])},
 		"cut at both ends":         {lines[0][100:] + "\n" + log + lines[0][:90]},
 		"cut by a crash":           {each("\n", func(line string) string { return lines[0][:70] + line })},
+		"numbers as text":          {regexp.MustCompile(`((?:Seconds|code)":)(\d+)`).ReplaceAllString(log, `$1"$2"`)},
+		"times with a space":       {regexp.MustCompile(`((?:Received|stage)Timestamp":"[\d-]+)T`).ReplaceAllString(log, "$1 ")},
 		"an EventList":             {eventList},
 		"an EventList, indented":   {indented(eventList)},
 		"an EventList, very long":  {eventList[:len(eventList)-1] + `,"padding":"` + strings.Repeat("x", 2<<20) + "\"}\n" + lines[0]},
@@ -150,11 +152,12 @@ func TestEveryFormReadsAlike(t *testing.T) {
 func TestWhatIsWrongWithTheInputIsNamed(t *testing.T) {
 	good := remove(1, "bob", pod{})
 	for input, want := range map[string]string{
-		"hello\n":                               "log1: it holds no audit entry",
-		`{"kind":"Report"}`:                     "log1: it holds no audit entry",
-		"{\n \"items\": [" + secret + "]}":      "log1: it is not valid JSON at byte 13",
-		"kind: List\nitems: [\n- " + secret:     "log1: document 1 is not valid YAML at its line 2",
-		"\x1f\x8b" + strings.Repeat("junk", 10): "log1: gzip: invalid header",
+		"hello\n":                                "log1: it holds no audit entry",
+		`{"verb":"get","stageTimestamp":"noon"}`: "log1: no entry has a time",
+		`{"kind":"Report"}`:                      "log1: it holds no audit entry",
+		"{\n \"items\": [" + secret + "]}":       "log1: it is not valid JSON at byte 13",
+		"kind: List\nitems: [\n- " + secret:      "log1: document 1 is not valid YAML at its line 2",
+		"\x1f\x8b" + strings.Repeat("junk", 10):  "log1: gzip: invalid header",
 	} {
 		_, err := judgeAll(t, observe.Options{}, input)
 		if _, users := errors.AsType[auditlog.InputError](err); !users || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), secret) {

@@ -2,7 +2,6 @@ package auditlog
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
@@ -51,9 +50,6 @@ func (g *gkeEntry) with(name []byte, value jsontext.Value) *gkeEntry {
 	return g
 }
 
-// wholeNumber finds a count of seconds that has passed through a protobuf Struct, in which all numbers are floats.
-var wholeNumber = regexp.MustCompile(`((?:Seconds|[gG]eneration)"\s*:\s*-?\d+)\.0\b`)
-
 func (e *entry) takeGKE() {
 	p := &e.gke.payload
 	if !strings.HasPrefix(p.Method, "io.k8s.") {
@@ -85,6 +81,6 @@ func (e *entry) takeGKE() {
 		e.ref.Namespace, path = path[1], path[2:]
 	}
 	if e.ref.Resource, e.ref.Name, e.ref.Subresource = observe.Resource(path[0]), path[1], path[2]; e.ref.matters() && !e.reads() {
-		e.request, e.response = wholeNumber.ReplaceAll(p.Request, []byte("$1")), wholeNumber.ReplaceAll(p.Response, []byte("$1"))
+		e.request, e.response = p.Request, p.Response
 	}
 }

@@ -30,7 +30,7 @@ var (
 
 	// A document spreads over lines. A log's line may be cut anywhere, but the next one is never indented.
 	startsDocument = regexp.MustCompile(`^\s*(\[\s*[{\[\]]|\{\s*\n|\{[^\n]*[,{\[]\s*\n(\s|"|\{[^\n]*\},\s*\n|\{[^\n]*\}\s*\]))`)
-	startsYAML     = regexp.MustCompile(`^(\s*(#.*|---.*)?\n)*(apiVersion|kind|items|metadata|insertId):\s`)
+	startsYAML     = regexp.MustCompile(`^(\s*((#|---)[^\r\n]*)?[\r\n])*(apiVersion|kind|items|metadata|insertId):\s`)
 
 	entryOpening = []byte(`{"kind":"Event",`)
 )
@@ -46,6 +46,8 @@ type file struct {
 	last  time.Time
 	// undated are the sightings of entries since then that were cut off before their times.
 	undated []observe.Sighting
+	// timeless counts the whole entries whose times cannot be read.
+	timeless int
 	// damaged counts the lines that could not be read to their end.
 	damaged, firstDamaged int
 	// scratch has an entry's bodies for each depth of wrapping.
@@ -65,6 +67,10 @@ func (r *Reader) Read(name string, in io.Reader) error {
 		r.note("%s: it ends early, and was read up to there", name)
 	case err != nil:
 		return InputError{fmt.Errorf("%s: %w", name, err)}
+	case f.timeless > 0 && f.known == 0:
+		return InputError{fmt.Errorf("%s: no entry has a time like 2026-01-31T22:00:00Z", name)}
+	case f.timeless > 0:
+		r.note("%s: passed over the entries that have no time like 2026-01-31T22:00:00Z: %d", name, f.timeless)
 	case f.known == 0 && !empty:
 		return InputError{fmt.Errorf("%s: %w", name, errNothing)}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -128,14 +129,28 @@ func stringIn(value jsontext.Value) string {
 }
 
 func timeIn(value jsontext.Value) time.Time {
-	t, _ := time.Parse(time.RFC3339Nano, stringIn(value))
-	if !observe.Plausible(t) {
-		return time.Time{}
+	text := stringIn(value)
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, text); err == nil && observe.Plausible(t) {
+			return t
+		}
 	}
-	return t
+	return time.Time{}
+}
+
+// timeLayouts are the API's own, and those into which a store of logs may have turned it. Each says its zone.
+var timeLayouts = []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05 UTC"}
+
+// looseNumbers reads a count that has passed through a store in which all numbers are floats, as Cloud Logging's are, or text.
+var looseNumbers = json.WithUnmarshalers(json.JoinUnmarshalers(json.UnmarshalFunc(looseNumber[int64]), json.UnmarshalFunc(looseNumber[int])))
+
+func looseNumber[N int | int64](text []byte, n *N) error {
+	whole, err := strconv.ParseInt(strings.TrimSuffix(strings.Trim(string(text), `"`), ".0"), 10, 64)
+	*n = N(whole)
+	return err
 }
 
 // parse reports whether text has the shape of v.
 func parse(text []byte, v any) bool {
-	return len(text) > 0 && text[0] == '{' && json.Unmarshal(text, v, observe.Lenient) == nil
+	return len(text) > 0 && text[0] == '{' && (json.Unmarshal(text, v, observe.Lenient) == nil || json.Unmarshal(text, v, observe.Lenient, looseNumbers) == nil)
 }
