@@ -80,7 +80,7 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 		}
 	} else if c.replay == "" {
 		// What goes through t.Log is lost when the process dies.
-		fmt.Fprintf(os.Stderr, "evictcheck: should %s crash, %s=%d %s=crash.yaml finds the scenario\n", t.Name(), seedVariable, c.seed, traceVariable)
+		fmt.Fprintf(os.Stderr, "evictcheck: starting %s; if the test binary dies, run it with %s=%d %s=crash.yaml to find the scenario\n", t.Name(), seedVariable, c.seed, traceVariable)
 	}
 
 	start := time.Now()

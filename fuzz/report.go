@@ -28,8 +28,12 @@ func summary(c *config, tally generate.Tally, took time.Duration) string {
 	if c.replay != "" {
 		source = c.replay
 	}
-	return fmt.Sprintf("%s in %s (%s); scenarios that exercised each requirement:\n%s",
+	text := fmt.Sprintf("%s in %s (%s); the number and share of scenarios that tested each requirement:\n%s",
 		tally.Counts(), took.Round(10*time.Millisecond), source, tally)
+	if len(tally.Waived) > 0 {
+		text += "\nTo see a case of what was waived, pass fuzz.Profile(\"strict\")."
+	}
+	return text
 }
 
 func (c *config) report(t *testing.T, counterexamples []virtual.Counterexample) {

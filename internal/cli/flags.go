@@ -118,7 +118,7 @@ func (f *selectionFlags) load(paths []string, streams Streams, virtual bool) ([]
 		return !slices.ContainsFunc(words, focus.MatchString) || (f.skip != "" && slices.ContainsFunc(words, skip.MatchString))
 	})
 	if len(scenarios) == 0 {
-		return nil, badInput(errors.New("--focus and --skip leave no scenario; 'evictcheck list' shows their names"))
+		return nil, badInput(errors.New("--focus and --skip leave no scenario; each takes a regular expression, and 'evictcheck list' shows the names"))
 	}
 	return scenarios, nil
 }

@@ -69,7 +69,7 @@ func (f *fuzzFlags) add(command *cobra.Command) {
 	f.command = command
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.Uint64Var(&f.seed, "seed", 0, "generate the scenarios that `N` stands for (default: random, and printed)")
+	flags.Uint64Var(&f.seed, "seed", 0, "take `N` as the random seed (default: random, and printed)")
 	flags.DurationVar(&f.duration, "duration", 2*time.Minute, "how long to go on starting waves; the last wave and shrinking come on top")
 	flags.StringVar(&f.out, "out", "evictcheck-findings", "save counterexamples in `DIR`")
 	f.waivers.add(command)

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,6 +33,9 @@ func (f *resultFlags) add(command *cobra.Command) {
 func (f *resultFlags) prepare() (err error) {
 	if f.baselinePath != "" {
 		f.baseline, err = report.ReadFile(f.baselinePath)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("--baseline: %w; a run with --report-dir makes one", err)
 	}
 	return badInput(err)
 }
@@ -88,6 +92,9 @@ func (f *resultFlags) deliver(results *report.Report, streams Streams, trouble e
 	if f.dir != "" {
 		streams.tidyOnInterrupt()
 		trouble = errors.Join(trouble, results.WriteDir(f.dir))
+		if f.baseline != nil && len(results.Baseline.Worse) > 0 && report.IsIn(f.baselinePath, f.dir) {
+			fmt.Fprintln(streams.Err, "evictcheck: this report has replaced its own baseline, so the same command would now pass; give --report-dir another folder")
+		}
 	}
 	if f.output == outputJSON {
 		trouble = errors.Join(trouble, results.WriteJSON(streams.Out))

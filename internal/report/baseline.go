@@ -69,6 +69,8 @@ func (r *Report) Compare(name string, baseline *Report) {
 	c.Of = fmt.Sprintf("subject %s, Kubernetes %s on %s, %s", shorten(baseline.Subject(), 80), baseline.KubernetesVersion, baseline.Target, baseline.Started.Format(time.DateOnly))
 	if baseline.Subject() != r.Subject() {
 		c.Caution = fmt.Sprintf("The baseline is of another subject: it judged %s, and this run %s.", baseline.Subject(), r.Subject())
+	} else if baseline.Target != r.Target {
+		c.Caution = fmt.Sprintf("The baseline is from another target: it ran on %s, and this run on %s.", baseline.Target, r.Target)
 	}
 	unmatched := map[string][]Result{}
 	for _, was := range old {

@@ -58,11 +58,15 @@ func (r *Report) writeLog(path string) error {
 // run which never writes one. It spares the JSON file if one of the inputs is that file, or dir.
 func ClearDir(dir string, inputs ...string) error {
 	problems := []error{Remove(filepath.Join(dir, JUnitFile)), Remove(filepath.Join(dir, HTMLFile)), Remove(filepath.Join(dir, LogFile))}
-	saved := filepath.Join(dir, JSONFile)
-	if !slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, saved) || sameFile(input, dir) }) {
-		problems = append(problems, Remove(saved))
+	if !slices.ContainsFunc(inputs, func(input string) bool { return IsIn(input, dir) }) {
+		problems = append(problems, Remove(filepath.Join(dir, JSONFile)))
 	}
 	return errors.Join(problems...)
+}
+
+// IsIn reports whether a path names the report that dir holds.
+func IsIn(path, dir string) bool {
+	return sameFile(path, filepath.Join(dir, JSONFile)) || sameFile(path, dir)
 }
 
 func sameFile(a, b string) bool {

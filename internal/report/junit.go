@@ -71,7 +71,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	suite := newJUnitSuite(r.Started, r.Took)
 	suite.Properties, suite.Out = r.junitProperties(), junitText{text.String()}
 	for _, s := range r.Scenarios {
-		suite.add(r.Baseline.judge(s.Name, newJUnitCase(s)))
+		suite.add(r.Baseline.judge(s))
 	}
 	if note := r.CoreWaived(); note != "" {
 		suite.add(junitCase{Name: "core is kept", Class: "evictcheck.run", Time: junitTime(0), Skipped: &junitProblem{Message: note}})
@@ -153,10 +153,11 @@ func newJUnitCase(s Result) junitCase {
 	return c
 }
 
-// judge makes a case agree with the exit status, if there is a baseline: it fails if it got worse, and is skipped if it fails as it did.
-func (c *Comparison) judge(name string, test junitCase) junitCase {
+// judge makes a scenario's case agree with the exit status, if there is a baseline: it fails if it got worse, and is skipped if it fails as it did.
+func (c *Comparison) judge(s Result) junitCase {
+	name, test := s.Name, newJUnitCase(s)
 	if change, worse := c.worse(name); worse {
-		test.Skipped, test.Failure = nil, cmp.Or(test.Failure, &junitProblem{Message: plain.Text(change.String()), Type: "worse", Text: plain.Text(c.String())})
+		test.Skipped, test.Failure = nil, cmp.Or(test.Failure, &junitProblem{Message: plain.Text(change.String()), Type: "worse", Text: plain.Lines(strings.Join(s.details(), "\n"))})
 		return test
 	}
 	problem := cmp.Or(test.Failure, test.Error)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // TextOptions shape the text report.
@@ -21,7 +22,7 @@ type TextOptions struct {
 const maxStory = 8
 
 // shortRun is the most scenarios for which the table leaves out the requirements that were not tested.
-const shortRun = 1
+const shortRun = 10
 
 var verdictLabels = map[judge.Verdict]Cell{
 	judge.Pass:         {"PASS", Green},
@@ -63,7 +64,11 @@ func (r *Report) WriteText(w io.Writer, o TextOptions) error {
 			{Text: string(s.ID)}, {Text: s.Level}, {string(s.Status), s.Status.Color()}, {Text: s.Count()}, {Text: shorten(s.AnsweredBy(), 40)},
 		})
 	}
-	fmt.Fprintf(&out, "%s\n%s\n", o.Table(rows), o.Paint(Dim, ExtendedNote))
+	out.WriteString(o.Table(rows))
+	if left := len(oracle.Requirements()) + 1 - len(rows); left > 0 {
+		fmt.Fprintf(&out, "%s not tested.\n", count(left, "other requirement"))
+	}
+	fmt.Fprintf(&out, "\n%s\n", o.Paint(Dim, ExtendedNote))
 	fmt.Fprintln(&out, o.Paint(Dim, Terms))
 	fmt.Fprintln(&out, plain.Text(r.Setting()))
 	if r.Command != "" {
@@ -148,6 +153,11 @@ func writeComparison(out *strings.Builder, c *Comparison, color Color, o TextOpt
 	}
 	if c.Caution != "" {
 		fmt.Fprintln(out, o.Paint(Yellow, c.Caution))
+	}
+	if len(c.Worse) > 0 {
+		fmt.Fprintln(out, o.Paint(color, "The run fails: with a baseline, what got worse counts, even if it is waived."))
+	} else if len(c.Unknown) == 0 {
+		fmt.Fprintln(out, o.Paint(color, "Nothing got worse, and with a baseline only that counts."))
 	}
 	fmt.Fprintln(out, o.Paint(color, c.String()))
 }

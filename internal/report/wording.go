@@ -16,7 +16,7 @@ import (
 const ExtendedNote = "Extended requirements are this project's reading of the API's documentation, not Kubernetes conformance."
 
 // Terms explains the words that a report uses in a sense of its own.
-const Terms = "Waived means broken in a way that the profile allows. The slack is how late an eviction may be."
+const Terms = "The subject is the controller under test. Waived means broken in a way that the profile allows. The slack is how late an eviction may be."
 
 // clustersOwn answers for everything on a cluster that the harness did not start, where it cannot see what runs.
 const clustersOwn = "the cluster's own"
