@@ -60,15 +60,6 @@ func TestDeadNodeIsEmptiedHoweverTheServerBehaves(t *testing.T) {
 			c.freeze("nodes", true)
 			c.setTaints(append(c.taints(), noExecute("other"))...)
 		}, 400},
-		"timeAdded changes under every read": {func(c *cluster) {
-			c.onRequest(func(r request) error {
-				if r.what == "get nodes" {
-					c.freeze("nodes", true)
-					c.setTaints(c.stamped(unreachable, 400))
-				}
-				return nil
-			})
-		}, 400},
 		"the pod changes before every write": {func(c *cluster) {
 			c.onRequest(func(r request) error {
 				if r.what == "patch pods" || r.what == "delete pods" {
@@ -164,5 +155,20 @@ func TestOutagesDoNotStartACountdownAgainForEver(t *testing.T) {
 			c.outage(at, at+10)
 		}
 		c.expectBetween("pod", 410+maxDoubts*100, 412+maxDoubts*100)
+	})
+}
+
+func TestTaintThatChangesUnderEveryReadStillEvicts(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		var reads atomic.Int64
+		c.onRequest(func(r request) error {
+			if r.what == "get nodes" {
+				c.freeze("nodes", true)
+				c.setTaints(c.stamped("a", float64(reads.Add(1))))
+			}
+			return nil
+		})
+		c.at(7200).expectBetween("pod", 10, 3600)
 	})
 }

@@ -15,6 +15,9 @@ const (
 	checkLifetime = time.Second
 	// maxCheckAge is how old that read may grow while a slow request marks the pod.
 	maxCheckAge = 5 * time.Second
+	// proofPatience is how long an eviction waits to learn whether a taint with a new stamp is a new taint.
+	// The cache has been listed anew by then, so only a stamp that changes faster than it can be read is left.
+	proofPatience = 2 * watchLifetime
 	// maxConflicts is how often a pod may change under its eviction in ways that do not matter. Then only its UID is a precondition.
 	maxConflicts = 3
 )
@@ -29,9 +32,10 @@ type nodeCheck struct {
 	done chan struct{}
 	// The rest is set under the lock, before done is closed.
 	err error
-	// standing holds the keys of the cached taints that are there.
-	standing []string
-	gone     bool
+	// standing holds the keys of the cached taints that are there. Those in renewed
+	// may have been removed and added again, in versions that the watch has yet to bring.
+	standing, renewed []string
+	gone              bool
 }
 
 func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
@@ -54,7 +58,9 @@ func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
 func (check *nodeCheck) compare(live *corev1.Node, cached *node) {
 	for _, t := range noExecuteTaints(live.Spec.Taints, check.sent) {
 		if old := taintOf(cached.taints, t.key); live.UID == cached.uid && old != nil && old.value == t.value && (!marksFailure(t.key) || !isReady(live)) {
-			check.standing = append(check.standing, t.key)
+			if check.standing = append(check.standing, t.key); t.renews(old) {
+				check.renewed = append(check.renewed, t.key)
+			}
 		}
 	}
 }
@@ -65,7 +71,9 @@ func (c *Controller) vouch(check *nodeCheck, p *pod, d deadline) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now, err := c.clock.now(), check.err
-	if orphaned := check.gone && p.orphaned != nil; err == nil && !orphaned && !slices.Contains(check.standing, d.key) {
+	stands := slices.Contains(check.standing, d.key) || check.gone && p.orphaned != nil
+	unproven := d.seconds > 0 && slices.Contains(check.renewed, d.key) && now.Sub(p.overdue.due) < proofPatience
+	if err == nil && (!stands || unproven) {
 		err, c.nodeLink.behind = errStale, true
 	}
 	if err == nil {

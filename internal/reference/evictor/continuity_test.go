@@ -23,7 +23,7 @@ func (c *cluster) labelNode() {
 }
 
 // A taint that is tolerated for 60 s comes at 1 s. At 30 s it is removed and added again, unseen.
-// Kubernetes would start again only if it had lost its lease.
+// Where no stamp gives that away, the countdown goes on as in Kubernetes, which would start again only if it lost its lease.
 func TestTaintFlippedUnseen(t *testing.T) {
 	a := noExecute("a")
 	writers := map[string]func(*cluster) func(...corev1.Taint){
@@ -34,13 +34,13 @@ func TestTaintFlippedUnseen(t *testing.T) {
 	for writer, prepare := range writers {
 		for _, strips := range []int{0, 1, maxStampWrites} {
 			for ending, test := range map[string]struct {
-				end  func(*cluster)
-				want float64
+				end         func(*cluster)
+				want, blind float64
 			}{
-				"a new list":                 {func(c *cluster) { c.at(40).expire("nodes") }, 61},
-				"an outage":                  {func(c *cluster) { c.outage(32, 40) }, 100},
-				"a restart":                  {func(c *cluster) { c.at(40).freeze("nodes", false); c.start() }, 100},
-				"a watch held past the time": {func(c *cluster) { c.at(70).freeze("nodes", false) }, 61},
+				"a new list":                 {func(c *cluster) { c.at(40).expire("nodes") }, 100, 61},
+				"an outage":                  {func(c *cluster) { c.outage(32, 40) }, 100, 100},
+				"a restart":                  {func(c *cluster) { c.at(40).freeze("nodes", false); c.start() }, 100, 100},
+				"a watch held past the time": {func(c *cluster) { c.at(70).freeze("nodes", false) }, 130, 61},
 			} {
 				t.Run(writer+"/"+ending, func(t *testing.T) {
 					inCluster(t, func(c *cluster) {
@@ -55,7 +55,11 @@ func TestTaintFlippedUnseen(t *testing.T) {
 						write()
 						write(a)
 						test.end(c)
-						c.expectBetween("pod", test.want, test.want+1)
+						want := test.want
+						if writer != "stamped" || strips == maxStampWrites {
+							want = test.blind
+						}
+						c.expectBetween("pod", want, want+1)
 					})
 				})
 			}

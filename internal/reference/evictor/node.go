@@ -73,8 +73,9 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 	if len(taints) > 0 {
 		owner = applierOf(seen)
 	}
-	// Kubernetes takes a taint in a new list for the one that it knew. An outage, though, would have restarted it.
-	gap := !how.live() && (c.lost() || how.at.Before(c.reportsDue)) && n.mayHaveChanged(seen.ResourceVersion, owner)
+	// Short of a sign to the contrary, a taint in a new list is the one that was known, as it is for Kubernetes.
+	// An outage, though, would have restarted that.
+	outage := (c.lost() || how.at.Before(c.reportsDue)) && n.mayHaveChanged(seen.ResourceVersion, owner)
 	for i := range taints {
 		t := &taints[i]
 		old := taintOf(n.taints, t.key)
@@ -82,7 +83,7 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 			old = n.forerunner(t, &c.clock)
 		}
 		switch {
-		case old != nil && gap:
+		case old != nil && !how.live() && (outage || t.renews(old)):
 			t.followOverGap(old, &c.clock)
 		case old != nil:
 			t.follow(old)

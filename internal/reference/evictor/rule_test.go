@@ -113,7 +113,7 @@ func TestDeadlineFollowsChanges(t *testing.T) {
 			c.setTaints()
 			c.setTaints(a)
 			c.expire("nodes")
-		}, 21.5},
+		}, 24.1},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			inCluster(t, func(c *cluster) {

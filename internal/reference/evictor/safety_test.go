@@ -45,6 +45,7 @@ func TestStaleCacheEvictsNothing(t *testing.T) {
 			[]string{"get nodes", "patch pods", "delete pods"}, evictions{},
 		},
 		"taint removed": {func(c *cluster) { c.setTaints() }, []string{"get nodes"}, evictions{}},
+		"taint renewed": {func(c *cluster) { c.setTaints(); c.setTaints(noExecute("a")) }, []string{"get nodes"}, evictions{"pod": 70}},
 		"node deleted":  {func(c *cluster) { c.remove("nodes", "worker") }, []string{"get nodes"}, evictions{"pod": 60}},
 	}
 	for name, test := range changes {

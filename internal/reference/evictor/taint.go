@@ -10,7 +10,7 @@ import (
 const (
 	// maxForms bounds what is kept of a taint's past: the first form, and the latest ones.
 	maxForms = 16
-	// maxDoubts is how often outages may start one taint's countdown again.
+	// maxDoubts is how often gaps in the watch may start one taint's countdown again.
 	maxDoubts = 3
 	// sameMoment is how far two replicas' sightings of one change, or a sighting and a timestamp, may be apart.
 	sameMoment = 2 * time.Second
@@ -38,7 +38,7 @@ type taint struct {
 	presumed bool
 	// ours is the timeAdded that this controller last sent for it, or zero.
 	ours time.Time
-	// writes counts the stamps written for it, and doubts the outages after which it was taken for new.
+	// writes counts the stamps written for it, and doubts the gaps after which it was taken for new.
 	writes, doubts int
 }
 
@@ -88,7 +88,7 @@ func (t *taint) follow(old *taint) {
 	}
 }
 
-// followOverGap is follow after an outage in which versions may have been missed. The taint may then
+// followOverGap is follow when versions in between may have been missed. The taint may then
 // have been removed and added again, which only an unchanged stamp rules out.
 func (t *taint) followOverGap(old *taint, clock *clock) {
 	// The leader's stamp may have come in this replica's gap.
@@ -98,6 +98,11 @@ func (t *taint) followOverGap(old *taint, clock *clock) {
 	} else {
 		t.doubts = old.doubts + 1
 	}
+}
+
+// renews reports whether the taint has lost the stamp that it had, as one does that is removed and added again.
+func (t *taint) renews(old *taint) bool {
+	return t.key == old.key && !old.stamp.IsZero() && !old.stamp.Equal(t.stamp)
 }
 
 // bears reports whether a timeAdded is the taint's, give or take a stamp of ours that the watch has yet to deliver.

@@ -33,10 +33,10 @@ func (p Pair) name() Name {
 		sooner, later = later, sooner
 	}
 	switch {
-	case p.Subject.Wrong != nil:
-		return ""
 	case !sooner.sooner(later):
 		return Same
+	case p.Subject.Wrong != nil:
+		return ""
 	case p.Kubernetes.Wrong != nil && p.Kubernetes.Wrong.Waived:
 		return Name(p.Kubernetes.Wrong.Requirement)
 	}

@@ -1,6 +1,7 @@
 package comparison
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/rule"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // pinned rewrites a history so that the rule leaves no choice where Kubernetes makes one. The oracle
@@ -51,8 +53,9 @@ func withNodesKept(h judge.History) judge.History {
 
 // datedAsSeen gives each taint, for as long as it stays, the time at which it came as its timeAdded.
 // One that came while the subject was away keeps what it has, since nobody saw it come.
-func datedAsSeen(versions []judge.NodeVersion, h judge.History) []judge.NodeVersion {
-	versions = slices.Clone(versions)
+// One that lost its stamp behind a held watch is dated anew, since it looks like a new one.
+func datedAsSeen(played []judge.NodeVersion, h judge.History) []judge.NodeVersion {
+	versions := slices.Clone(played)
 	var before []judge.Taint
 	for i := range versions {
 		v := &versions[i]
@@ -68,7 +71,7 @@ func datedAsSeen(versions []judge.NodeVersion, h judge.History) []judge.NodeVers
 			case away && v.ByStep && t.TimeAdded == nil:
 				t.TimeAdded = &outage.Ready
 			case away && (v.ByStep || stayed < 0):
-			case stayed >= 0:
+			case stayed >= 0 && (!v.ByStep || !unwatched(h, v.At.To) || !restamped(played[i-1].Taints, *t)):
 				t.TimeAdded = before[stayed].TimeAdded
 			default:
 				t.TimeAdded = new(v.At.To)
@@ -93,6 +96,18 @@ func putBack(before []judge.Taint, later []judge.NodeVersion, lifted judge.Inter
 		}
 	}
 	return nil
+}
+
+func unwatched(h judge.History, at time.Duration) bool {
+	return slices.ContainsFunc(h.WatchFaults, func(f judge.WatchFault) bool {
+		return f.Of == scenario.WatchedNodes && within(at, f.At.From, *cmp.Or(f.Resumed, &f.At.To))
+	})
+}
+
+func restamped(before []judge.Taint, now judge.Taint) bool {
+	return slices.ContainsFunc(before, func(old judge.Taint) bool {
+		return old.Key == now.Key && old.Effect == now.Effect && old.TimeAdded != nil && (now.TimeAdded == nil || *now.TimeAdded != *old.TimeAdded)
+	})
 }
 
 func outageAt(h judge.History, at time.Duration) (judge.Outage, bool) {

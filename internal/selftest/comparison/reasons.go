@@ -32,6 +32,7 @@ var reasons = []reason{
 	{oracle.PodIdentity, "Kubernetes kept the timer of the pod before", inherited},
 	{oracle.StaleView, "the subject waited to be sure", heldBack},
 	{oracle.StaleView, "Kubernetes missed a removal behind a held watch", missedRemoval},
+	{oracle.StaleView, "a taint that lost its stamp unseen may have been a new one", restampedUnseen},
 	{oracle.Retry, "Kubernetes had given an eviction up", gaveUp},
 	{oracle.TolerationOrder, "Kubernetes had begun to count under a toleration without a limit", countedWhileTolerated},
 	{oracle.TolerationUpdate, "the deadline from before the edit was also allowed", keptOverAnEdit},
@@ -131,6 +132,16 @@ func missedRemoval(p Pair, _, _ Fate) bool {
 			return within(v.At.To, f.At.From, f.At.To) && len(running(tolerations, v.Taints)) < len(running(tolerations, p.Kubernetes.taintsAt(f.At.From)))
 		})
 	})
+}
+
+func restampedUnseen(p Pair, _, _ Fate) bool {
+	versions := p.Subject.host().Versions
+	for i := 1; i < len(versions) && versions[i].At.To <= p.Kubernetes.Until; i++ {
+		if unwatched(*p.Subject.history, versions[i].At.To) && slices.ContainsFunc(versions[i].Taints, func(t judge.Taint) bool { return restamped(versions[i-1].Taints, t) }) {
+			return p.Kubernetes.sooner(p.Subject)
+		}
+	}
+	return false
 }
 
 // gaveUp holds if Kubernetes marked the pod while it could not be deleted, and then lost that deadline.
