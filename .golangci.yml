@@ -78,12 +78,12 @@ linters:
         observe:
           files: ["**/internal/{conformance,audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/observe, desc: imports point down}]
-        conformance:
-          files: ["**/internal/{audit,report,runner,history,target,catalog,infra,text}/**", "!$test"]
-          deny: [{pkg: github.com/evictcheck/evictcheck/internal/conformance, desc: imports point down}]
         audit:
-          files: ["**/internal/{report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          files: ["**/internal/{conformance,report,runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/audit, desc: imports point down}]
+        conformance:
+          files: ["**/internal/{report,runner,history,target,catalog,infra,text}/**", "!$test"]
+          deny: [{pkg: github.com/evictcheck/evictcheck/internal/conformance, desc: imports point down}]
         report:
           files: ["**/internal/{runner,history,target,catalog,infra,text}/**", "!$test"]
           deny: [{pkg: github.com/evictcheck/evictcheck/internal/report, desc: imports point down}]

@@ -14,7 +14,7 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 .DEFAULT_GOAL := help
 .PHONY: help build dist assets conformance lint test test-short test-plane test-race test-kind test-cluster \
 	images kind-image test-images test-export test-pauses test-deployed test-failover test-soak fuzz compare fuzz-upstream catalog-upstream bench bench-flat bench-scale \
-	test-observed bench-observe
+	test-observed bench-observe test-outages bench-outage
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -69,6 +69,9 @@ test-cluster: assets ## Run the cluster target's long tests, on a control plane 
 test-export: assets ## Run every script that evictcheck export can write, on envtest; needs kubectl
 	EVICTCHECK_TEST_EXPORT=1 go test -count 1 -v -timeout 30m ./internal/export $(ARGS)
 
+test-outages: assets ## Play twelve outages on a real control plane, and hold audit's rehearsals against them
+	EVICTCHECK_TEST_OUTAGES=1 go test -count 1 -v -run OutagesAgree ./internal/audit $(ARGS)
+
 test-pauses: assets ## Pause each part of the control plane in mid-run, and check that no verdict turns false
 	EVICTCHECK_TEST_PAUSES=1 go test -count 1 -v -timeout 30m ./internal/selftest/pauses $(ARGS)
 
@@ -103,6 +106,9 @@ catalog-upstream: ## Play the catalog on sim, built from the Kubernetes checkout
 
 bench: ## Measure how many scenarios a second virtual time judges
 	go test ./fuzz -run '^$$' -bench Sim -benchtime 5000x -cpu 1,2
+
+bench-outage: ## Measure audit's rehearsal of an outage, up to 5,000 nodes
+	go test ./internal/audit -run '^$$' -bench Outage -benchtime 1x -timeout 0 $(ARGS)
 
 bench-flat: ## Measure the controller's cost per event, up to 150,000 pods
 	EVICTCHECK_BENCH=1 go test ./internal/reference/evictor -run TestCostPerEvent -count 1 -v

@@ -1,6 +1,7 @@
 // Package audit applies the rule to real objects, from manifests or a live
 // cluster: which pods are under a countdown or stuck, which workloads are
-// exposed to a known deviation of Kubernetes, and what a taint would do.
+// exposed to a known deviation of Kubernetes, and what an outage would do,
+// which package rehearsal plays.
 //
 // Objects stream through an [Auditor], which keeps only a short record of each
 // pod. Nothing is judged until [Auditor.Report], so they may come in any order.
@@ -8,6 +9,7 @@ package audit
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/internal/audit/manifest"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // Auditor gathers what its Reader reads. The zero value is not usable; see [New].
@@ -42,7 +45,13 @@ type Options struct {
 	// Defaults, if set, are the cluster's, whatever its pods suggest.
 	Defaults *stock.Defaults
 	Ignore   IgnoreList
+
+	// WhatIf needs a reader that was Detailed. The fields below it are for its rehearsal.
 	WhatIf   Question
+	Settings []scenario.Setting
+	// Partial says that the cluster has more than was read.
+	Partial  bool
+	Progress func(string)
 }
 
 // survey is one judgement of an inventory.
@@ -50,19 +59,28 @@ type survey struct {
 	*inventory
 	now      time.Time
 	defaults stock.Defaults
-	health   health
 	devices  devices
 }
 
-// Report sums up what has been read. It fails only if the question cannot be asked of that.
-func (a *Auditor) Report(options Options) (Report, error) {
+// Report sums up what has been read. It fails only if the question cannot be asked of that, or with a [*PlayError].
+func (a *Auditor) Report(ctx context.Context, options Options) (Report, error) {
 	r := Report{
 		Now: options.Now.UTC().Truncate(time.Second), Read: a.Counts, Defaults: a.defaultsInForce(options.Defaults),
 		Countdowns: []Countdown{}, Warnings: []Finding{}, Notes: []Finding{},
-		PassedOver: a.PassedOver, Problems: problemsOf(a.Problems), Unread: a.Unread, DevicesUnread: a.DevicesUnread,
+		PassedOver: a.PassedOver, Unexamined: a.Unexamined, Problems: problemsOf(a.Problems), Unread: a.Unread, DevicesUnread: a.DevicesUnread,
 	}
-	s := survey{inventory: &a.inventory, now: r.Now, defaults: r.Defaults.Defaults, health: healthOf(a.nodes, nil), devices: a.indexDevices()}
-	findings := s.workloadFindings()
+	s := survey{inventory: &a.inventory, now: r.Now, defaults: r.Defaults.Defaults, devices: a.indexDevices()}
+	ignore := options.Ignore.start()
+	if options.WhatIf.Asked() {
+		var err error
+		options.Partial = options.Partial || len(a.Problems)+len(a.Unread) > 0
+		if r.WhatIf, err = s.answer(ctx, options); err != nil {
+			return r, err
+		}
+		r.WhatIf.gate(ignore)
+	}
+	r.examined = a.Counts.Workloads+a.Counts.Pods+a.Counts.Claims > 0 || slices.ContainsFunc(a.deviceTaints, func(o *manifest.Object) bool { return o.Kind == manifest.KindTaintRule })
+	stuck := incidents{groups: map[incidentKey][]Finding{}}
 	for i := range a.pods {
 		p := &a.pods[i]
 		node := s.nodeOf(p)
@@ -79,13 +97,23 @@ func (a *Auditor) Report(options Options) (Report, error) {
 		if counting || countingDevice {
 			r.counting++
 		}
-		if f, stuck := s.incident(p, node, counting); stuck {
-			findings = append(findings, f.about(p.ref(), p.place()))
+		f, found := s.incident(p, node, counting)
+		if late := cmp.Or(countdown.late, onDevice.late); !found && late != nil {
+			f, found = *late, true
+		}
+		if !found {
+			f, found = s.orphan(p, counting || countingDevice)
+		}
+		if f = f.about(p.ref(), p.place()); found && !ignore.lists(f) {
+			stuck.add(s.workloadOf(p), f)
 		}
 	}
 	slices.SortFunc(r.Countdowns, func(a, b Countdown) int { return cmp.Or(a.Latest.Compare(b.Latest), a.Pod.Compare(b.Pod)) })
 
-	findings, r.Ignored = options.Ignore.apply(findings, len(a.Problems)+len(a.Unread) == 0)
+	findings := slices.DeleteFunc(append(s.workloadFindings(), stuck.findings()...), ignore.lists)
+	if r.Ignored = ignore.dropped; len(a.Problems)+len(a.Unread) == 0 {
+		findings = append(findings, ignore.unused()...)
+	}
 	slices.SortFunc(findings, Finding.compare)
 	for _, f := range findings {
 		if f.note {
@@ -94,9 +122,5 @@ func (a *Auditor) Report(options Options) (Report, error) {
 			r.Warnings = append(r.Warnings, f)
 		}
 	}
-	var err error
-	if options.WhatIf.Asked() {
-		r.WhatIf, err = s.answer(options.WhatIf)
-	}
-	return r, err
+	return r, nil
 }

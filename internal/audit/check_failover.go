@@ -44,6 +44,9 @@ func (sp spec) checkStaysForEver() []Finding {
 		if slices.ContainsFunc(sp.effective, func(other corev1.Toleration) bool { return other != t && stock.Tolerates(other, twin) }) {
 			fix += "; and stop tolerating " + twin.ToString() + ", or replacements may land on the failed node"
 		}
+		if sp.Bare && sp.Maker == manifest.Unknown {
+			fix = "as it is for a DaemonSet, " + fix
+		}
 		findings = append(findings, neverFailsOver.note(
 			fmt.Sprintf("%s keeps its pods on %s for ever, so they are not replaced while it is down", format(t), failedNode(keys...)),
 			"unless that is meant, "+fix+". Its pods then leave a node that is only cut off, too"))

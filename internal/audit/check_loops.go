@@ -75,13 +75,22 @@ func poolsOf(nodes []*manifest.Object) []pool {
 	return pools
 }
 
-// checkEvictionLoop looks for a node that takes the pods and evicts them again. With no nodes to go by, it can only say that there may be one.
-func (sp spec) checkEvictionLoop(pools []pool) []Finding {
-	if sp.Maker != manifest.Replicated && sp.Maker != manifest.Daemon {
-		return nil
+func (sp spec) isReplaced() bool {
+	return sp.Maker == manifest.Replicated || sp.Maker == manifest.Daemon
+}
+
+// nameOf tells a node from a pool of them.
+func nameOf(node *manifest.Object) string {
+	if node.Node.Pool {
+		return "the nodes of " + node.Ref.String()
 	}
-	if len(pools) == 0 {
-		return sp.possibleEvictionLoops()
+	return node.Name
+}
+
+// checkEvictionLoop looks for a node that takes the pods and evicts them again.
+func (sp spec) checkEvictionLoop(pools []pool) []Finding {
+	if !sp.isReplaced() {
+		return nil
 	}
 	for _, p := range pools {
 		grace := stock.GraceOf(sp.effective, p.taints()...)
@@ -96,22 +105,26 @@ func (sp spec) checkEvictionLoop(pools []pool) []Finding {
 		}
 		taint := shortest(sp.effective, p.taints())
 		message := fmt.Sprintf("%s lets its pods onto %s, where for %s Kubernetes %s; each replacement may land there again, for as long as the taint lasts",
-			format(sp.effective[stock.FirstMatch(sp.effective, taint)]), p[i].Name, taint.ToString(), outcome(grace))
-		return []Finding{sp.loopOn(p[i].Name, taint, message)}
+			format(sp.effective[stock.FirstMatch(sp.effective, taint)]), nameOf(p[i]), taint.ToString(), outcome(grace))
+		return []Finding{sp.loopOn(p[i], taint, message)}
 	}
 	return nil
 }
 
-func (sp spec) loopOn(node string, taint corev1.Taint, message string) Finding {
+func (sp spec) loopOn(node *manifest.Object, taint corev1.Taint, message string) Finding {
 	twin := taint
 	twin.Effect = corev1.TaintEffectNoSchedule
 	if i := stock.FirstMatch(sp.effective, twin); i >= 0 {
 		return evictionLoop.warn(message, fmt.Sprintf("narrow %s so that it does not match %s, and have that taint on the node too; new pods then need another node", format(sp.effective[i]), twin.ToString()))
 	}
+	var commands []string
+	if !node.Node.Pool {
+		commands = []string{kubectl("taint", "node", node.Name, twin.ToString())}
+	}
 	return evictionLoop.warn(message,
 		"if its pods belong there, "+toStayFor(sp.effective[stock.FirstMatch(sp.effective, taint)], taint.Key)+
 			"; if not, taint the node NoSchedule too, which also keeps off other pods that do not tolerate that",
-		kubectl("taint", "node", node, twin.ToString()))
+		commands...)
 }
 
 // toStayFor says how to tolerate a taint that t limits. Taking the seconds off a catch-all would end failover too.
@@ -128,12 +141,12 @@ func shortest(tolerations []corev1.Toleration, taints []corev1.Taint) corev1.Tai
 	return taints[slices.IndexFunc(taints, func(t corev1.Taint) bool { return stock.GraceOf(tolerations, t) == least })]
 }
 
-// possibleEvictionLoops leaves out the failure taints, which always come with a NoSchedule twin, and slips for them.
+// possibleEvictionLoops is for want of nodes to go by. It leaves out the failure taints, which always come with a NoSchedule twin, and slips for them.
 func (sp spec) possibleEvictionLoops() []Finding {
 	var findings []Finding
 	for i, t := range sp.effective {
 		taint := sharedTaint(t, t)
-		if grace := stock.GraceOf(sp.effective, taint); spelling.Closest(t.Key, stock.FailureKeys) == "" && renamed[t.Key] == "" &&
+		if grace := stock.GraceOf(sp.effective, taint); sp.isReplaced() && spelling.Closest(t.Key, stock.FailureKeys) == "" && renamed[t.Key] == "" &&
 			stock.FirstMatch(sp.effective, taint) == i && grace.Wait() != stock.Never {
 			findings = append(findings, evictionLoop.note(
 				format(t)+" lets its pods onto a node with such a taint, where Kubernetes "+outcome(grace)+"; if the taint lasts, each replacement may land there again",

@@ -99,11 +99,24 @@ func (sp spec) checkAgainstTaints(pools []pool) []Finding {
 		if missed != nil && !used {
 			meant := corev1.Toleration{Key: missed.Key, Value: missed.Value, Effect: missed.Effect}
 			findings = append(findings, matchesNothing.note(
-				fmt.Sprintf("%s matches no taint of the nodes that were read: theirs is %s", format(t), missed.ToString()),
+				fmt.Sprintf("%s matches no taint of the nodes and pools that were read: theirs is %s", format(t), missed.ToString()),
 				"if its pods belong on those nodes, tolerate "+format(meant)))
 		}
 	}
 	return findings
+}
+
+// checkOperators has nothing to say of an object that an API server has accepted.
+func (sp spec) checkOperators(applied bool) []Finding {
+	i := slices.IndexFunc(sp.Tolerations, func(t corev1.Toleration) bool {
+		return t.Operator == corev1.TolerationOpGt || t.Operator == corev1.TolerationOpLt
+	})
+	if i < 0 || applied {
+		return nil
+	}
+	return []Finding{gatedOperator.warn(
+		"the API server refuses "+format(sp.Tolerations[i])+", unless the feature gate TaintTolerationComparisonOperators is on, which by default it is not",
+		"use Equal or Exists; or turn that gate on in the API server, the scheduler, the controller manager and the kubelets")}
 }
 
 func checkStrays(strays []manifest.Stray) []Finding {

@@ -16,7 +16,9 @@ import (
 func scenariosOf(r Report) []string {
 	var names []string
 	for _, w := range r.Warnings {
-		names = append(names, w.Scenario)
+		if w.Check != gatedOperator.id {
+			names = append(names, w.Scenario)
+		}
 	}
 	return names
 }

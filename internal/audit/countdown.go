@@ -29,8 +29,11 @@ type Countdown struct {
 	// Kubernetes has a Why if it departs from the rule, or is late.
 	Kubernetes Fate   `json:"kubernetes"`
 	Fix        string `json:"fix"`
-	// Commands each keep the pod, in one of the ways that Fix names.
+	// Commands each carry out one of the ways that Fix names: to keep the pod, or if Kubernetes is late to be rid of it.
 	Commands []string `json:"commands,omitempty"`
+
+	// late is the warning for a pod that Kubernetes should have evicted by now.
+	late *Finding
 }
 
 // patience is how long past its time something must be before it counts as stuck.
@@ -58,9 +61,13 @@ func (s *survey) countdown(p *pod, node *manifest.Object) (Countdown, bool) {
 		c.KeptByRule, due, cause = true, actual, shortest(st.tolerations, taints)
 	}
 	c.Taint, c.Earliest, c.Latest, c.Overdue = cause.ToString(), s.now.Add(due.From), s.now.Add(due.To), due.To < 0
-	c.Fix, c.Commands = waysToKeep(c.Pod, node.Name, st.tolerations, taints)
+	if c.Fix, c.Commands = waysToKeep(c.Pod, node.Name, st.tolerations, taints); actual.To < -patience && !p.static {
+		c.setLate(s.overdue(p, node, -actual.To, c.Taint, "taint-eviction-controller"))
+	}
 	return c, true
 }
+
+func (c *Countdown) setLate(f Finding) { c.late, c.Fix, c.Commands = &f, f.Fix, f.Commands }
 
 const onlyMirror = "it is a static pod: only its mirror in the API is deleted, and the kubelet keeps it running"
 

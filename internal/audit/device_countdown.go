@@ -124,7 +124,12 @@ func (s *survey) deviceCountdown(p *pod) (Countdown, bool) {
 	}
 	c.Device, c.Taint = first.held.Device.String(), first.ToString()
 	c.Earliest, c.Latest, c.Overdue = s.now.Add(due.From), s.now.Add(due.To), due.To < 0
-	c.Fix, c.Commands = waysToKeepDevices(threats)
+	if c.Fix, c.Commands = waysToKeepDevices(threats); actual.byKubernetes.To < -patience && actual.TimeAdded != nil && s.now.Sub(actual.TimeAdded.Time) > patience {
+		// The pod cannot have been due before it came.
+		if late := min(-actual.byKubernetes.To, s.now.Sub(actual.TimeAdded.Time), s.stayOf(p).age); late > patience {
+			c.setLate(s.overdue(p, s.nodeOf(p), late, c.Taint+" on its device", "device-taint-eviction-controller"))
+		}
+	}
 	return c, true
 }
 

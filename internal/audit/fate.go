@@ -71,10 +71,12 @@ type stay struct {
 func (s *survey) stayOf(p *pod) stay {
 	st := stay{tolerations: s.tolerationsOf(p), now: s.now}
 	if p.admitted {
-		st.age = min(max(s.now.Sub(p.bound), 0), century)
+		st.age = s.ageSince(p.bound)
 	}
 	return st
 }
+
+func (s *survey) ageSince(at time.Time) time.Duration { return min(max(s.now.Sub(at), 0), century) }
 
 // met is when the pod and a taint were first together. With no stamp to go by, the taint may be as old as the pod, or new.
 func (st stay) met(taint corev1.Taint) stock.Span {
@@ -156,5 +158,7 @@ func (st stay) departure(taints []corev1.Taint) string {
 	if limited > 1 {
 		return "the first taint sets its timer, and a later one does not move it"
 	}
-	return "a timer that has begun is not moved"
+	return timerStays
 }
+
+const timerStays = "a timer that has begun is not moved"

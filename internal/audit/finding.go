@@ -16,6 +16,8 @@ type Finding struct {
 	Fix     string `json:"fix"`
 	// Commands each carry out a way that Fix names.
 	Commands []string `json:"commands,omitempty"`
+	// Pods are set if the finding stands for many of a workload's pods. Commands are then for the first.
+	Pods []manifest.Ref `json:"pods,omitempty"`
 	// Scenario is the catalog's scenario that shows it, if one does.
 	Scenario string `json:"scenario"`
 
@@ -52,6 +54,13 @@ var (
 	overflowOnDevice   = check{overflow.id, "device-huge-toleration-seconds", overflow.summary}
 	negativeOnDevice   = check{negativeSeconds.id, "", negativeSeconds.summary}
 	tolerationsDropped = check{"tolerations-dropped", "device-allocated-by-scheduler", "A claim's tolerations are not in its allocation"}
+	overdue            = check{"overdue", "", "A pod is long past its eviction"}
+	noController       = check{"no-controller", "", "Nothing makes a pod again once it is evicted"}
+	staleTaint         = check{"stale-taint", "", "A Ready node still has a start-up or out-of-service taint"}
+	agentBarred        = check{"agent-barred", "", "A start-up taint keeps off the agent that would lift it"}
+	everyDevice        = check{"selects-every-device", "", "A rule evicts from every device of every driver"}
+	gatedOperator      = check{"gated-operator", "", "A default API server refuses the operators Gt and Lt"}
+	neverRecovers      = check{"never-recovers", "", "A workload is not known to be whole again after an outage"}
 	unusedIgnore       = check{"unused-ignore", "", "An entry of the ignore list matches nothing"}
 )
 
@@ -59,7 +68,8 @@ var (
 var checks = []check{
 	shutdownLoop, nodeNameLoop, evictionLoop, hiddenInfinite, limitIgnored, overflow, negativeSeconds, daemonOverwrites,
 	neverFailsOver, oneFailureOnly, unprotected, matchesNothing, obsoleteKey, misplaced,
-	noCountdown, staysOnDeadNode, stuckTerminating, evictionRefused, rejected, unschedulable, emptyEffect, tolerationsDropped, unusedIgnore,
+	noCountdown, staysOnDeadNode, stuckTerminating, evictionRefused, rejected, unschedulable, emptyEffect, tolerationsDropped,
+	overdue, noController, staleTaint, agentBarred, everyDevice, gatedOperator, neverRecovers, unusedIgnore,
 }
 
 func (c check) warn(message, fix string, commands ...string) Finding {

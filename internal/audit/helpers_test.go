@@ -7,10 +7,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
 )
 
 var noon = time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
+
+func TestMain(m *testing.M) {
+	klog.SetLogger(logr.Discard()) // The command does so too. Kubernetes' event recorders log each wait for their turn.
+	m.Run()
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -22,6 +29,7 @@ func must(t testing.TB, err error) {
 func read(t testing.TB, documents ...string) *Auditor {
 	t.Helper()
 	a := New()
+	a.Detailed = true
 	must(t, a.Read("f", strings.NewReader(strings.Join(documents, "\n---\n"))))
 	return a
 }
@@ -29,7 +37,7 @@ func read(t testing.TB, documents ...string) *Auditor {
 func reportOf(t testing.TB, a *Auditor, options Options) Report {
 	t.Helper()
 	options.Now = cmp.Or(options.Now, noon)
-	r, err := a.Report(options)
+	r, err := a.Report(t.Context(), options)
 	must(t, err)
 	return r
 }

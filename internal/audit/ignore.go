@@ -81,24 +81,35 @@ func (e ignoreEntry) matches(f Finding) bool {
 		e.file.MatchString(filepath.ToSlash(filepath.Clean(f.place.File)))
 }
 
-// apply drops the findings that are listed. If all of the input was read, it adds a note for each entry that dropped none.
-func (l IgnoreList) apply(findings []Finding, complete bool) (kept []Finding, ignored int) {
-	used := make([]bool, len(l))
-	kept = slices.DeleteFunc(findings, func(f Finding) bool {
-		listed := false
-		for i, entry := range l {
-			if entry.matches(f) {
-				listed, used[i] = true, true
-			}
+// ignoring is one use of a list, which keeps account of what its entries dropped.
+type ignoring struct {
+	list    IgnoreList
+	used    []bool
+	dropped int
+}
+
+func (l IgnoreList) start() *ignoring { return &ignoring{list: l, used: make([]bool, len(l))} }
+
+// lists reports whether a finding is to be dropped.
+func (in *ignoring) lists(f Finding) (listed bool) {
+	for i, entry := range in.list {
+		if entry.matches(f) {
+			listed, in.used[i] = true, true
 		}
-		return listed
-	})
-	ignored = len(findings) - len(kept)
-	for i, entry := range l {
-		if complete && !used[i] {
-			kept = append(kept, unusedIgnore.note("this entry matches no warning and no note", "remove it, unless it is for input that this audit did not read").
+	}
+	if listed {
+		in.dropped++
+	}
+	return listed
+}
+
+// unused gives a note for each entry that has dropped nothing.
+func (in *ignoring) unused() (notes []Finding) {
+	for i, entry := range in.list {
+		if !in.used[i] {
+			notes = append(notes, unusedIgnore.note("this entry matches no warning and no note", "remove it, unless it is for input that this audit did not read").
 				about(manifest.Ref{Kind: "Entry", Name: entry.text}, entry.place))
 		}
 	}
-	return kept, ignored
+	return notes
 }

@@ -90,14 +90,42 @@ func (s *survey) stranded(p *pod, node *manifest.Object) (Finding, bool) {
 	if slices.ContainsFunc(node.Node.Taints, isFailureTaint) { // the other one, which is about to be swapped
 		return Finding{}, false
 	}
-	outage := s.health.around(node.Node)
-	cause := "the node lifecycle controller may not be running"
-	if halt := outage.Halt(); halt != "" {
-		cause = halt + " (going by the nodes that were read)"
-	} else if s.now.Sub(node.Node.Ready.Since) <= outage.Queue()+patience {
-		cause = "Kubernetes taints a zone's failed nodes one at a time, and its turn may not have come"
+	const causes = "node lifecycle taints a zone's failed nodes one at a time, holds back while many are down, or is not running; --lose-node plays what it would do"
+	return s.release(noCountdown, s.down(node)+" with no NoExecute taint, so no countdown has begun: "+causes, p, node), true
+}
+
+// failureOf is the taint that a failed node has, or should have.
+func failureOf(node *manifest.Node) corev1.Taint {
+	if node.Ready.Status == corev1.ConditionFalse {
+		return stock.NoExecute(corev1.TaintNodeNotReady)
 	}
-	return s.release(noCountdown, fmt.Sprintf("%s with no NoExecute taint, so no countdown has begun: %s", s.down(node), cause), p, node), true
+	return stock.NoExecute(corev1.TaintNodeUnreachable)
+}
+
+// overdue does not offer the out-of-service taint, which needs the same evictor.
+func (s *survey) overdue(p *pod, node *manifest.Object, by time.Duration, taint, evictor string) Finding {
+	message := fmt.Sprintf("it was due %s ago, for %s, and is not evicted: the evictor is not working, or has only just restarted", by, taint)
+	fix, commands := "see that kube-controller-manager runs its "+evictor+", and delete the pod yourself", []string{kubectlPod("delete", p.ref())}
+	if node != nil && node.Node.Failed() {
+		message += "; " + s.down(node)
+		if p.ownerKind.Value() == "StatefulSet" {
+			fix += "; once you are sure that the machine is off, do so by force, or its StatefulSet makes no replacement"
+			commands = append(commands, kubectlPod("delete", p.ref(), "--force", "--grace-period=0"))
+		}
+	}
+	return overdue.warn(message, fix+". For a saved list, give --now", commands...)
+}
+
+// orphan is a note on a pod that runs with no controller.
+func (s *survey) orphan(p *pod, counting bool) (Finding, bool) {
+	if !p.running || p.ended || p.static || p.ownerName != "" {
+		return Finding{}, false
+	}
+	message := "it has no controller, so Kubernetes will not make it again once a taint evicts it"
+	if counting {
+		message = "it is under a countdown and has no controller, so Kubernetes will not make it again"
+	}
+	return noController.note(message, "unless that is meant, run it from a Deployment, a StatefulSet or a Job"), true
 }
 
 func (s *survey) terminating(p *pod, node *manifest.Object) Finding {
@@ -140,7 +168,7 @@ func rejection(p *pod) Finding {
 		message = "the kubelet of " + p.node.Value() + " refused it, since the node was shutting down"
 		fix = "if it keeps happening, stop its workload from setting nodeName, or from tolerating " + corev1.TaintNodeNotReady + ":NoSchedule"
 	}
-	return rejected.warn(message, fix+". This pod will never run; deleting it loses only its record", kubectlPod("delete", p.ref()))
+	return rejected.warn(message, fix+". A refused pod will never run; deleting it loses only its record", kubectlPod("delete", p.ref()))
 }
 
 // taintsAlone matches the scheduler's message if it gives no other reason for any node.

@@ -14,10 +14,10 @@ import (
 // inventory is all that is kept of what was read. A name may stand for several
 // objects, as when a repository has a folder for each environment.
 type inventory struct {
-	nodes, workloads, claims, deviceTaints []*manifest.Object
-	pods                                   []pod
-	nodesNamed                             map[string][]*manifest.Object
-	workloadsNamed                         map[manifest.Ref][]*manifest.Object
+	nodes, nodePools, workloads, claims, deviceTaints []*manifest.Object
+	pods                                              []pod
+	nodesNamed                                        map[string][]*manifest.Object
+	workloadsNamed                                    map[manifest.Ref][]*manifest.Object
 	// broods and tolerations hold each distinct value once, since most pods share theirs with many others.
 	broods      map[brood]*brood
 	tolerations map[string]*[]corev1.Toleration
@@ -48,7 +48,7 @@ type pod struct {
 	name  string
 	node  unique.Handle[string]
 	bound time.Time
-	// unusual is the whole object, for the few pods that need more said of them.
+	// unusual is the whole object, for a rehearsal, and for the few pods that need more said of them.
 	unusual                 *manifest.Object
 	line                    int32
 	pending, running, ended bool
@@ -71,6 +71,8 @@ func (inv *inventory) add(o manifest.Object) {
 		inv.claims = append(inv.claims, new(o))
 	case o.DeviceTaints != nil:
 		inv.deviceTaints = append(inv.deviceTaints, new(o))
+	case o.Node != nil && o.Node.Pool:
+		inv.nodePools = append(inv.nodePools, new(o))
 	case o.Node != nil:
 		node := new(o)
 		inv.nodes, inv.nodesNamed[o.Name] = append(inv.nodes, node), append(inv.nodesNamed[o.Name], node)
@@ -100,7 +102,7 @@ func (inv *inventory) addPod(o manifest.Object) {
 		pending: state.Phase == corev1.PodPending, running: state.Phase == corev1.PodRunning,
 		ended: !state.Deleted.IsZero() || state.Phase == corev1.PodSucceeded || state.Phase == corev1.PodFailed,
 	}
-	if len(o.Strays) > 0 || state.ClaimantUID != "" || mayBeStuck(state) {
+	if o.Detail != nil || len(o.Strays) > 0 || state.ClaimantUID != "" || mayBeStuck(state) {
 		p.unusual = new(o)
 	}
 	inv.pods = append(inv.pods, p)

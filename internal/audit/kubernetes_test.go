@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictcheck/evictcheck/internal/audit/stock"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
@@ -94,7 +93,7 @@ func (s stage) startTimers(taint string) {
 
 // prove asks about taints, or with none about losing the node, and then does it.
 func (s stage) prove(taints []string) *Answer {
-	question, delay := Question{LostNodes: s.Nodes()}, stock.SilentDelay.From
+	question, delay := Question{LostNodes: s.Nodes()}, 40*time.Second
 	if len(taints) > 0 {
 		question, delay = Question{Nodes: s.Nodes()}, 0
 	}

@@ -23,7 +23,9 @@ type Report struct {
 	// PodsOnUnknownNodes counts the pods whose countdown is unknown, since their Node was not read.
 	PodsOnUnknownNodes int                   `json:"podsOnUnknownNodes"`
 	PassedOver         []manifest.PassedOver `json:"passedOver,omitempty"`
-	Problems           []Problem             `json:"errors,omitempty"`
+	// Unexamined has all that holds tolerations and was not audited.
+	Unexamined []manifest.Unexamined `json:"unexamined,omitempty"`
+	Problems   []Problem             `json:"errors,omitempty"`
 	// Unread lists the resources that the cluster would not list.
 	Unread []string `json:"unread,omitempty"`
 	// DevicesUnread lists those about devices. The audit is whole for nodes without them.
@@ -31,7 +33,11 @@ type Report struct {
 
 	// counting is how many pods have a countdown.
 	counting int
+	examined bool
 }
+
+// Empty reports whether the input had nothing to audit, so that no warning means nothing.
+func (r Report) Empty() bool { return !r.examined && len(r.Warnings) == 0 }
 
 // Problem is something under a folder that should have been audited, and could not be.
 type Problem struct {

@@ -50,7 +50,7 @@ type (
 		Text string `json:"text"`
 	}
 	sarifLocation struct {
-		Physical sarifPhysical  `json:"physicalLocation,omitzero"`
+		Physical sarifPhysical  `json:"physicalLocation"`
 		Logical  []sarifLogical `json:"logicalLocations,omitempty"`
 	}
 	sarifPhysical struct {
@@ -59,7 +59,7 @@ type (
 		} `json:"artifactLocation"`
 		Region struct {
 			StartLine int `json:"startLine"`
-		} `json:"region,omitzero"`
+		} `json:"region"`
 	}
 	sarifLogical struct {
 		Name string `json:"fullyQualifiedName"`
@@ -80,23 +80,26 @@ func (r Report) WriteSARIF(w io.Writer) error {
 			level = "note"
 		}
 		text := strings.Join(append([]string{f.Object.String() + ": " + f.Message + ".", "Fix: " + f.Fix + "."}, f.Commands...), "\n")
-		location := sarifLocation{sarifPlace(f.place), []sarifLogical{{f.Object.String(), "resource"}}}
+		location := sarifLocation{sarifPlace(f.place, f.Object), []sarifLogical{{f.Object.String(), "resource"}}}
 		run.Results = append(run.Results, sarifResult{f.Check, level, sarifMessage(text), []sarifLocation{location}})
 	}
-	invocation := sarifInvocation{Successful: len(r.Problems)+len(r.Unread) == 0}
+	invocation := sarifInvocation{Successful: len(r.Problems)+len(r.Unread) == 0 && !r.Empty()}
 	notify := func(level, text string, locations ...sarifLocation) {
 		invocation.Notifications = append(invocation.Notifications, sarifResult{Level: level, Message: sarifMessage(text), Locations: locations})
 	}
 	for _, p := range r.Problems {
-		notify("error", p.Message, sarifLocation{Physical: sarifPlace(p.place)})
+		notify("error", p.Message, sarifLocation{Physical: sarifPlace(p.place, manifest.Ref{})})
 	}
 	for _, resource := range r.Unread {
 		notify("error", "not allowed to list "+resource)
 	}
 	for _, file := range r.PassedOver {
 		if remedy := file.Reason.Remedy(); remedy != "" {
-			notify("note", "not read: "+remedy, sarifLocation{Physical: sarifPlace(manifest.Place{File: file.File})})
+			notify("note", "not read: "+remedy, sarifLocation{Physical: sarifPlace(manifest.Place{File: file.File}, manifest.Ref{})})
 		}
+	}
+	for _, u := range r.Unexamined {
+		notify("warning", unexamined(u), sarifLocation{Physical: sarifPlace(u.Place, u.Object)})
 	}
 	run.Invocations = []sarifInvocation{invocation}
 	return plain.WriteJSON(w, sarifLog{"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json", "2.1.0", []sarifRun{run}})
@@ -107,15 +110,19 @@ var sarifEscapes = strings.NewReplacer("{", "{{", "}", "}}", "](", "] (")
 
 func sarifMessage(text string) sarifText { return sarifText{sarifEscapes.Replace(text)} }
 
-func sarifPlace(place manifest.Place) sarifPhysical {
+// sarifPlace makes up a path for what is in no file, since GitHub refuses a whole upload for one result without a file and a line.
+func sarifPlace(place manifest.Place, object manifest.Ref) sarifPhysical {
 	var physical sarifPhysical
-	if place.File == "" || place.File == manifest.Stdin {
-		return physical
+	switch place.File {
+	case "":
+		place.File = "cluster/" + strings.ReplaceAll(object.Kind+"/"+object.Path(), "..", "_")
+	case manifest.Stdin:
+		place.File = "stdin"
 	}
 	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(place.File))}
 	if filepath.IsAbs(place.File) {
 		uri.Scheme = "file"
 	}
-	physical.Artifact.URI, physical.Region.StartLine = uri.String(), place.Line
+	physical.Artifact.URI, physical.Region.StartLine = uri.String(), max(place.Line, 1)
 	return physical
 }

@@ -200,6 +200,7 @@ func (s stage) fail(health scenario.Health) event {
 
 func (s stage) audit(options Options) Report {
 	a := New()
+	a.Detailed = options.WhatIf.Asked()
 	must(s.t, a.ReadCluster(s.ctx(), s.plane.Config(), s.Namespace()))
 	if options.Now.IsZero() {
 		options.Now = time.Now()

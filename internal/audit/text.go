@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/evictcheck/evictcheck/internal/audit/manifest"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
@@ -36,7 +34,10 @@ func (r Report) WriteText(w io.Writer, listPassedOver bool) error {
 	for _, f := range r.Notes {
 		p.finding("NOTE", f)
 	}
-	entries := len(r.Countdowns) + len(r.Warnings) + len(r.Notes)
+	for _, u := range r.Unexamined {
+		p.line("SKIP  %s", unexamined(u))
+	}
+	entries := len(r.Countdowns) + len(r.Warnings) + len(r.Notes) + len(r.Unexamined)
 	if listPassedOver {
 		entries += len(r.PassedOver)
 		for _, file := range r.PassedOver {
@@ -55,6 +56,17 @@ func (r Report) WriteText(w io.Writer, listPassedOver bool) error {
 	return p.out.Flush()
 }
 
+func unexamined(u manifest.Unexamined) string {
+	holder := u.Source
+	if u.Object != (manifest.Ref{}) {
+		holder = Finding{Object: u.Object, Source: u.Source}.heading()
+	}
+	if u.Path == "" {
+		return holder + ": its tolerations were not examined"
+	}
+	return holder + ": the tolerations at " + u.Path + " were not examined"
+}
+
 func (p page) countdown(c Countdown) {
 	when := Fate{Evicted: true, Earliest: c.Earliest, Latest: c.Latest}.when(p.Now)
 	if c.Device != "" {
@@ -66,13 +78,17 @@ func (p page) countdown(c Countdown) {
 	} else if c.Kubernetes.Why != "" {
 		p.line("      what Kubernetes does: %s; %s", c.Kubernetes.when(p.Now), c.Kubernetes.Why)
 	}
-	p.remedy(c.Fix, c.Commands)
+	if c.late == nil { // Otherwise its warning has the remedy.
+		p.remedy(c.Fix, c.Commands)
+	}
 }
 
 func (p page) finding(label string, f Finding) {
 	p.line("%s  %s  [%s]", label, f.heading(), f.Check)
 	p.line("      %s", f.Message)
-	p.remedy(f.Fix, f.Commands)
+	if p.remedy(f.Fix, f.Commands); len(f.Pods) > 0 && len(f.Commands) > 0 {
+		p.line("           and likewise for the others, which --output json lists")
+	}
 	if f.Scenario != "" {
 		p.line("      see: evictcheck run %s", f.Scenario)
 	}
@@ -97,7 +113,7 @@ func (p page) remedy(fix string, commands []string) {
 }
 
 func (p page) totals() {
-	if p.Read.Workloads+p.Read.Pods+p.Read.Claims == 0 {
+	if p.Empty() {
 		p.line("Nothing to audit: the input has no workload and no pod, only %s and %s.", count(p.Read.Nodes, "node"), count(p.Read.Other, "other object"))
 		return
 	}
@@ -149,50 +165,6 @@ func (p page) caveats() {
 	if slices.ContainsFunc(p.Countdowns, func(c Countdown) bool { return c.Device == "" }) {
 		p.line("Objects do not show when Kubernetes' timers began: a restart of its controller, an edited toleration or an earlier taint gives another time.")
 	}
-}
-
-func (p page) answer(a *Answer) {
-	var changes []string
-	for _, taint := range a.Taints {
-		changes = append(changes, taint.ToString()+" is put on "+strings.Join(a.Nodes, ", "))
-	}
-	if len(a.LostNodes) > 0 {
-		changes = append(changes, "contact is lost with "+strings.Join(a.LostNodes, ", "))
-	}
-	p.line("")
-	p.line("What if %s, at %s?", strings.Join(changes, " and "), p.Now.Format(time.RFC3339))
-	table, going := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0), 0
-	if len(a.Pods) > 0 {
-		fmt.Fprint(table, "\nPOD\tNODE\tTHE RULE\tWHAT KUBERNETES DOES\tWHY\n")
-	}
-	for _, pod := range a.Pods {
-		if pod.Kubernetes.Evicted {
-			going++
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", plain.Text(pod.Pod.Path()), plain.Text(pod.Node), pod.Rule.brief(p.Now), pod.Kubernetes.brief(p.Now), plain.Text(pod.Kubernetes.Why))
-	}
-	_ = table.Flush() // an error stays with p.out
-	p.line("")
-	for _, loss := range a.LoseEveryReplica {
-		if loss.Workload.Kind == manifest.KindPod {
-			p.line("LOST  %s has no controller to replace it", loss.Workload)
-		} else {
-			p.line("LOST  %s would lose every replica (%d)", loss.Workload, loss.Replicas)
-		}
-	}
-	p.line("%s would go and %d would stay. No PodDisruptionBudget holds a taint's evictions back. Nothing was changed.", count(going, "pod"), len(a.Pods)-going)
-	if len(a.LostNodes) > 0 {
-		p.line("Times include the %s to %s that Kubernetes takes by default to taint a silent node. Its pods are out of reach from the start, and one that stays is not replaced.",
-			stock.SilentDelay.From, stock.SilentDelay.To)
-	}
-}
-
-func (f Fate) brief(now time.Time) string {
-	if !f.Evicted {
-		return "stays"
-	}
-	when, _, _ := strings.Cut(f.when(now), " (")
-	return "goes " + when
 }
 
 func count(n int, noun string) string {

@@ -15,6 +15,8 @@ import (
 
 func isFailureKey(key string) bool { return slices.Contains(stock.FailureKeys, key) }
 
+func isFailureTaint(taint corev1.Taint) bool { return isNoExecute(taint) && isFailureKey(taint.Key) }
+
 // covers reports whether wide matches every NoExecute taint that narrow does.
 func covers(wide, narrow corev1.Toleration) bool {
 	const equal = corev1.TolerationOpEqual

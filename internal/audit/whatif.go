@@ -2,35 +2,38 @@ package audit
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/audit/manifest"
+	"github.com/evictcheck/evictcheck/internal/audit/rehearsal"
 	"github.com/evictcheck/evictcheck/internal/audit/stock"
-	"github.com/evictcheck/evictcheck/internal/text/spelling"
+	"github.com/evictcheck/evictcheck/internal/rule"
 )
 
-// Question is a change to imagine: Taints are put on Nodes, and LostNodes fall silent, all now.
-type Question struct {
-	Taints    []corev1.Taint `json:"taints,omitempty"`
-	Nodes     []string       `json:"nodes,omitempty"`
-	LostNodes []string       `json:"lostNodes,omitempty"`
-}
-
-// Asked reports whether there is a change.
-func (q Question) Asked() bool { return len(q.Nodes)+len(q.LostNodes) > 0 }
-
-// Answer is what would come of a Question.
+// Answer is what came of a Question when it was played.
 type Answer struct {
 	Question
-	Pods []PodAnswer `json:"pods"`
-	// LoseEveryReplica has the workloads, and the pods of none, that would be left with nothing running.
-	LoseEveryReplica []Loss `json:"loseEveryReplica"`
+	ReturnAfterSeconds float64 `json:"returnAfterSeconds,omitempty"`
+	KubernetesVersion  string  `json:"kubernetesVersion"`
+	// PlayedSeconds is for how long. Unless Settled, there was more to come.
+	PlayedSeconds float64 `json:"playedSeconds"`
+	Settled       bool    `json:"settled"`
+	// Workloads are those that lose a replica, the worst first. Unharmed counts the others.
+	Workloads []rehearsal.Recovery `json:"workloads"`
+	Unharmed  int                  `json:"unharmed"`
+	Pods      []PodAnswer          `json:"pods"`
+	// LoseEveryReplica has the workloads, and the pods of none, that are left with nothing ready, for however long.
+	LoseEveryReplica []Loss   `json:"loseEveryReplica"`
+	Caveats          []string `json:"caveats"`
+
+	// Never and Unknown count the workloads with those outcomes that the ignore list does not accept.
+	Never, Unknown int `json:"-"`
 }
 
 // PodAnswer is the fate of a pod on one of the nodes in question.
@@ -39,49 +42,50 @@ type PodAnswer struct {
 	Node       string       `json:"node"`
 	Rule       Fate         `json:"rule"`
 	Kubernetes Fate         `json:"kubernetes"`
+	// PlayedSeconds is when it went in this play.
+	PlayedSeconds *float64 `json:"playedSeconds,omitempty"`
 }
 
-// Loss is a workload whose every running pod is evicted, or is on a lost node.
+// Loss is a workload whose every ready pod is down at once.
 type Loss struct {
 	Workload manifest.Ref `json:"workload"`
 	Replicas int          `json:"replicas"`
 }
 
-func (s *survey) answer(q Question) (*Answer, error) {
-	if err := s.checkNodes(slices.Concat(q.Nodes, q.LostNodes)); err != nil {
+// PlayError means that a sound question could not be played.
+type PlayError struct{ error }
+
+func (e *PlayError) Unwrap() error { return e.error }
+
+func (s *survey) answer(ctx context.Context, options Options) (*Answer, error) {
+	q := options.WhatIf
+	outage, err := s.outageOf(q)
+	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(q.Taints, isFailureTaint); i >= 0 {
-		return nil, fmt.Errorf("%s follows a node's health, and Kubernetes takes it off a Ready node within seconds; ask with --lose-node", q.Taints[i].Key)
+	cluster, err := s.cluster(options.Settings)
+	if err != nil {
+		return nil, err
 	}
-	answer := &Answer{Question: q, Pods: []PodAnswer{}, LoseEveryReplica: []Loss{}}
-	after := healthOf(s.nodes, q.LostNodes)
-	lost, survives := map[root]int{}, map[root]bool{}
-	for i := range s.pods {
-		p := &s.pods[i]
-		if !p.placed() {
-			continue
-		}
-		name, node := p.node.Value(), s.nodeOf(p)
-		stops := slices.Contains(q.LostNodes, name)
-		if stops || slices.Contains(q.Nodes, name) {
-			fate := s.imagine(p, node, q, after)
-			answer.Pods, stops = append(answer.Pods, fate), stops || fate.Kubernetes.Evicted
-		}
-		switch workload := s.workloadOf(p); {
-		case node != nil && node.Node.Failed(), p.static: // down already, or of use only on its own node
-		case stops:
-			lost[workload]++
-		case !p.pending:
-			survives[workload] = true
+	result, err := rehearsal.Play(ctx, cluster, outage, options.Progress)
+	if _, refused := errors.AsType[*rehearsal.InputError](err); refused {
+		return nil, err
+	} else if err != nil {
+		return nil, &PlayError{err}
+	}
+	answer := &Answer{
+		Question: q, ReturnAfterSeconds: q.ReturnAfter.Seconds(), KubernetesVersion: result.Version, PlayedSeconds: result.Played.Seconds(), Settled: result.Settled,
+		Workloads: result.Recoveries, Unharmed: result.Unharmed, Pods: []PodAnswer{}, LoseEveryReplica: []Loss{}, Caveats: s.caveats(options, outage, cluster, result),
+	}
+	for _, w := range result.Recoveries {
+		if w.LeastReady == 0 {
+			answer.LoseEveryReplica = append(answer.LoseEveryReplica, Loss{w.Workload, w.Replicas})
 		}
 	}
-	for workload, replicas := range lost {
-		if !survives[workload] {
-			answer.LoseEveryReplica = append(answer.LoseEveryReplica, Loss{workload.ref, replicas})
-		}
+	slices.SortFunc(answer.LoseEveryReplica, func(a, b Loss) int { return a.Workload.Compare(b.Workload) })
+	for _, pod := range result.Pods {
+		answer.Pods = append(answer.Pods, s.podAnswer(pod, result, outage))
 	}
-	slices.SortFunc(answer.LoseEveryReplica, func(a, b Loss) int { return cmp.Or(a.Workload.Compare(b.Workload), a.Replicas-b.Replicas) })
 	slices.SortFunc(answer.Pods, func(a, b PodAnswer) int {
 		if a.Kubernetes.Evicted != b.Kubernetes.Evicted { // those that stay have no time, and go last
 			return b.Kubernetes.Earliest.Compare(a.Kubernetes.Earliest)
@@ -91,93 +95,91 @@ func (s *survey) answer(q Question) (*Answer, error) {
 	return answer, nil
 }
 
-// checkNodes wants each Node itself, since the taints that it has already bear on the answer.
-func (s *survey) checkNodes(names []string) error {
-	for _, name := range names {
-		if s.nodesNamed[name] != nil {
-			continue
+// gate counts the workloads that are not known to recover. They pass through the ignore list as findings do.
+func (a *Answer) gate(ignore *ignoring) {
+	for _, w := range a.Workloads {
+		switch {
+		case w.Outcome != rehearsal.Never && w.Outcome != rehearsal.Unknown, ignore.lists(Finding{Check: neverRecovers.id, Object: w.Workload}):
+		case w.Outcome == rehearsal.Never:
+			a.Never++
+		default:
+			a.Unknown++
 		}
-		if meant := spelling.Closest(name, slices.Sorted(maps.Keys(s.nodesNamed))); meant != "" {
-			return fmt.Errorf("no Node named %q was read; did you mean %q?", name, meant)
-		}
-		return fmt.Errorf("no Node named %q was read; use --cluster, or pipe in %s", name, nodesAndPods)
 	}
-	if len(s.pods) == 0 {
-		return fmt.Errorf("no pod was read, so none can be asked about; use --cluster, or pipe in %s", nodesAndPods)
-	}
-	return nil
 }
 
-const nodesAndPods = `"kubectl get nodes,pods -A -o json"`
-
-// workloadOf joins the ReplicaSets of a Deployment by their names, if they were not read.
-func (s *survey) workloadOf(p *pod) root {
-	r := s.rootOf(p.ref(), p.owner(), p.place())
-	switch {
-	case r.ref == p.ref() && p.ownerName != "":
-		return root{ref: p.owner(), place: manifest.Place{File: r.place.File}}
-	case !r.read && r.ref == p.owner() && p.hashLength > 0:
-		r.ref.Kind, r.ref.Name = "Deployment", p.ownerName[:len(p.ownerName)-int(p.hashLength)]
+// podAnswer puts what the rule makes of the taints that were played beside what Kubernetes made of them.
+func (s *survey) podAnswer(pod rehearsal.PodFate, result *rehearsal.Result, outage rehearsal.Outage) PodAnswer {
+	st := stay{tolerations: pod.Tolerations, now: s.now}
+	if pod.Read != nil && !pod.Read.Pod.Bound.IsZero() {
+		st.age = s.ageSince(pod.Read.Pod.Bound)
 	}
-	return r
-}
-
-func (s *survey) imagine(p *pod, node *manifest.Object, q Question, after health) PodAnswer {
-	st, taints := s.stayOf(p), node.Node.Taints
-	actual := st.byKubernetes(taints)
-	if slices.Contains(q.Nodes, node.Name) {
-		for _, taint := range q.Taints {
-			taints = withTaint(taints, taint, s.now)
-		}
-		actual = actual.Seeing(stock.At(0), stock.GraceOf(st.tolerations, taints...))
-	}
-	due, _ := st.byRule(taints)
-	halt, silence := "", stock.NoExecute(corev1.TaintNodeUnreachable)
-	if slices.Contains(q.LostNodes, node.Name) && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&silence) }) {
-		outage, tainted := after.around(node.Node), stock.SilentDelay
-		if !slices.ContainsFunc(taints, isFailureTaint) { // else one taint is swapped for the other, out of turn
-			if halt = outage.Halt(); halt == "" {
-				tainted.To += outage.Queue()
+	due, actual, read := stock.Unarmed, inSeconds(pod.Window), s.nodesNamed[pod.Node][0].Node.Taints
+	var taints, lasting []corev1.Taint
+	for _, seen := range pod.Taints {
+		window := spanOf(rule.GraceOf(seen.Taint, st.tolerations).Deadline(rule.Window(seen.From)))
+		if seen.TimeAdded = nil; seen.Old {
+			if i := slices.IndexFunc(read, func(t corev1.Taint) bool { return t.MatchTaint(&seen.Taint) }); i >= 0 {
+				window = st.window(read[i])
 			}
 		}
-		taints = slices.DeleteFunc(slices.Clone(taints), isFailureTaint)
-		if due.To > tainted.From {
-			due, _ = st.byRule(taints)
-			fresh := stay{tolerations: st.tolerations, now: s.now}.window(silence)
-			due = due.Sooner(stock.Span{From: tainted.Plus(fresh.From).From, To: tainted.Plus(fresh.To).To})
+		if window.To > seen.Until {
+			window.To = stock.Never
 		}
-		if halt == "" {
-			taints = append(taints, silence)
-			actual = actual.Seeing(tainted, stock.GraceOf(st.tolerations, taints...))
+		if window.From < seen.Until && !pod.Killed {
+			due = due.Sooner(window)
+		}
+		if seen.From.From <= pod.Ended {
+			taints = append(taints, seen.Taint)
+		}
+		if seen.Until == stock.Never {
+			lasting = append(lasting, seen.Taint)
 		}
 	}
-	due, actual = fromNow(due), fromNow(actual)
-	answer := PodAnswer{Pod: p.ref(), Node: node.Name, Rule: fateAt(due, s.now), Kubernetes: fateAt(actual, s.now)}
-	switch {
-	case p.static:
-		answer.Kubernetes = Fate{Why: onlyMirror}
-	case halt != "":
-		answer.Kubernetes.Why = halt + " (going by the nodes that were read)"
-	case actual != due:
-		answer.Kubernetes.Why = st.departure(taints)
+	due = inSeconds(due)
+	answer := PodAnswer{Pod: pod.Ref, Node: pod.Node, Rule: fateAt(due, s.now), Kubernetes: fateAt(actual, s.now)}
+	if pod.Ended != stock.Never {
+		answer.PlayedSeconds = new(pod.Ended.Round(time.Millisecond).Seconds())
+	}
+	why, stays := &answer.Kubernetes.Why, pod.Ended == stock.Never
+	switch limited := stock.GraceOf(st.tolerations, taints...) != stock.Forever; {
+	case pod.Killed:
+		*why = "its kubelet ends it as the node shuts down"
+	case pod.Read != nil && pod.Read.Pod.Static:
+		*why = onlyMirror
+	case stays && (len(lasting) == 0 && !result.Settled || stock.GraceOf(st.tolerations, lasting...).Wait() != stock.Never):
+		earliest := result.Played.Round(time.Second)
+		if wait := stock.GraceOf(st.tolerations, lasting...).Wait(); wait != stock.Never && due.From != stock.Never {
+			earliest = max(earliest, min(wait, due.From))
+		}
+		answer.Kubernetes = Fate{Evicted: true, Earliest: s.now.Add(earliest), Why: "the play ends before its time"}
+	case stays && outage.ReturnAfter > 0 && (limited || len(taints) == 0):
+		*why = "the outage ends first"
+	case stays && len(taints) == 0:
+		*why = "node lifecycle does not taint its node, with so many down"
+	case stays && len(lasting) == 0:
+		*why = "node lifecycle takes its taint back, with so many nodes down"
+	case !stays && !limited:
+		*why = "its controller deletes it, or it is preempted"
+	case actual == due || stock.GraceOf(st.tolerations, taints...) == stock.Untolerated:
+		*why = st.reason(taints)
 	default:
-		answer.Kubernetes.Why = st.reason(taints)
+		if *why = st.departure(taints); *why == timerStays {
+			*why = st.reason(taints)
+		}
 	}
 	return answer
 }
 
-// fromNow makes what is overdue due at once.
-func fromNow(due stock.Span) stock.Span {
-	return foreseeable(stock.Span{From: max(due.From, 0), To: max(due.To, 0)})
-}
-
-// withTaint adds a taint now. One that is there already keeps its time, unless its value changes.
-func withTaint(taints []corev1.Taint, taint corev1.Taint, now time.Time) []corev1.Taint {
-	if slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) && t.Value == taint.Value }) {
-		return taints
+// inSeconds makes what is overdue due at once, and drops the fractions that the controllers' polling adds.
+func inSeconds(due stock.Span) stock.Span {
+	round := func(at time.Duration) time.Duration {
+		if at > century {
+			return stock.Never
+		}
+		return max(at, 0).Round(time.Second)
 	}
-	taint.TimeAdded = &metav1.Time{Time: now}
-	return append(slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.MatchTaint(&taint) }), taint)
+	return stock.Span{From: round(due.From), To: round(due.To)}
 }
 
 func (st stay) reason(taints []corev1.Taint) string {

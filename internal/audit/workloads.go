@@ -60,7 +60,7 @@ func (l *ledger) add(r root, place manifest.Place, findings []Finding) {
 
 func (s *survey) workloadFindings() []Finding {
 	l := ledger{told: map[ledgerEntry]bool{}}
-	pools := poolsOf(s.nodes)
+	pools := poolsOf(slices.Concat(s.nodes, s.nodePools))
 	// Owners go first, since theirs is the file to edit.
 	for _, owned := range []bool{false, true} {
 		for _, o := range s.workloads {
@@ -71,8 +71,9 @@ func (s *survey) workloadFindings() []Finding {
 	}
 	s.addPodFindings(&l, pools)
 	for _, claim := range s.claims {
-		l.add(s.rootOf(claim.Ref, manifest.Ref{}, claim.Place), claim.Place, checkClaim(claim.Claim))
+		l.add(s.rootOf(claim.Ref, manifest.Ref{}, claim.Place), claim.Place, append(checkStrays(claim.Strays), checkClaim(claim.Claim)...))
 	}
+	s.taintFindings(&l)
 	return l.findings
 }
 
@@ -80,8 +81,12 @@ func (s *survey) findingsOf(o *manifest.Object, pools []pool) []Finding {
 	findings := checkStrays(o.Strays)
 	for _, t := range o.Templates {
 		sp := s.specOf(t, false)
-		for _, f := range slices.Concat(sp.findings(), sp.checkEvictionLoop(pools), sp.checkAgainstTaints(pools)) {
-			if len(o.Templates) > 1 {
+		loops := sp.checkEvictionLoop(pools)
+		if loops == nil && len(s.nodes) == 0 {
+			loops = sp.possibleEvictionLoops()
+		}
+		for _, f := range slices.Concat(sp.findings(), loops, sp.checkAgainstTaints(pools), sp.checkOperators(o.Applied)) {
+			if (len(o.Templates) > 1 || t.Bare) && t.Path != "" {
 				f.Message = fmt.Sprintf("in %s, %s", t.Path, f.Message)
 			}
 			findings = append(findings, f)
@@ -116,6 +121,9 @@ func (s *survey) addPodFindings(l *ledger, pools []pool) {
 		}
 		if p.unusual != nil {
 			findings = append(findings, checkStrays(p.unusual.Strays)...)
+		}
+		if !p.admitted {
+			findings = append(findings, sp.checkOperators(false)...)
 		}
 		if p.running {
 			findings = append(findings, sp.checkUnprotected()...)

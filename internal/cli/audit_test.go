@@ -7,6 +7,7 @@ import (
 
 func TestAudit(t *testing.T) {
 	const (
+		noon      = " --now 2026-01-01T12:00:00Z"
 		manifests = "../audit/testdata/chart"
 		faults    = "../audit/testdata/faults/"
 		countdown = "{kind: Node, metadata: {name: n}, spec: {taints: [{key: a, effect: NoExecute, timeAdded: 2026-01-02T12:00:00Z}]}}\n---\n" +
@@ -44,9 +45,23 @@ func TestAudit(t *testing.T) {
 		{faults, "", exitBadInput, "invalid-toleration.yaml:1: Deployment shop/web"},
 		{manifests + " -o sarif", "", exitFailed, `"ruleId": "shutdown-loop"`},
 		{manifests + " --ignore missing", "", exitBadInput, "--ignore: open missing"},
-		{"", "{kind: Secret, metadata: {name: a}}", exitOK, "Nothing to audit"},
-		{"", "{apiVersion: metrics.k8s.io/v1beta1, kind: PodMetrics, metadata: {name: a}, containers: [{name: b}]}", exitOK, "Nothing to audit"},
-		{"--taint b=c:NoExecute --node n", countdown, exitOK, "it does not tolerate b\n\nLOST  Pod p has no controller"},
+		{"", "{kind: Secret, metadata: {name: a}}", exitBadInput, "Nothing to audit"},
+		{"", "{apiVersion: metrics.k8s.io/v1beta1, kind: PodMetrics, metadata: {name: a}, containers: [{name: b}]}", exitBadInput, "Nothing to audit"},
+		{faults + "repository/chart", "", exitBadInput, "render"},
+		{faults + "evictor-is-dead.yaml" + noon, "", exitFailed, "run: kubectl delete pod web-1-a -n app\n\n1 warning"},
+		{faults + "nodes-that-do-not-count.yaml --lose-node a --fail-on never-recovers" + noon, "", exitOK, "goes in 5m40s to 5m55s  goes in 5m40s to 5m55s"},
+		{faults + "nodes-that-do-not-count.yaml --lose-node a --node-monitor-grace-period 40s" + noon, "", exitOK, "whole again after 5m45s"},
+		{faults + "nodes-that-do-not-count.yaml --lose-node a --fail-on never-recovers --for 1m" + noon, "", exitUnjudged, "a workload is not known to recover"},
+		{faults + "operators-tolerate-everything.yaml", "", exitFailed, "Read 3 workloads"},
+		{faults + "out-of-service-on-a-ready-node.yaml" + noon, "", exitFailed, "run: kubectl taint node n node.kubernetes.io/out-of-service:NoExecute-"},
+		{faults + "rule-selects-every-device.yaml", "", exitFailed, "every device of every driver"},
+		{faults + "start-up-taint-stays.yaml" + noon, "", exitFailed, "Ready for 3h0m0s and still has the start-up taint"},
+		{"--taint b=c:NoExecute --node n" + noon, countdown, exitOK, "NEVER Pod p: never whole again"},
+		{"--taint b=c:NoExecute --node n -o html --fail-on warning,never-recovers" + noon, countdown, exitFailed, "<h3>Pod p</h3>"},
+		{"--shut-down n -o json" + noon, countdown, exitOK, `"loseEveryReplica": [`},
+		{"--fail-on never-recovers", countdown, exitBadInput, "needs an outage"},
+		{"--fail-on error", countdown, exitBadInput, "use warning, note, never-recovers"},
+		{"--lose-node n --return-after 1000h", countdown, exitBadInput, "from 0 to 168h"},
 		{"--taint b:NoSchedule --node n", countdown, exitBadInput, "no other effect evicts"},
 		{"--taint b:NoExecute", countdown, exitBadInput, "need each other"},
 		{"--lose-node m", countdown, exitBadInput, `no Node named "m"`},

@@ -1,18 +1,14 @@
 package report_test
 
 import (
-	"context"
 	"encoding/json"
 	"html"
 	"image/color"
 	"image/png"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/evictcheck/evictcheck/internal/report/reporttest"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
@@ -41,45 +37,10 @@ const result = {
 document.body.appendChild(document.createElement("output")).textContent = JSON.stringify(result);
 </script>`
 
-func chromium(t *testing.T, page string, arguments ...string) string {
-	t.Helper()
-	program, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip("chromium is not on PATH")
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	file := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(file, []byte(page), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	// The sandbox does not start as root or in most containers. No name resolves, so the page is offline.
-	arguments = append(arguments,
-		"--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1100,900",
-		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "file://"+file)
-	for try := 1; ; try++ {
-		home := t.TempDir()
-		cmd := exec.CommandContext(ctx, program, append(arguments, "--user-data-dir="+home)...)
-		cmd.Env = append(os.Environ(), "XDG_CONFIG_HOME="+home, "DBUS_SESSION_BUS_ADDRESS=disabled:", "DBUS_SYSTEM_BUS_ADDRESS=disabled:")
-		var stderr strings.Builder
-		cmd.Stderr, cmd.WaitDelay = &stderr, 10*time.Second
-		out, err := cmd.Output()
-		if err == nil {
-			return string(out)
-		}
-		// Chromium now and then dies of a signal as it starts, which says nothing about the page.
-		if cmd.ProcessState.ExitCode() != -1 || try == 3 {
-			t.Fatalf("chromium: %v\n%s", err, &stderr)
-		}
-	}
-}
-
 func TestPageInChromium(t *testing.T) {
 	// Without the page's own policy, a script that slipped in would run, and so can the inspection.
 	page := regexp.MustCompile(`<meta http-equiv.*>`).ReplaceAllString(written(t, reporttest.WithMarkup().WriteHTML), "")
-	dom := chromium(t, page+inspect, "--dump-dom")
+	dom := reporttest.Chromium(t, page+inspect, "--dump-dom")
 	match := regexp.MustCompile(`<output>(.*)</output>`).FindStringSubmatch(dom)
 	if match == nil {
 		t.Fatalf("the inspection did not finish:\n%s", dom)
@@ -107,7 +68,7 @@ func TestPageFollowsTheColorScheme(t *testing.T) {
 	page := written(t, reporttest.EveryVerdict().WriteHTML)
 	for scheme, dark := range map[string]bool{"0": true, "1": false} {
 		shot := filepath.Join(t.TempDir(), "page.png")
-		chromium(t, page, "--screenshot="+shot, "--blink-settings=preferredColorScheme="+scheme)
+		reporttest.Chromium(t, page, "--screenshot="+shot, "--blink-settings=preferredColorScheme="+scheme)
 		file, err := os.Open(shot)
 		if err != nil {
 			t.Fatal(err)

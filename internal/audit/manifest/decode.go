@@ -19,6 +19,7 @@ func (d *decoder) identity(n *yaml.Node, kind string) Object {
 			o.Owner = Ref{d.text(owner, "kind"), o.Namespace, d.text(owner, "name")}
 		}
 	}
+	o.Applied = !isNull(peek(meta, "creationTimestamp"))
 	o.Retired = o.Owner != Ref{} && peekText(peek(n, "spec"), "replicas") == "0"
 	return o
 }
@@ -33,7 +34,7 @@ func (d *decoder) builtIn(n *yaml.Node, r resource) Object {
 	for name := range strings.SplitSeq(r.podSpec, ".") {
 		spec = d.mapping(spec, name)
 	}
-	o.Templates, o.Strays = []Template{d.template(spec, r.podSpec, MakerOf(r.kind))}, straysIn(n, spec, r.podSpec)
+	o.Templates, o.Strays = []Template{d.template(spec, r.podSpec, MakerOf(r.kind))}, straysIn(n, r.podSpec, spec)
 	if r.kind == KindPod {
 		o.Pod = d.pod(n)
 		if o.Owner.Kind == KindNode {

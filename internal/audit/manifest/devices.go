@@ -51,6 +51,8 @@ type DeviceTaints struct {
 	Pool       Device
 	Generation int64
 	Taints     []DeviceTaint
+	// Everything marks a rule that selects every device of every driver.
+	Everything bool
 }
 
 // DeviceTaint is a NoExecute taint on the devices that On selects.
@@ -63,13 +65,16 @@ func (t typeMeta) aboutDevices() bool {
 	return strings.HasPrefix(t.apiVersion, deviceGroup+"/") && slices.ContainsFunc(deviceResources, func(r resource) bool { return r.kind == t.kind })
 }
 
-func (d *decoder) deviceObject(n *yaml.Node, kind string) Object {
-	o, spec := d.identity(n, kind), d.mapping(n, "spec")
-	switch kind {
-	case kindClaim:
-		o.Claim = d.claim(spec, d.mapping(n, "status"))
-	case kindClaimTemplate:
-		o.Claim = d.claim(d.mapping(spec, "spec"), nil)
+func (d *decoder) deviceObject(n *yaml.Node, t typeMeta) Object {
+	o, spec := d.identity(n, t.kind), d.mapping(n, "spec")
+	switch t.kind {
+	case kindClaim, kindClaimTemplate:
+		path := "spec"
+		if t.kind == kindClaimTemplate {
+			path, spec = "spec.spec", d.mapping(spec, "spec")
+		}
+		asks, home := d.asks(spec, t.apiVersion)
+		o.Claim, o.Strays = d.claim(asks, d.mapping(n, "status")), straysIn(n, path+home, asks...)
 	case kindSlice:
 		o.DeviceTaints = d.slice(spec)
 	default:
@@ -77,6 +82,8 @@ func (d *decoder) deviceObject(n *yaml.Node, kind string) Object {
 		// With no selector a rule selects nothing, and with an empty one everything.
 		if selector := d.mapping(spec, "deviceSelector"); selector != nil {
 			d.addTaint(o.DeviceTaints, d.device(selector), d.mapping(spec, "taint"))
+			// Early releases select by class and by expression too.
+			o.DeviceTaints.Everything = d.device(selector) == Device{} && peekText(selector, "deviceClassName") == "" && len(peekList(selector, "selectors")) == 0
 		}
 	}
 	return o
@@ -86,14 +93,28 @@ func (d *decoder) device(n *yaml.Node) Device {
 	return Device{d.text(n, "driver"), d.text(n, "pool"), d.text(n, "device")}
 }
 
-func (d *decoder) claim(spec, status *yaml.Node) *Claim {
-	claim := &Claim{}
+// asks are the parts of a claim's spec whose tolerations are read, and home is the path to the usual one.
+func (d *decoder) asks(spec *yaml.Node, apiVersion string) (asks []*yaml.Node, home string) {
+	early := apiVersion == deviceGroup+"/v1beta1" || apiVersion == deviceGroup+"/v1alpha3"
 	for _, request := range d.mappings(d.mapping(spec, "devices"), "requests") {
-		// v1beta1 has the tolerations in the request itself.
-		for _, asks := range append([]*yaml.Node{request, d.mapping(request, "exactly")}, d.mappings(request, "firstAvailable")...) {
-			if tolerations := d.deviceTolerations(asks); len(tolerations) > 0 {
-				claim.Requests = append(claim.Requests, tolerations)
-			}
+		if early {
+			asks = append(asks, request)
+		} else {
+			asks = append(asks, d.mapping(request, "exactly"))
+		}
+		asks = append(asks, d.mappings(request, "firstAvailable")...)
+	}
+	if early {
+		return asks, ".devices.requests[]"
+	}
+	return asks, ".devices.requests[].exactly"
+}
+
+func (d *decoder) claim(asks []*yaml.Node, status *yaml.Node) *Claim {
+	claim := &Claim{}
+	for _, ask := range asks {
+		if tolerations := d.deviceTolerations(ask); len(tolerations) > 0 {
+			claim.Requests = append(claim.Requests, tolerations)
 		}
 	}
 	for _, result := range d.mappings(d.mapping(d.mapping(status, "allocation"), "devices"), "results") {

@@ -41,7 +41,7 @@ func (r *Reader) ReadPaths(paths []string, stdin io.Reader) error {
 		return errors.Join(err, Join(r.Problems))
 	}
 	// A pipe from a command that failed must not look like a clean bill of health.
-	if r.Counts == (Counts{}) {
+	if r.Counts == (Counts{}) && len(r.Unexamined) == 0 {
 		return cmp.Or(Join(r.Problems), r.nothingRead())
 	}
 	return nil
@@ -72,7 +72,10 @@ func (r Reason) Remedy() string {
 func (r *Reader) search(path string) (links []string) {
 	info, err := os.Stat(path)
 	if err != nil || !info.IsDir() {
-		if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+		if extension := strings.ToLower(filepath.Ext(path)); !slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+			if err == nil && info.Mode().IsRegular() && mayBeTemplate(path, extension) {
+				r.noteTemplate(path)
+			}
 			return nil
 		}
 		if errors.Is(err, fs.ErrPermission) || err == nil && info.Mode().IsRegular() {

@@ -14,6 +14,8 @@ const (
 	KindNode    = "Node"
 	KindPod     = "Pod"
 	kindCronJob = "CronJob"
+	// KindValues is what reports call the values of a Helm chart.
+	KindValues = "Values"
 )
 
 // resource is a built-in kind that an audit reads; podSpec is the path to its pod spec.
@@ -81,8 +83,12 @@ func (t typeMeta) ofItems() typeMeta {
 // describesPods reports whether what looks like a pod template in this kind is a record or a pattern, from which no pod is made.
 func (t typeMeta) describesPods() bool {
 	group, _, _ := strings.Cut(t.apiVersion, "/")
-	return slices.Contains([]string{"ControllerRevision", "CustomResourceDefinition", "Event", "AdmissionReview"}, t.kind) ||
-		strings.HasSuffix(group, "kyverno.io") || strings.HasSuffix(group, "gatekeeper.sh")
+	return t.onlyRecords() || strings.HasSuffix(group, "kyverno.io") || strings.HasSuffix(group, "gatekeeper.sh")
+}
+
+// onlyRecords reports whether no pod's tolerations can depend on this kind, as they can on a policy.
+func (t typeMeta) onlyRecords() bool {
+	return slices.Contains([]string{"ControllerRevision", "CustomResourceDefinition", "Event", "AdmissionReview"}, t.kind)
 }
 
 // Maker is how a template's pods are made and made again.

@@ -30,6 +30,10 @@ type Object struct {
 	// Retired marks an old revision, kept with no replicas for a rollback.
 	Retired bool
 	Strays  []Stray
+	// Applied means that an API server has accepted it.
+	Applied bool
+	// Detail is set for a node, a pod and a built-in workload, if the reader was asked for it.
+	Detail *Detail
 }
 
 // Ref names an object.
@@ -68,6 +72,9 @@ type Node struct {
 	// Taints has every effect, and the taint that stands for a cordon.
 	Taints []corev1.Taint
 	Ready  Condition
+	// Pool marks the pattern from which a pool's nodes are made. Its Taints are those that last, and StartUp those that an agent must lift.
+	Pool    bool
+	StartUp []corev1.Taint
 }
 
 // Failed reports whether the node is known not to be Ready.
@@ -108,6 +115,8 @@ type Template struct {
 	NodeName    string
 	Tolerations []corev1.Toleration
 	Placement   Placement
+	// Bare marks a list of tolerations that an operator or a chart puts in a template, which was not seen.
+	Bare bool
 }
 
 // Stray is a list of tolerations that no pod gets.

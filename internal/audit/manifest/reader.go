@@ -28,9 +28,12 @@ var (
 // Reader hands objects to Take, and keeps account of all that it did not.
 type Reader struct {
 	Take func(Object)
+	// Detailed gives objects their [Detail], which only a rehearsal needs.
+	Detailed bool
 
 	Counts     Counts
 	PassedOver []PassedOver
+	Unexamined []Unexamined
 	// Problems are the broken objects and unreadable files that were found under folders.
 	Problems []Problem
 	// Unread and DevicesUnread list the resources that a cluster would not list.
@@ -38,6 +41,7 @@ type Reader struct {
 
 	// visited has the real path of each file and folder, so that links lead to it once.
 	visited map[string]bool
+	shapes  shapes
 }
 
 // Counts says how many objects were read. Other is those that hold no pod template.
@@ -53,6 +57,15 @@ type Counts struct {
 type PassedOver struct {
 	File   string `json:"file"`
 	Reason Reason `json:"reason"`
+}
+
+// Unexamined is something that holds tolerations, whose pods an audit cannot tell.
+type Unexamined struct {
+	Source string `json:"source"`
+	Object Ref    `json:"object,omitzero"`
+	// Path leads to the first of them. It is empty for a template or a patch.
+	Path  string `json:"path,omitempty"`
+	Place Place  `json:"-"`
 }
 
 // Reason is why a file was passed over.
@@ -106,7 +119,11 @@ type input struct {
 	// audited and others say whether it has given objects of each sort.
 	audited, others bool
 	reason          Reason
-	problems        []Problem
+	// hidesTolerations means that what was passed over for that reason has some.
+	hidesTolerations bool
+	// template is the chart's file that Helm rendered the current document from.
+	template string
+	problems []Problem
 	// untold counts the problems beyond maxProblems.
 	untold int
 }
@@ -122,7 +139,9 @@ func (in *input) read(r io.Reader) []Problem {
 	if err != nil { // a terminal does not repeat its end of file
 		r = io.LimitReader(text, int64(len(head)))
 	}
-	if startsAsJSON.Match(head) {
+	if remedy := printedForPeople(head); in.chosen && remedy != nil {
+		in.fail(0, remedy)
+	} else if startsAsJSON.Match(head) {
 		in.readJSON(r)
 	} else {
 		in.readYAML(r)
@@ -131,7 +150,7 @@ func (in *input) read(r io.Reader) []Problem {
 		in.reason = NotAnObject
 	}
 	if in.reason != "" {
-		in.PassedOver = append(in.PassedOver, PassedOver{in.name, in.reason})
+		in.passOver(in.name, in.reason, in.hidesTolerations || in.reason == Patch)
 	}
 	if in.untold > 0 {
 		return append(in.problems, Problem{Place{File: in.name}, fmt.Errorf("and %d more", in.untold)})
@@ -139,10 +158,28 @@ func (in *input) read(r io.Reader) []Problem {
 	return in.problems
 }
 
+func (r *Reader) passOver(file string, reason Reason, hidesTolerations bool) {
+	r.PassedOver = append(r.PassedOver, PassedOver{file, reason})
+	if hidesTolerations {
+		r.Unexamined = append(r.Unexamined, Unexamined{Source: file, Place: Place{File: file}})
+	}
+}
+
+// place is where a user would edit what begins at that line.
+func (in *input) place(line int) Place {
+	if in.template != "" {
+		return Place{File: in.template}
+	}
+	return Place{in.name, line}
+}
+
 func (in *input) fail(line int, err error) {
 	if len(in.problems) == maxProblems {
 		in.untold++
 		return
+	}
+	if in.template != "" {
+		err = fmt.Errorf("%w (rendered from %s)", err, in.template)
 	}
 	in.problems = append(in.problems, Problem{Place{in.name, line}, err})
 }

@@ -125,16 +125,18 @@ func makerAt(spec *yaml.Node, at trail) Maker {
 // tolerationsAnnotation held a pod's tolerations before Kubernetes 1.6.
 const tolerationsAnnotation = "scheduler.alpha.kubernetes.io/tolerations"
 
-// straysIn finds tolerations in a built-in object that are not its pod spec's.
-func straysIn(object, spec *yaml.Node, specPath string) []Stray {
+// straysIn finds tolerations in a built-in object that are not those of one of the readers, which are at homePath.
+func straysIn(object *yaml.Node, homePath string, readers ...*yaml.Node) []Stray {
 	var strays []Stray
-	home := peek(spec, "tolerations")
+	isRead := func(n *yaml.Node) bool {
+		return slices.ContainsFunc(readers, func(reader *yaml.Node) bool { return peek(reader, "tolerations") == n })
+	}
 	search(object, func(n *yaml.Node, at trail) bool {
 		name := at.field(0)
 		astray := name == tolerationsAnnotation && at.field(1) == "annotations" ||
-			isList(n) && len(n.Content) > 0 && n != home && namesTolerations(name)
+			isList(n) && len(n.Content) > 0 && namesTolerations(name) && !isRead(n)
 		if astray && len(strays) < maxListed {
-			strays = append(strays, Stray{at.String(), specPath + ".tolerations"})
+			strays = append(strays, Stray{at.String(), homePath + ".tolerations"})
 		}
 		return !astray && name != "managedFields"
 	})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,6 +71,20 @@ func (in *input) takeKindless(n *yaml.Node, t typeMeta) {
 		in.fail(n.Line, errors.New("an object has no kind"))
 	case patchesTolerations(n), mentionsTolerations(spec):
 		in.reason = Patch
+	default:
+		in.takeValues(n)
+	}
+}
+
+// takeValues reads a file that is no object: a chart's values if it is named so, or else whatever it may be.
+func (in *input) takeValues(n *yaml.Node) {
+	o := Object{Ref: Ref{Kind: KindValues, Name: filepath.Base(in.name)}}
+	if in.holdsValues() {
+		o.Templates = bareTemplates(n, nil, makerInValues)
+	}
+	in.nameUnexamined(n, Object{Templates: o.Templates})
+	if len(o.Templates) > 0 {
+		in.hand(o, n)
 	}
 }
 
@@ -79,11 +94,14 @@ func (in *input) takeObject(n *yaml.Node, t typeMeta) {
 	meta := peek(n, "metadata")
 	if r, builtIn := t.resource(); builtIn {
 		if t.apiVersion == "" && meta == nil && peek(n, "spec") == nil {
-			return // a chart's values, which say what kind to make
+			in.takeValues(n) // They may say what kind to make.
+			return
 		}
-		o = d.builtIn(n, r)
+		if o = d.builtIn(n, r); in.Detailed && r.kind != kindCronJob {
+			o.Detail = d.detail(n, r, &in.shapes)
+		}
 	} else if t.aboutDevices() {
-		o = d.deviceObject(n, t.kind)
+		o = d.deviceObject(n, t)
 	} else {
 		var templates []Template
 		if !t.describesPods() {
@@ -93,17 +111,28 @@ func (in *input) takeObject(n *yaml.Node, t typeMeta) {
 			in.fail(n.Line, fmt.Errorf("%q is not a kind of %s; did you mean %q?", t.kind, t.apiVersion, meant))
 			return
 		}
-		if len(templates) == 0 || t.apiVersion == "" && meta == nil {
-			in.takeOther(n, t)
+		if t.apiVersion == "" && meta == nil && !patchesTolerations(n) {
+			in.takeValues(n)
 			return
 		}
 		o = d.identity(n, t.kind)
-		o.Templates = templates
+		o.Templates = append(templates, t.operatorTemplates(n, templates)...)
+		if !t.onlyRecords() && !patchesTolerations(n) {
+			in.nameUnexamined(n, o)
+		}
+		if len(o.Templates) == 0 || t.apiVersion == "" && meta == nil {
+			in.takeOther(n, t, o)
+			return
+		}
 	}
 	if d.flaw != nil {
 		in.reject(n, fmt.Errorf("%s: %w", o.Ref, d.flaw))
 		return
 	}
+	in.hand(o, n)
+}
+
+func (in *input) hand(o Object, n *yaml.Node) {
 	switch {
 	case o.Node != nil:
 		in.Counts.Nodes++
@@ -116,13 +145,17 @@ func (in *input) takeObject(n *yaml.Node, t typeMeta) {
 	default:
 		in.Counts.Workloads++
 	}
-	in.audited, o.Place = true, Place{in.name, n.Line}
+	in.audited, o.Place = true, in.place(n.Line)
 	in.Take(o)
 }
 
 // takeOther counts an object that has no pod template. A kubeconfig, an error
 // from the API and a line of its audit log have a kind too, but no name; an event is only news of an object.
-func (in *input) takeOther(n *yaml.Node, t typeMeta) {
+func (in *input) takeOther(n *yaml.Node, t typeMeta, o Object) {
+	for _, pool := range t.poolsIn(n, o.Name) {
+		o.Node, o.Place = pool, in.place(n.Line)
+		in.Take(o)
+	}
 	if patchesTolerations(n) {
 		in.reason = Patch
 	}
@@ -135,7 +168,7 @@ func (in *input) takeOther(n *yaml.Node, t typeMeta) {
 // reject reports a broken object, unless it is only a template that a search came upon.
 func (in *input) reject(n *yaml.Node, err error) {
 	if f, ok := errors.AsType[*flaw](err); ok && f.unrendered && !in.chosen {
-		in.reason = Unrendered
+		in.reason, in.hidesTolerations = Unrendered, in.hidesTolerations || mentionsTolerations(n)
 		return
 	}
 	in.fail(n.Line, err)
@@ -170,7 +203,7 @@ func (in *input) unparsed(text []byte, line int, err error) {
 		in.fail(line, err)
 	case template && !in.chosen:
 		if bytes.Contains(text, []byte("apiVersion")) || podSpecField.Match(text) {
-			in.reason = Unrendered
+			in.reason, in.hidesTolerations = Unrendered, in.hidesTolerations || tolerationsField.Match(text)
 		}
 	case template:
 		in.fail(line, fmt.Errorf("%w%s", err, renderFirst))
@@ -179,5 +212,7 @@ func (in *input) unparsed(text []byte, line int, err error) {
 		in.others = true
 	case in.chosen, (in.audited || in.others) && !stated, mayHoldPods && objectStart.Match(text):
 		in.fail(line, err)
+	default:
+		in.hidesTolerations = in.hidesTolerations || tolerationsField.Match(text)
 	}
 }

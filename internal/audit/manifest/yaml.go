@@ -81,6 +81,8 @@ func (y *yamlReader) line(line []byte, number int) bool {
 		return true
 	case startsWith(line, []byte("---")):
 		y.endDocument()
+	case y.name == Stdin && y.template == "" && bytes.HasPrefix(line, helmSource):
+		y.template = templatePath(string(bytes.TrimSpace(line[len(helmSource):])))
 	}
 	if y.cutting {
 		return y.cut(line, number)
@@ -136,6 +138,7 @@ func (y *yamlReader) endDocument() {
 	y.endItem()
 	y.parse(y.document)
 	y.document.text, y.cutting, y.inItems, y.itemStart = y.document.text[:0], false, false, nil
+	y.template = ""
 }
 
 // parse takes a chunk that holds an object, a list object, or a bare list of objects.

@@ -76,25 +76,6 @@ func (g Grace) Wait() time.Duration {
 	return Never
 }
 
-// Seeing returns a pod's deadline once the controller has seen, at that time, a
-// change that leaves it with this grace. A timer that runs is never moved: it is
-// only cut short by an untolerated taint, or called off when nothing limits the pod.
-func (s Span) Seeing(at Span, grace Grace) Span {
-	switch wait := grace.Wait(); {
-	case s.To <= at.From:
-		return s
-	case grace == Untolerated:
-		return s.Sooner(at)
-	case wait == Never && s.From < at.To:
-		return Span{s.From, Never}
-	case wait == Never:
-		return Unarmed
-	case s.To == Never:
-		return s.Sooner(at.Plus(wait))
-	}
-	return s
-}
-
 // Sighting is a taint that is on a pod's node, and when the controller first saw the two together.
 type Sighting struct {
 	Grace Grace

@@ -42,6 +42,8 @@ type Options struct {
 	Limited, Devices bool
 	Guard            http.Handler
 	Stretch          int
+	// Adjust, if set, has the last word on the cluster.
+	Adjust func(*sim.Options)
 	// Slack and Waivers are for [Play], and are as in conformance.Options.
 	Slack   time.Duration
 	Waivers judge.Waivers
@@ -109,6 +111,9 @@ func (r *run) inside() error {
 	}
 	if len(o.For) > 0 {
 		cluster.Settings, cluster.Settle = o.For[0].Settings, true
+	}
+	if o.Adjust != nil {
+		o.Adjust(&cluster)
 	}
 	target := sim.New(ctx, cluster)
 	started := &startedRun{bubble: bubble, target: target}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -26,7 +27,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 )
 
-const runID = "sim"
+// RunID is that of every run on this target.
+const RunID = "sim"
 
 // Controller runs an eviction controller until ctx is done.
 type Controller = func(ctx context.Context, cfg *rest.Config) error
@@ -50,6 +52,9 @@ type Options struct {
 	Stretch  int
 	// Settle is as in [apiserver.Options].
 	Settle bool
+	// Loaded is set for a cluster that is filled through [Target.Load] and [Target.Kubelets]; its Watcher is the target's to give.
+	// Start then starts only the kubelets, and leaves the rest to StartControlPlane and the subject's own Start.
+	Loaded *kube.Shortcuts
 }
 
 // Target is an in-memory cluster and the controller that runs against it.
@@ -82,24 +87,29 @@ func New(ctx context.Context, o Options) *Target {
 		cfg.QPS, cfg.Burst = float32(settings.RequestRate), int(settings.RequestRate*target.UsualBurst/target.UsualRate)
 		return cfg
 	}
+	if o.Loaded != nil {
+		o.Loaded.Watcher = t.client
+	}
 	t.subject = newProgram(ctx, t.server, link.New(), func(ctx context.Context, cfg *rest.Config) error {
 		if o.Limited {
 			cfg = limited(cfg)
 		}
-		return o.Controller(ctx, cfg)
+		return o.Controller(ctx, o.Loaded.In(cfg))
 	})
 	quiet := logr.NewContext(ctx, logr.Discard()) // The log is the subject's.
 	t.manager = newProgram(quiet, t.server, nil, func(ctx context.Context, cfg *rest.Config) error {
-		return kube.Manager(ctx, limited(cfg), o.Parts, settings.Stretched(o.Stretch))
+		return kube.Manager(ctx, o.Loaded.In(limited(cfg)), o.Parts, settings.Stretched(o.Stretch))
 	})
-	t.scheduler = newProgram(quiet, t.server, nil, func(ctx context.Context, cfg *rest.Config) error { return kube.Schedule(ctx, cfg, o.Guard) })
+	t.scheduler = newProgram(quiet, t.server, nil, func(ctx context.Context, cfg *rest.Config) error {
+		return kube.Schedule(ctx, o.Loaded.In(cfg), o.Guard)
+	})
 	return t
 }
 
 func describe(o Options, settings scenario.Settings) target.Info {
 	subject := target.Evictor{Name: cmp.Or(o.Name, "controller"), Run: o.Controller}
 	info := target.Info{
-		Name: target.Sim, RunID: runID, KubernetesVersion: apiserver.Version(), Components: subject.Components(o.Guard != nil),
+		Name: target.Sim, RunID: RunID, KubernetesVersion: apiserver.Version(), Components: subject.Components(o.Guard != nil),
 		Virtual: true, DisruptionCondition: true, Settings: &settings,
 	}
 	if info.Components.Admission = target.Sim; o.Devices {
@@ -117,8 +127,13 @@ func describe(o Options, settings scenario.Settings) target.Info {
 // Start starts the kubelets, the control plane and the subject. Close must follow, even if it fails.
 func (t *Target) Start(ctx context.Context) (err error) {
 	parts := t.options.Parts
+	fleet := kubelet.Options{RunID: RunID, Minor: target.MinorOf(t.info.KubernetesVersion), Stretch: t.options.Stretch, GracePeriod: t.info.NodeGracePeriod}
+	if t.options.Loaded != nil {
+		fleet.Heartbeats = kubelet.NoHeartbeats
+		t.fleet, err = kubelet.Start(ctx, t.client, fleet)
+		return err
+	}
 	t.subject.launch()
-	fleet := kubelet.Options{RunID: runID, Minor: target.MinorOf(t.info.KubernetesVersion), Stretch: t.options.Stretch, GracePeriod: t.info.NodeGracePeriod}
 	if fleet.Terse = parts == 0; !parts.Has(kube.NodeLifecycle) {
 		fleet.Heartbeats = kubelet.NoHeartbeats
 	}
@@ -126,16 +141,30 @@ func (t *Target) Start(ctx context.Context) (err error) {
 		return err
 	}
 	t.sandboxes = sandbox.NewFactory(sandbox.Options{
-		Client: t.client, RunID: runID, Fleet: t.fleet, Bare: true, OwnRegions: parts.Has(kube.NodeLifecycle), Remove: t.server.RemoveNamespace,
+		Client: t.client, RunID: RunID, Fleet: t.fleet, Bare: true, OwnRegions: parts.Has(kube.NodeLifecycle), Remove: t.server.RemoveNamespace,
 	})
-	if parts.Has(kube.Scheduler) {
+	return t.StartControlPlane(ctx)
+}
+
+// StartControlPlane starts the scheduler and the controllers, and returns once their caches are full.
+func (t *Target) StartControlPlane(ctx context.Context) error {
+	if t.options.Parts.Has(kube.Scheduler) {
 		t.scheduler.launch()
 	}
-	if parts == 0 {
+	if t.options.Parts == 0 {
 		return nil
 	}
 	return t.StartLifecycle(ctx)
 }
+
+// Load is [apiserver.Server.Load].
+func (t *Target) Load(object runtime.Object) error { return t.server.Load(object) }
+
+// Writes is [apiserver.Server.Writes].
+func (t *Target) Writes() uint64 { return t.server.Writes() }
+
+// Kubelets serve the nodes that are registered with them, and the pods there that have the label of [RunID].
+func (t *Target) Kubelets() *kubelet.Fleet { return t.fleet }
 
 // StopLifecycle implements [target.LifecycleStopper]. As on a real cluster, the other controllers stop with it.
 func (t *Target) StopLifecycle(ctx context.Context) error { return t.manager.Stop(ctx) }

@@ -30,7 +30,7 @@ func (l lacking) Error() string { return "the simulated API server does not supp
 // Connection is one process's way to the server. The server's lock guards it.
 type Connection struct {
 	server *Server
-	// exempt lets its deletes through a refusal.
+	// exempt lets its deletes through a refusal, and is never taken for busy.
 	exempt      bool
 	cut         bool
 	muted       bool
@@ -103,7 +103,7 @@ func (c *Connection) slowIfBusy() {
 	} else {
 		c.streak = 0
 	}
-	if c.streak > busyRequests {
+	if c.streak > busyRequests && !c.exempt {
 		c.server.mu.Unlock()
 		time.Sleep(busyLatency)
 		c.server.mu.Lock()

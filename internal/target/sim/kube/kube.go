@@ -3,6 +3,8 @@
 package kube
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -12,13 +14,17 @@ import (
 // process is what the controllers of one program share.
 type process struct {
 	config    *rest.Config
+	shortcuts Shortcuts
 	informers informers.SharedInformerFactory
 }
 
 func newProcess(cfg *rest.Config) process {
 	p := process{config: rest.CopyConfig(cfg)}
 	p.config.ContentType = runtime.ContentTypeProtobuf
-	p.informers = informers.NewSharedInformerFactory(p.client(), 0)
+	if transport, ok := cfg.Transport.(shortcutTransport); ok {
+		p.shortcuts = *transport.Shortcuts
+	}
+	p.informers = informers.NewSharedInformerFactory(cmp.Or(p.shortcuts.Watcher, p.client()), 0)
 	return p
 }
 

@@ -67,7 +67,12 @@ func Manager(ctx context.Context, cfg *rest.Config, parts Parts, s scenario.Sett
 	var problems []error
 	add := func(err error, loop func()) { loops, problems = append(loops, loop), append(problems, err) }
 	if parts.Has(NodeLifecycle) {
-		c, err := nodelifecycle.NewNodeLifecycleController(ctx, p.informers.Coordination().V1().Leases(), pods, nodes, apps.DaemonSets(), p.client(),
+		client, leases, monitored := p.client(), p.informers.Coordination().V1().Leases(), nodes
+		if p.shortcuts.Alive != nil {
+			client, leases = promptClient{client, p.shortcuts.Watcher}, freshLeases{leases, p.shortcuts.Alive}
+			monitored = idleNodes{nodes, &idleLister{NodeLister: nodes.Lister(), ctx: ctx, period: s.MonitorPeriod, stirredUntil: p.shortcuts.StirredUntil}}
+		}
+		c, err := nodelifecycle.NewNodeLifecycleController(ctx, leases, pods, monitored, apps.DaemonSets(), client,
 			s.MonitorPeriod+passTime, nodeStartupGracePeriod, s.GracePeriod, float32(s.EvictionRate), float32(s.SecondaryRate), int32(s.LargeZone), float32(s.UnhealthyShare))
 		add(err, func() { c.Run(ctx) })
 	}

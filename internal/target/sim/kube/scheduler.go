@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 )
 
 // The defaults of kube-scheduler's client.
@@ -20,7 +22,7 @@ func Schedule(ctx context.Context, cfg *rest.Config, guard http.Handler) error {
 	p := newProcess(cfg)
 	p.config.QPS, p.config.Burst = schedulerRate, schedulerBurst
 	client := p.client()
-	informers := scheduler.NewInformerFactory(client, 0, nil)
+	informers := scheduler.NewInformerFactory(cmp.Or(p.shortcuts.Watcher, client), 0, nil)
 	defer informers.Shutdown()
 	var extenders []config.Extender
 	if guard != nil {
@@ -28,7 +30,15 @@ func Schedule(ctx context.Context, cfg *rest.Config, guard http.Handler) error {
 	}
 	// A pod's PodScheduled condition says all that the scheduler's events would.
 	noEvents := func(string) events.EventRecorderLogger { return &events.FakeRecorder{} }
-	s, err := scheduler.New(ctx, client, informers, nil, noEvents, scheduler.WithExtenders(extenders...))
+	options := []scheduler.Option{scheduler.WithExtenders(extenders...)}
+	if p.shortcuts.QuickChoice {
+		profile, err := quickProfile()
+		if err != nil {
+			return err
+		}
+		options = append(options, scheduler.WithProfiles(profile))
+	}
+	s, err := scheduler.New(ctx, client, informers, nil, noEvents, options...)
 	if err != nil {
 		return err
 	}
@@ -40,4 +50,20 @@ func Schedule(ctx context.Context, cfg *rest.Config, guard http.Handler) error {
 	_ = s.WaitForHandlersSync(ctx) // It fails only once ctx is done, and Run must still clean up.
 	s.Run(ctx)
 	return nil
+}
+
+// quickProfile is the default one, changed as [Shortcuts.QuickChoice] says.
+func quickProfile() (config.KubeSchedulerProfile, error) {
+	stock, err := latest.Default()
+	if err != nil {
+		return config.KubeSchedulerProfile{}, err
+	}
+	profile := stock.Profiles[0]
+	profile.PercentageOfNodesToScore = new(int32(1)) // It never takes fewer than 100.
+	for _, plugin := range profile.PluginConfig {
+		if spread, ok := plugin.Args.(*config.PodTopologySpreadArgs); ok {
+			spread.DefaultingType = config.ListDefaulting
+		}
+	}
+	return profile, nil
 }
