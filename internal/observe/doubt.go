@@ -166,7 +166,12 @@ func (l *Ledger) remedy() string {
 
 func (l *Ledger) missedWrites(t *trial) string {
 	period := t.period()
-	if hole, met := l.holes.meeting(period); met {
+	// What was last seen before a hole may have changed in it.
+	exposed := Span{earlier(later(period.From, t.bound.From), t.lastSeen), t.To}
+	if t.host != nil {
+		exposed.From = earlier(exposed.From, t.host.lastSeen)
+	}
+	if hole, met := l.holes.meeting(Span{exposed.From.Add(time.Nanosecond), exposed.To}); met {
 		return "the input may lack writes " + between(hole)
 	}
 	if gap, met := t.blind.meeting(period); met {

@@ -62,6 +62,9 @@ func (l *Ledger) seeNode(s Sighting) {
 		taints, next = o.Spec.Taints, holderState{}
 		next.takeHealth(o)
 	}
+	if _, holed := l.holes.meeting(Span{n.lastSeen.Add(time.Nanosecond), s.From}); holed && known {
+		s.SetsTaints = false // It may only repeat what a write in the hole did.
+	}
 	if n.write(next, taints, s, l.vague()) {
 		for p := range n.pods {
 			l.reckon(p, s.To)

@@ -75,7 +75,7 @@ func (t *timeline) addPod(pod judge.Pod, outcome Pod, wrong bool) {
 				died = *outcome.EvictedAt
 			}
 			what := "evicted"
-			if v.ByStep {
+			if v.ByStep || v.ByCluster && outcome.EvictedAt == nil {
 				what = "deleted"
 			}
 			l.Outcome = what + " at " + died.String()

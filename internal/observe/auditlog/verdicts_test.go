@@ -58,6 +58,15 @@ func TestALogProvesWhatItProves(t *testing.T) {
 		"a part of the log is missing": {
 			tainted + renewals(-100, 60, "a") + renewals(300, 400, "a"), "web stayed unknown", "may lack writes between 2026-01-01T00:01:00Z and 2026-01-01T00:05:00Z",
 		},
+		"the taint may have come in the missing part": {
+			made + renewals(-100, 60, "a") + renewals(300, 500, "a") + evict(450, web), "web taint node-controller unknown", "may lack writes",
+		},
+		"the pod may have gone in the missing part": {
+			made + renewals(-100, 60, "a") + renewals(300, 600, "a") + status(310, "") + setTaints(400, drain), "web stayed unknown", "may lack writes",
+		},
+		"all is seen again after the missing part": {
+			made + renewals(-100, 60, "a") + renewals(300, 600, "a") + status(310, "") + setTaints(400, drain) + evict(500, web), "web taint node-controller on-time same", "",
+		},
 		"only the delete":                  {evict(110, web), "web taint node-controller unknown", "taints of its node; the audit policy"},
 		"the node is seen afterwards":      {evict(110, web) + status(200, dated(10)), "web taint node-controller on-time same", ""},
 		"the node has recovered by then":   {evict(110, web) + status(200, ""), "web taint node-controller unknown", "first seen at"},
