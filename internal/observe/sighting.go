@@ -49,33 +49,33 @@ const (
 type Sighting struct {
 	// Span holds the instant of the write, on the cluster's clock.
 	Span
-	Resource  Resource `json:"r,omitzero"`
-	Verb      Verb     `json:"v,omitzero"`
-	Namespace string   `json:"ns,omitzero"`
+	Resource  Resource
+	Verb      Verb
+	Namespace string
 	// Name is empty for a write to a whole collection.
-	Name string `json:"n,omitzero"`
-	By   Actor  `json:"by,omitzero"`
+	Name string
+	By   Actor
 	// Object is nil if the input does not say what was written.
-	Object *Object `json:"o,omitzero"`
+	Object *Object
 	// Partial means that Object is what was asked for, and not what was stored.
-	Partial bool `json:"p,omitzero"`
+	Partial bool
 	// SetsTaints means that the request gave a node its list of taints.
-	SetsTaints bool `json:"st,omitzero"`
+	SetsTaints bool
 }
 
 func (s Sighting) whole() bool { return s.Object != nil && !s.Partial }
 
 // Actor is who sent a request. It is zero if that is unknown.
 type Actor struct {
-	User string `json:"u,omitzero"`
+	User string
 	// Agent tells apart the controllers that share a user. It is never shown.
-	Agent string `json:"a,omitzero"`
+	Agent string
 }
 
 // Span is an interval of the cluster's time.
 type Span struct {
-	From time.Time `json:"f,omitzero"`
-	To   time.Time `json:"t,omitzero"`
+	From time.Time
+	To   time.Time
 }
 
 func (s Span) overlaps(o Span) bool { return !s.From.After(o.To) && !o.From.After(s.To) }

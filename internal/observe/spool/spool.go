@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"cmp"
 	"container/heap"
+	"encoding"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ const (
 
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// Sorted keeps values as JSON, in a temporary file once they are many. The zero value is ready to use.
+// Sorted keeps values in their own binary form or else as JSON, in a temporary file once they are many. The zero value is ready to use.
 type Sorted[T any] struct {
 	// framed has each value after its head, and starts says where each head is.
 	framed []byte
@@ -53,7 +54,13 @@ func (s *Sorted[T]) Add(at time.Time, value T) error {
 		s.framed = slices.Grow(s.framed, runBytes) // At once, and not by a quarter each time.
 	}
 	s.framed = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(s.framed, uint64(at.UnixNano())), 0)
-	if err := json.MarshalWrite(appender{&s.framed}, &value, lenient); err != nil {
+	var err error
+	if own, packs := any(&value).(encoding.BinaryAppender); packs {
+		s.framed, err = own.AppendBinary(s.framed)
+	} else {
+		err = json.MarshalWrite(appender{&s.framed}, &value, lenient)
+	}
+	if err != nil {
 		s.framed = s.framed[:start]
 		return err
 	}
@@ -102,7 +109,13 @@ func (s *Sorted[T]) spill() (err error) {
 func (s *Sorted[T]) Each(visit func(T) error) error {
 	decode := func(text []byte) error {
 		var value T
-		if err := json.Unmarshal(text, &value, lenient); err != nil {
+		var err error
+		if own, packs := any(&value).(encoding.BinaryUnmarshaler); packs {
+			err = own.UnmarshalBinary(text)
+		} else {
+			err = json.Unmarshal(text, &value, lenient)
+		}
+		if err != nil {
 			return err
 		}
 		return visit(value)
