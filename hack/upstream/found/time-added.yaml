@@ -9,5 +9,5 @@ steps:
   - at: 1s
     taint: {key: drain, effect: NoExecute, timeAdded: 1s}
   - at: 6s
-    restartController: {down: 5s}
-until: 25s
+    restartController: {down: 0s}
+until: 20s
