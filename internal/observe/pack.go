@@ -29,6 +29,7 @@ func (s *Sighting) pack(p *packer) {
 	p.times(&s.From, &s.To)
 	p.texts((*string)(&s.Resource), &s.Namespace, &s.Name, &s.By.User, &s.By.Agent)
 	s.Verb, s.Partial, s.SetsTaints = Verb(p.number(int64(s.Verb))), p.flag(s.Partial), p.flag(s.SetsTaints)
+	s.OwnGrace = p.flag(s.OwnGrace)
 	packPointer(p, &s.Object, func(o *Object) {
 		if s.Resource == Pods || s.Resource == Nodes {
 			o.pack(p)

@@ -88,7 +88,9 @@ func removalOf(p *pod, s Sighting) removal {
 	seen := s.Verb == Watched || s.Verb == Vanished
 	// A watch does not say who deleted, so it is the evictor's grace only if that came straight after its mark.
 	if prompt := seen && p.marked != nil && s.To.Sub(p.marked.To) < time.Second && s.length() <= judge.MaxSlack; (asked || prompt) && r.stored {
-		r.grace = s.Object.DeletionGrace
+		if r.grace = s.Object.DeletionGrace; s.OwnGrace {
+			r.grace = p.gracePeriod
+		}
 	}
 	switch {
 	case asked:

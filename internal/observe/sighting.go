@@ -61,6 +61,8 @@ type Sighting struct {
 	Partial bool
 	// SetsTaints means that the request gave a node its list of taints.
 	SetsTaints bool
+	// OwnGrace means that a delete asked for no grace period, whatever its reply shows of another that it raced.
+	OwnGrace bool
 }
 
 func (s Sighting) whole() bool { return s.Object != nil && !s.Partial }

@@ -247,6 +247,7 @@ func describe(s *observe.Sighting, e *entry) bool {
 	}
 	sent := len(e.request) > 0 && (e.request[0] == '{' || e.request[0] == '[')
 	s.SetsTaints = s.Resource == observe.Nodes && s.Verb == observe.Updated && (!sent || e.verb == "update" || mentions("taints"))
+	s.OwnGrace = s.Verb == observe.Deleted && sent && !mentions("gracePeriodSeconds") && !strings.Contains(e.uri, "gracePeriodSeconds=")
 	o := &observe.Object{}
 	switch {
 	case s.Verb == observe.Bound:

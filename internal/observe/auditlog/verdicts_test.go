@@ -21,6 +21,7 @@ func TestALogProvesWhatItProves(t *testing.T) {
 	status := func(seconds float64, taints string) string {
 		return entry(seconds, "system:node:worker", "patch", "nodes/worker/status", 200, "", node(taints))
 	}
+	forced := strings.Replace(pod{tolerates: 100, mark: observe.NodeMark, deleted: 80}.String(), `"deletionGracePeriodSeconds":30`, `"deletionGracePeriodSeconds":0`, 1)
 	crowd, crowdGone := "", ""
 	for i := range 200 {
 		p := pod{name: fmt.Sprint("crowd", i), tolerates: 100}
@@ -46,8 +47,12 @@ func TestALogProvesWhatItProves(t *testing.T) {
 		"a delete times out, and lands": {
 			tainted + entry(110, evictor, "delete", "pods/web", 504, "", "") + entry(112, "system:node:worker", "delete", "pods/web", 200, "", ""), "web taint node-controller on-time same", "",
 		},
-		"a little late":                {tainted + evict(120, web), "web taint node-controller unknown", "its Lease does not show"},
-		"a little late, while leading": {tainted + renewals(0, 130, "a") + evict(120, web), "web taint node-controller late toleration-seconds sooner", ""},
+		"the evictor forces it out": {
+			tainted + entry(110, evictor, "delete", "pods/web", 200, `{"gracePeriodSeconds":0}`, forced), "web taint node-controller on-time graceful-deletion same", "",
+		},
+		"another does, at the same time": {tainted + entry(110, evictor, "delete", "pods/web", 200, `{}`, forced), "web taint node-controller on-time same", ""},
+		"a little late":                  {tainted + evict(120, web), "web taint node-controller unknown", "its Lease does not show"},
+		"a little late, while leading":   {tainted + renewals(0, 130, "a") + evict(120, web), "web taint node-controller late toleration-seconds sooner", ""},
 		"late, on a slow server": {
 			tainted + renewals(0, 130, "a") + strings.Replace(evict(115, web), at(115.01), at(117), 1), "web taint node-controller unknown", "took 2s",
 		},
