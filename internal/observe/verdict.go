@@ -32,7 +32,7 @@ func (l *Ledger) try(p *pod, cause Cause) *trial {
 	}
 	t := &trial{pod: p, cause: cause}
 	if t.doubt = l.lacks(p); t.doubt != "" {
-		t.excerpt.Span = Span{end, end}
+		t.Span = Span{end, end}
 		return t
 	}
 	t.excerpt = l.excerptOf(p, cause, end)
@@ -42,7 +42,7 @@ func (l *Ledger) try(p *pod, cause Cause) *trial {
 		t.cause = ByTaint
 	}
 	if f := t.mistimed(); f != nil {
-		if queue := l.queued(t.excerpt.Span); len(queue) > 0 {
+		if queue := l.queued(t.Span); len(queue) > 0 {
 			waiting := *t
 			waiting.events = slices.Concat(t.events, queue)
 			l.weigh(&waiting, l.slack())

@@ -33,9 +33,10 @@ func at(seconds float64) string {
 // entry is a request as an API server logs it. Its path is like "pods/web/status".
 func entry(seconds float64, user, verb, path string, code int, request, response string) string {
 	parts, namespace := append(strings.Split(path, "/"), "", ""), "app"
-	if parts[0] == "nodes" {
+	switch parts[0] {
+	case "nodes":
 		namespace = ""
-	} else if parts[0] == "leases" {
+	case "leases":
 		namespace = "kube-system"
 	}
 	bodies := ""
