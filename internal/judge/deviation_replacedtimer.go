@@ -62,7 +62,8 @@ func (p *life) armedInMidEviction(v *view) bool {
 func (p *life) armedAmidRefusal(v *view) bool {
 	justBefore := Interval{v.began.From - p.timing.slack, v.began.To}
 	fellDue := func(earlier *view) bool {
-		return earlier.hasDeadline() && justBefore.contains(earlier.due()) && earlier.due() <= earlier.visible.To
+		falling := Interval{max(earlier.rule.From, earlier.began.From), min(earlier.due(), earlier.visible.To)}
+		return earlier.hasDeadline() && falling.overlaps(justBefore)
 	}
 	return slices.ContainsFunc(p.timing.refusals, justBefore.overlaps) && (p.everSeen(fellDue) || p.namesake != nil && p.namesake.everSeen(fellDue))
 }

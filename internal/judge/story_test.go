@@ -37,7 +37,7 @@ func TestAFindingNamesWhatMattered(t *testing.T) {
 			21, "replaced-timer", "got 429", "",
 		},
 		"one that began as the eviction of its namesake was refused": {
-			[]string{web("drain=5"), "0 apiFault: {refuseDeletes: 10s}", taint("1", "drain"), "6.01 " + web("drain=15")[2:], untaint("14", "drain")},
+			[]string{web("drain=5", "drain=30"), "0 apiFault: {refuseDeletes: 10s}", taint("1", "drain"), "6.01 " + web("drain=15")[2:], untaint("14", "drain")},
 			21, "replaced-timer", "under way", "",
 		},
 		"one that began after it": {
