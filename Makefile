@@ -16,8 +16,10 @@ LINT := bin/golangci-lint-$(LINT_VERSION)
 	images kind-image test-images test-export test-pauses test-deployed test-failover test-soak fuzz compare fuzz-upstream catalog-upstream bench bench-flat bench-scale \
 	test-observed bench-observe test-outages bench-outage
 
-help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+# These are the targets that help lists, in its order.
+EVERYDAY := build conformance test test-short lint fuzz assets dist images fuzz-upstream catalog-upstream test-kind
+help:
+	@for target in $(EVERYDAY); do sed -n "s/^$$target:.*## //p" Makefile | xargs -0 printf '  %-17s %s' $$target; done
 
 build: ## Build bin/evictcheck, and the controller alone for its image
 	go build -o bin/ ./cmd/...
@@ -28,7 +30,8 @@ dist: ## Build release archives into dist/; PLATFORMS picks which
 images: ## Build the controller's and the plugin's images, with no registry; TAG names them
 	hack/images.sh $(TAG)
 
-kind-image: ## Build evictcheck-node:dbus, a kind node that shuts down gracefully; needs Docker
+# Build evictcheck-node:dbus, a kind node that shuts down gracefully; needs Docker.
+kind-image:
 	hack/kind/image.sh
 
 assets: build ## Install the control plane's programs into the user's cache
@@ -48,11 +51,13 @@ test-short: ## Run the tests that need no control plane
 # These mostly wait, so two control planes run side by side. The longest goes first.
 PLANE_TESTS = ./internal/target/cluster $(filter-out ./suites ./internal/target/cluster, \
 	$(sort $(patsubst %/,%,$(dir $(shell grep -rl --include='*_test.go' 'testing.Short()' .)))))
-test-plane: assets ## Run the other tests that need a control plane; needs dbus-daemon
+# Run the other tests that need a control plane; needs dbus-daemon.
+test-plane: assets
 	go test -p 2 -timeout 20m $(PLANE_TESTS) $(ARGS)
 
 # One core for each package: a bubble's timers share one race context, and Go's runtime crashes if two fire side by side.
-test-race: ## Run the concurrent packages' short tests under the race detector; needs gcc
+# Run the concurrent packages' short tests under the race detector; needs gcc.
+test-race:
 	CGO_ENABLED=1 go test -race -short -cpu 1 ./reference/... ./internal/reference/... ./internal/runner/... ./internal/conformance/... \
 		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/link ./internal/infra/subject ./internal/infra/process \
 		./internal/conformance/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
@@ -60,40 +65,50 @@ test-race: ## Run the concurrent packages' short tests under the race detector; 
 test-kind: assets kind-image ## Judge both subjects, the deployed controller and the plugin on kind, in a guest if Docker cannot run it
 	exec hack/kind/test.sh $(ARGS)
 
-test-images: assets ## Have the plugin's image judge the controller's, on envtest; needs Docker
+# Have the plugin's image judge the controller's, on envtest; needs Docker.
+test-images: assets
 	EVICTCHECK_TEST_IMAGES=1 go test -count 1 ./internal/selftest/images $(ARGS)
 
-test-cluster: assets ## Run the cluster target's long tests, on a control plane of their own
+# Run the cluster target's long tests, on a control plane of their own.
+test-cluster: assets
 	EVICTCHECK_TEST_CLUSTER=1 go test -count 1 -v -timeout 30m ./internal/target/cluster $(ARGS)
 
-test-export: assets ## Run every script that evictcheck export can write, on envtest; needs kubectl
+# Run every script that evictcheck export can write, on envtest; needs kubectl.
+test-export: assets
 	EVICTCHECK_TEST_EXPORT=1 go test -count 1 -v -timeout 30m ./internal/export $(ARGS)
 
-test-outages: assets ## Play twelve outages on a real control plane, and hold audit's rehearsals against them
+# Play twelve outages on a real control plane, and hold audit's rehearsals against them.
+test-outages: assets
 	EVICTCHECK_TEST_OUTAGES=1 go test -count 1 -v -run OutagesAgree ./internal/audit $(ARGS)
 
-test-pauses: assets ## Pause each part of the control plane in mid-run, and check that no verdict turns false
+# Pause each part of the control plane in mid-run, and check that no verdict turns false.
+test-pauses: assets
 	EVICTCHECK_TEST_PAUSES=1 go test -count 1 -v -timeout 30m ./internal/selftest/pauses $(ARGS)
 
-test-observed: assets ## Hold why and watch to what run finds in the catalog, and to a busy hour in virtual time
+# Hold why and watch to what run finds in the catalog, and to a busy hour in virtual time.
+test-observed: assets
 	EVICTCHECK_TEST_OBSERVED=1 go test -count 1 -v -timeout 30m ./internal/selftest/observed $(ARGS)
 
-test-deployed: build ## Judge the controller as a process, with only its shipped RBAC
+# Judge the controller as a process, with only its shipped RBAC.
+test-deployed: build
 	go build -o bin/scale ./hack/scale
 	$(EVICTCHECK) run $(RELEASE) --profile strict --extender-url http://127.0.0.1:10290 --replaces taint-eviction,device-taint-eviction \
 		--controller-cmd 'bin/scale deployed $(CONTROLLER) controller --devices --leader-elect --leader-elect-lease-duration 4s' $(ARGS)
 
-test-failover: build ## Kill the controller's leader again and again under 1,000 countdowns
+# Kill the controller's leader again and again under 1,000 countdowns.
+test-failover: build
 	go run ./hack/scale failover -evictcheck $(CONTROLLER) $(RELEASE) $(ARGS)
 
-test-soak: build ## Run two replicas of the controller for ten minutes on a rough link
+# Run two replicas of the controller for ten minutes on a rough link.
+test-soak: build
 	go run ./hack/scale soak -evictcheck $(CONTROLLER) $(RELEASE) $(ARGS)
 
 fuzz: ## Fuzz the reference in virtual time; SEED and SCENARIOS adjust it
 	EVICTCHECK_SEED=$${SEED:-$$(date +%s)} EVICTCHECK_SCENARIOS=$${SCENARIOS:-20000} \
 		go test ./fuzz -run 'TestReference$$' -v -count 1 -timeout 0 $(ARGS)
 
-compare: ## Compare the reference with Kubernetes in virtual time; SEED and SCENARIOS adjust it
+# Compare the reference with Kubernetes in virtual time; SEED and SCENARIOS adjust it.
+compare:
 	EVICTCHECK_SEED=$${SEED:-1} EVICTCHECK_SCENARIOS=$${SCENARIOS:-100000} \
 		go test ./internal/selftest/comparison -run TestEveryDifferenceHasAName -v -count 1 -timeout 0 $(ARGS)
 
@@ -104,20 +119,25 @@ catalog-upstream: ## Play the catalog on sim, built from the Kubernetes checkout
 	hack/with-kubernetes.sh build -o bin/evictcheck-upstream ./cmd/evictcheck
 	bin/evictcheck-upstream run --target sim $(ARGS)
 
-bench: ## Measure how many scenarios a second virtual time judges
+# Measure how many scenarios a second virtual time judges.
+bench:
 	go test ./fuzz -run '^$$' -bench Sim -benchtime 5000x -cpu 1,2
 
-bench-outage: ## Measure audit's rehearsal of an outage, up to 5,000 nodes
+# Measure audit's rehearsal of an outage, up to 5,000 nodes.
+bench-outage:
 	go test ./internal/audit -run '^$$' -bench Outage -benchtime 1x -timeout 0 $(ARGS)
 
-bench-flat: ## Measure the controller's cost per event, up to 150,000 pods
+# Measure the controller's cost per event, up to 150,000 pods.
+bench-flat:
 	EVICTCHECK_BENCH=1 go test ./internal/reference/evictor -run TestCostPerEvent -count 1 -v
 
-bench-observe: ## Measure why on a log of MB megabytes beside jq, and watch on 150,000 pods for a virtual week
+# Measure why on a log of MB megabytes beside jq, and watch on 150,000 pods for a virtual week.
+bench-observe:
 	EVICTCHECK_BENCH_MB=$(or $(MB),10000) go test ./internal/observe/auditlog -run '^$$' -bench AgainstJQ -benchtime 1x -timeout 0
 	EVICTCHECK_TEST_OBSERVED=1 go test ./internal/observe/live -run AWeek -count 1 -v -timeout 0
 
-bench-scale: build ## Measure the controller beside Kubernetes' own
+# Measure the controller beside Kubernetes' own.
+bench-scale: build
 	go run ./hack/scale bench -evictcheck $(CONTROLLER) $(RELEASE) $(ARGS)
 
 lint: $(LINT) ## Run go vet and golangci-lint

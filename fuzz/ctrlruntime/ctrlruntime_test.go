@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// This is the example of docs/fuzzing.md.
+// This is the example of docs/controller.md.
 func TestEviction(t *testing.T) {
 	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
 		mgr, err := ctrl.NewManager(cfg, ctrlruntime.ManagerOptions(ctx, ctrl.Options{}))

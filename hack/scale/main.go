@@ -6,6 +6,11 @@
 //	scale deployed PROGRAM [ARG ...]  runs PROGRAM with only the shipped RBAC
 //
 // It exits 1 if a goal is missed. bench reads /proc, so it needs Linux.
+//
+// In bench each node has 30 pods, and there are no kubelets. The subjects take turns on nodes of their own, at 200
+// requests a second, and the oracle judges every pod. Lateness counts from the taint's request plus the toleration.
+// With spread deadlines the 99th percentile is one unlucky second, so each second's worst lateness counts as a trial,
+// and means within 3.5 standard errors are a tie.
 package main
 
 import (

@@ -1,5 +1,9 @@
 // Package conformance is the one home of "play, judge, try again". [Run] takes
 // scenarios all the way to a report; fuzzers and self-tests use a [Session].
+//
+// A subject's request rate is known only if the harness started it. Any other is taken to send 20 a second, and is
+// gauged before the first wave, and again the first time that waiting requests would explain a failure. The rate is
+// never lowered below client-go's default of 5.
 package conformance
 
 import (

@@ -3,6 +3,16 @@
 //
 // Scenarios run side by side in waves. Each step and each watch event is noted with
 // its interval on one monotonic clock; package history makes a history of them.
+//
+// Each scenario has a namespace and nodes of its own. Their starts are staggered, so that planned evictions stay
+// within the subject's request rate. Scenarios that restart the subject or disturb its whole link are lined up on
+// that step, so that it happens once, and it enters each of their histories. A scenario is watched past its end for
+// an eviction that was due by then.
+//
+// A kept pod proves nothing about a subject that does nothing. So the subject must evict a canary, a pod of the
+// harness's own, after each start, whenever it has been quiet for two seconds, and at the end. The controller manager
+// and the scheduler are kept at work in the same way. One that leaves its work waiting for three seconds has stalled,
+// and a pause of under five may go unseen. Probes time the way from a write to the watch, which gives the slack.
 package runner
 
 import (

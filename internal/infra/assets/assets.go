@@ -3,6 +3,10 @@
 //
 // A folder that the user names comes first, then the cache, then each source in
 // turn: conda-forge, the official downloads, a build from the Go modules.
+//
+// A user's folder is never written to, and what it lacks comes from the cache at the release that its programs name.
+// A program enters the cache by a rename, after it has run, and is checked against its checksum at each start. conda-
+// forge's etcd is taken only up to Kubernetes 1.30: newer API servers answer a watch-list on it with error 500.
 package assets
 
 import (

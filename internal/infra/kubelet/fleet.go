@@ -3,6 +3,11 @@
 //
 // One [Fleet] serves all the nodes of a run with two watches. It writes only to
 // nodes that it registered, and to pods on them that carry the run's label.
+//
+// It differs from the real kubelet, against which internal/selftest/kubelet holds it, in a few known ways. It takes
+// 100 ms to start, reject or remove a pod, so a loop spins more slowly. It reports a cancelled shutdown at once, and
+// not with its next status. It leaves finished pods as they were after a reboot, and gives a deleted pod no final
+// phase. It writes no Events or addresses.
 package kubelet
 
 import (

@@ -2,6 +2,11 @@
 //
 // A [Link] is a transport. It serves as it is on sim, where it lets a bubble's
 // clock run, and behind a [Proxy] for a real API server. It decodes no object that passes.
+//
+// The subject's kubeconfig holds a token that the proxy exchanges for its credentials, and the harness's own requests
+// never pass through. While a watch is held, lists and reads still get fresh answers, except for a read of a node
+// with resourceVersion=0. A server may cut into pages only a list that has a limit, so a subject that sets none meets
+// an expiry alone.
 package link
 
 import (

@@ -10,6 +10,18 @@
 // then Events (event.go). Devices add three watches (device.go, taintrule.go), and
 // more deadlines by the same rule (devicerule.go). Time is the API server's (clock.go). After a start, or
 // after losing that server (link.go), failed nodes get time to report (recovery.go).
+//
+// Where the rule leaves a choice it does what Kubernetes does, and the comparison in make compare holds it to that.
+// It counts a taint from its appearance, keeps a countdown when the taint is rewritten, takes the first of several
+// limits, and counts from the edit that limits an infinite toleration.
+//
+// An eviction reads the node, marks the cached version of the pod, and deletes the version that the mark made, so no
+// pod is deleted from a stale cache. The API cannot make a delete conditional on a node, so a taint that is removed
+// just after the read can still evict.
+//
+// Two limits follow from what can be known after a restart. A saved Node that is applied again while no replica runs
+// brings its old record back, and passes for the same taint. Before Kubernetes 1.33 pods have no generation, so an
+// edit during the outage goes unnoticed.
 package evictor
 
 import (

@@ -2,6 +2,10 @@
 //
 // A request can hold thousands of whole Nodes, and the reply must repeat those that
 // pass. So each is read (request.go), judged and written (reply.go) before the next.
+//
+// It holds one Node at a time, and begins its reply while the request is still coming, so a proxy in between must
+// carry both at once or buffer both. It cannot stop pods that are bound in the first moments of a shutdown, or onto a
+// node that has powered off, whose status no longer has the message.
 package guard
 
 import (

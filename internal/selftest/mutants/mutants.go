@@ -4,6 +4,11 @@
 // There is one small controller, [Correct], whose decisions are seams. Each
 // [Mutant] is that controller with one fault. None of it is shared with the
 // reference controller, which has no fault switches.
+//
+// The catalog alone, and the fuzzer alone, must each blame every mutant for its own fault. To add one, replace one
+// decision in seams.go, and take Blame and Also from the requirements, not from a run. Two faults are not caught, on
+// purpose: counting an undated taint afresh after a new list, which the rule allows, and setting no timeout on a
+// request, which the API server ends after a minute.
 package mutants
 
 import (

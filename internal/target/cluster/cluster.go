@@ -3,6 +3,11 @@
 //
 // It adds namespaces and simulated Nodes of its own, and changes nothing else.
 // The subject is whatever evicts pods there.
+//
+// Its Nodes have no capacity, zone or hostname label, and are labelled out of load balancers and of node lifecycle's
+// counts. Its pods are held to them by label and by name, which no autoscaler can satisfy. A Node is failed only when
+// none is waiting for its taint, so that they do not queue ahead of a real one. A run paces itself for half of the
+// evictor's default rate, to leave room for real evictions.
 package cluster
 
 import (

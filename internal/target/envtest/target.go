@@ -4,6 +4,15 @@
 // controller-runtime's envtest brings up etcd and kube-apiserver; this package
 // adds kube-controller-manager, kube-scheduler and the subject. None of them
 // outlives the harness.
+//
+// It differs from a stock control plane so that runs are short. Node lifecycle is quick unless a scenario asks
+// otherwise, and each scenario is a region of its own, so that its failed nodes wait for no others. Controllers may
+// send 50 requests a second, and there is no leader election. Priority and fairness, and the admission plugins that
+// would only add requests, are off.
+//
+// Kubernetes 1.27 and 1.28 cannot turn off eviction alone, and up to 1.26 node lifecycle then taints no failed node.
+// On 1.18 a current client-go needs KUBE_FEATURE_WatchListClient=false, since its informers wait for a bookmark that
+// never comes.
 package envtest
 
 import (

@@ -1,5 +1,10 @@
 // Package kind is the target with real kubelets: a kind cluster, whose workers
 // are lent to one scenario at a time.
+//
+// A node turns NotReady when its CNI configuration is swapped for one that cannot be loaded, and silent when its
+// kubelet is stopped. A shutdown is logind's PrepareForShutdown signal, which needs D-Bus in the node's image; the
+// container is not powered off. Devices are not played, since a real kubelet starts no pod whose devices have no
+// driver.
 package kind
 
 import (

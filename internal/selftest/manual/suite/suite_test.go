@@ -1,4 +1,4 @@
-// Package suite_test runs the example of docs/suites.md, on a control plane that stands in for a user's cluster.
+// Package suite_test runs the example of docs/cluster.md, on a control plane that stands in for a user's cluster.
 package suite_test
 
 import (

@@ -5,6 +5,10 @@
 // and follows the real server
 // wherever the difference could change a verdict. Every other request is
 // refused and reported to [Options.Unsupported].
+//
+// Requests take no time, and watches never lag. It has no RBAC, and validates little but taints and tolerations. A
+// namespace exists as soon as it is asked for. An Event can be read only through the group that created it, and an
+// object gets managedFields only at its first server-side apply. Dependents are collected at once.
 package apiserver
 
 import (

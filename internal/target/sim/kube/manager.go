@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -68,8 +69,11 @@ func Manager(ctx context.Context, cfg *rest.Config, parts Parts, s scenario.Sett
 	add := func(err error, loop func()) { loops, problems = append(loops, loop), append(problems, err) }
 	if parts.Has(NodeLifecycle) {
 		client, leases, monitored := p.client(), p.informers.Coordination().V1().Leases(), nodes
-		if p.shortcuts.Alive != nil {
-			client, leases = promptClient{client, p.shortcuts.Watcher}, freshLeases{leases, p.shortcuts.Alive}
+		unlimited := p
+		unlimited.config = rest.CopyConfig(p.config)
+		unlimited.config.QPS = -1
+		if client = (promptClient{client, cmp.Or(p.shortcuts.Watcher, unlimited.client())}); p.shortcuts.Alive != nil {
+			leases = freshLeases{leases, p.shortcuts.Alive}
 			monitored = idleNodes{nodes, &idleLister{NodeLister: nodes.Lister(), ctx: ctx, period: s.MonitorPeriod, stirredUntil: p.shortcuts.StirredUntil}}
 		}
 		c, err := nodelifecycle.NewNodeLifecycleController(ctx, leases, pods, monitored, apps.DaemonSets(), client,
