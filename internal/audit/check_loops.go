@@ -82,7 +82,7 @@ func (sp spec) isReplaced() bool {
 // nameOf tells a node from a pool of them.
 func nameOf(node *manifest.Object) string {
 	if node.Node.Pool {
-		return "the nodes of " + node.Ref.String()
+		return "the nodes of " + node.String()
 	}
 	return node.Name
 }
