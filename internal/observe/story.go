@@ -92,7 +92,7 @@ func (t *trial) tellCountdown(r *Record, c judge.Countdown) {
 		if s := c.Toleration.TolerationSeconds; s != nil {
 			length = fmt.Sprintf("for %ds", *s)
 		}
-		line = fmt.Sprintf("The pod tolerated it %s, through %s %s", length, whose, describe(*c.Toleration))
+		line = fmt.Sprintf("The pod was allowed to stay %s, through %s %s", length, whose, describe(*c.Toleration))
 	}
 	switch due := t.From.Add(c.Due.To); {
 	case c.Due.To >= rule.Far || !Plausible(due):

@@ -172,7 +172,7 @@ func TestADump(t *testing.T) {
 	}
 	dated := node(`{"key":"drain","effect":"NoExecute","timeAdded":"` + at(10) + `"}`)
 	for name, c := range map[string]struct{ dump, want, says string }{
-		"an undated taint": {string(terminating), "web-1-a taint unknown unknown", "special=true:NoExecute.\n      The pod tolerated it for 600s, through its catch-all toleration"},
+		"an undated taint": {string(terminating), "web-1-a taint unknown unknown", "special=true:NoExecute.\n      The pod was allowed to stay for 600s, through its catch-all toleration"},
 		"saved with CR":    {strings.ReplaceAll(string(terminating), "\n", "\r"), "web-1-a taint unknown unknown", ""},
 		"a dated one":      {list(pod{tolerates: 100, mark: observe.NodeMark, deleted: 110}.String(), dated), "web taint unknown on-time same", "2026-01-01T00:01:50Z  app/web"},
 		"only its Event says why": {
