@@ -71,7 +71,6 @@ func datedAsSeen(played []judge.NodeVersion, h judge.History) []judge.NodeVersio
 			case away && v.ByStep && t.TimeAdded == nil:
 				t.TimeAdded = &outage.Ready
 			case away && (v.ByStep || stayed < 0):
-			case stayed >= 0 && strippedForGood(played, i, *t), stayed >= 0 && before[stayed].TimeAdded == nil && t.TimeAdded == nil:
 			case stayed >= 0 && (!v.ByStep || !unwatched(h, v.At.To) || !restamped(played[i-1].Taints, *t)):
 				t.TimeAdded = before[stayed].TimeAdded
 			default:
@@ -97,12 +96,6 @@ func putBack(before []judge.Taint, later []judge.NodeVersion, lifted judge.Inter
 		}
 	}
 	return nil
-}
-
-// strippedForGood reports whether the ith version took the subject's stamp off a taint, and the subject let it.
-func strippedForGood(played []judge.NodeVersion, i int, t judge.Taint) bool {
-	putBack := i+1 < len(played) && !played[i+1].ByStep && restamped(played[i+1].Taints, t)
-	return t.TimeAdded == nil && !played[i-1].ByStep && restamped(played[i-1].Taints, t) && !putBack
 }
 
 func unwatched(h judge.History, at time.Duration) bool {
