@@ -215,8 +215,8 @@ func (o *observer) podChanged(ctx context.Context, pod *corev1.Pod, gone bool) {
 		node.pods[pod.UID] = r
 	}
 	if r.ended == stock.Never && (gone || finished || pod.DeletionTimestamp != nil) {
-		// A controller also deletes a replacement that it no longer needs, wherever that is. At the outage's very instant, the scheduler may not have heard of it.
-		if r.ended = now; r.fresh && now >= time.Second/2 && node != nil && (finished || slices.ContainsFunc(node.Spec.Taints, isNoExecute)) {
+		// A controller also deletes a replacement that it no longer needs, wherever that is. At the very instant of the outage or the return, the scheduler or the evictor may not have heard of it.
+		if r.ended = now; r.fresh && now >= o.lastAct+time.Second/2 && node != nil && (finished || slices.ContainsFunc(node.Spec.Taints, isNoExecute)) {
 			s.relapses, s.lateRelapses, s.lastRelapse = s.relapses+1, s.lateRelapses+1, r
 		} else if r.counted {
 			s.lastOriginal = r

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
@@ -122,6 +123,9 @@ func (d draft) dueAtOnce(target corev1.Toleration) []draft {
 		}
 	}
 	slices.SortStableFunc(d.steps, func(a, b scenario.Step) int { return cmp.Compare(a.At, b.At) })
+	if !generate.Roomy(d.steps) {
+		return nil // A taint that lands on another step turns the failure into a race.
+	}
 	return []draft{d}
 }
 

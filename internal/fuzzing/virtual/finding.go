@@ -16,7 +16,7 @@ import (
 const replays = 8
 
 // explainFinding makes the smallest counterexample that it can from a finding in batch[i], and names it after what is left.
-func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result judge.Result) *Counterexample {
+func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement oracle.Requirement, result judge.Result, known judge.Waivers) *Counterexample {
 	c := &Counterexample{Requirement: requirement, Findings: findingsUnder(result, requirement), Scenarios: batch, Origin: batch[i].Name}
 	// Playing the whole batch again is dear, so it is done once for a requirement.
 	if !s.reproduce(c, batch[i:i+1], replays) && len(batch) > 1 && s.found[requirement] == nil && s.reproduce(c, batch, 2) {
@@ -30,7 +30,7 @@ func (s *Search) explainFinding(batch []scenario.Scenario, i int, requirement or
 		if err != nil {
 			return outcomeOfFault(err)
 		}
-		return shrink.OutcomeOf(played[0].History, s.Waivers)
+		return shrink.OutcomeOf(played[0].History, known)
 	})
 	if left := new(Counterexample); s.reproduce(left, []scenario.Scenario{small}, 4*replays) {
 		c, left.Wide = left, wide

@@ -12,6 +12,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
@@ -92,7 +93,7 @@ func (s *Search) review(r round) bool {
 		}
 		s.Tally.Add(p.Result)
 		for _, requirement := range broken(p.Result) {
-			s.pursue(r.batch, i, requirement, p.Result)
+			s.pursue(r.batch, i, requirement, p)
 		}
 	}
 	return true
@@ -114,15 +115,32 @@ func (s *Search) Counterexamples() []Counterexample {
 	return all
 }
 
-func (s *Search) pursue(batch []scenario.Scenario, i int, requirement oracle.Requirement, result judge.Result) {
+func (s *Search) pursue(batch []scenario.Scenario, i int, requirement oracle.Requirement, trial *conformance.Trial) {
 	if best := s.found[requirement]; best != nil && best.Wide || s.attempts[requirement] >= maxAttempts {
 		return
 	}
+	known := s.knownBesides(requirement)
+	if shrink.OutcomeOf(trial.History, known) == shrink.Lost {
+		return
+	}
 	s.attempts[requirement]++
-	c := s.explainFinding(batch, i, requirement, result)
+	c := s.explainFinding(batch, i, requirement, trial.Result, known)
 	if best := s.found[c.Requirement]; best == nil || c.rank() > best.rank() {
 		s.found[c.Requirement] = c
 	}
+}
+
+// knownBesides also waives the other extended requirements that have their counterexample. What those
+// explain is nothing new, and a second fault must not shrink to the first, which is often the simpler.
+func (s *Search) knownBesides(pursued oracle.Requirement) judge.Waivers {
+	waived := s.Waivers.List()
+	for requirement, c := range s.found {
+		if requirement != pursued && requirement.Extended() && c.Wide {
+			waived = append(waived, requirement)
+		}
+	}
+	known, _ := judge.NewWaivers(oracle.ProfileStrict, waived, nil) // They are all requirements.
+	return known
 }
 
 // shrunk is the rank of a counterexample that fails alone, each time.

@@ -44,7 +44,9 @@ var deviations = []oracle.Requirement{
 // findDeviations starts from nothing but a seed.
 func findDeviations(t *testing.T) []virtual.Counterexample {
 	s := &virtual.Search{T: t, Controller: runBehind}
-	for batch := 0; batch < 8 && len(s.Counterexamples()) < len(deviations); batch++ {
+	// Another failure may shrink to a race under some name before that fault's own case is met.
+	narrow := func(c virtual.Counterexample) bool { return !c.Wide }
+	for batch := 0; batch < 8 && (len(s.Counterexamples()) < len(deviations) || slices.ContainsFunc(s.Counterexamples(), narrow)); batch++ {
 		if !s.Try(generate.Batch(generate.Options{Restarts: true}, 1, batch*virtual.BatchSize, virtual.BatchSize)) {
 			t.Fatal(s.Counterexamples()[0].Fault)
 		}
