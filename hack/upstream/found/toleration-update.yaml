@@ -5,7 +5,7 @@ steps:
     createPod:
       name: web
       tolerations:
-        - {key: drain, operator: Exists, effect: NoExecute}
+        - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 60}
   - at: 1s
     taint: {key: drain, effect: NoExecute}
   - at: 6s
