@@ -48,12 +48,13 @@ test: assets test-short ## Run the tests, and play the catalog and a property on
 test-short: ## Run the tests that need no control plane
 	GOGC=400 go test -short $$(go list ./... | grep -Ev '/(suites|selftest/(upstream|observed|kubelet|pauses|images|manual/suite))') $(ARGS)
 
-# These mostly wait, so two control planes run side by side. The longest goes first.
-PLANE_TESTS = ./internal/target/cluster $(filter-out ./suites ./internal/target/cluster, \
+# These mostly wait, so three control planes run side by side. The longest go first.
+LONGEST := ./internal/target/cluster ./internal/selftest/upstream/plane
+PLANE_TESTS = $(LONGEST) $(filter-out ./suites $(LONGEST), \
 	$(sort $(patsubst %/,%,$(dir $(shell grep -rl --include='*_test.go' 'testing.Short()' .)))))
 # Run the other tests that need a control plane; needs dbus-daemon.
 test-plane: assets
-	go test -p 2 -timeout 20m $(PLANE_TESTS) $(ARGS)
+	go test -p 3 -timeout 20m $(PLANE_TESTS) $(ARGS)
 
 # One core for each package: a bubble's timers share one race context, and Go's runtime crashes if two fire side by side.
 # Run the concurrent packages' short tests under the race detector; needs gcc.
