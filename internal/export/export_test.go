@@ -3,6 +3,7 @@ package export_test
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -59,6 +60,16 @@ func TestEveryScriptIsValidShell(t *testing.T) {
 	}
 }
 
+func TestPodsAreMadeBeforeTheClockStartsUnlessTheirAgeCouldMatter(t *testing.T) {
+	for name, want := range map[string]int{"device-huge-toleration-seconds": 4, "time-added-stale": 0} {
+		script, err := export.Script(load(t, name)[0])
+		before, _, begins := strings.Cut(script, "\nbegin\n")
+		if got := strings.Count(before, "create pod "); err != nil || !begins || got != want {
+			t.Errorf("%s makes %d pods first, want %d: %v", name, got, want, err)
+		}
+	}
+}
+
 func TestAReportQuotesTheAPIAndKeepsTextAsText(t *testing.T) {
 	for _, devices := range [][]judge.Node{nil, {{Name: "gpu"}}} {
 		for _, r := range oracle.Requirements() {
@@ -84,7 +95,7 @@ func TestEveryScriptOnEnvtest(t *testing.T) {
 	defer func() { _ = launch.Close(plane) }()
 	var shown sync.Map
 	var running errgroup.Group
-	running.SetLimit(6)
+	running.SetLimit(runtime.NumCPU()) // Each step starts kubectl, and a script that falls behind gives up.
 	for _, s := range append(load(t), load(t, "../../hack/upstream/found")...) {
 		script, err := export.Script(s)
 		if err != nil {

@@ -57,9 +57,11 @@ func Script(s scenario.Scenario) (string, error) {
 			refusalEnds = judge.Never
 		}
 	}
+	prepared := preparations(s)
 	for i, step := range s.Steps {
-		endRefusal(step.At)
-		w.waitFor(step.At)
+		if endRefusal(step.At); i >= prepared {
+			w.waitFor(step.At)
+		}
 		if why := w.play(step); why != "" {
 			problems = append(problems, fmt.Errorf("%s: step %d (%s) cannot be played with kubectl: %s", s.Name, i+1, step.Action.Kind(), why))
 		}
@@ -87,6 +89,9 @@ func (w *script) say(format string, args ...any) {
 func wholeSeconds(d time.Duration) int { return int(math.Round(d.Seconds())) }
 
 func (w *script) waitFor(at time.Duration) {
+	if w.now < 0 {
+		w.line("begin")
+	}
 	if seconds := wholeSeconds(at); seconds > w.now {
 		w.now = seconds
 		w.line("\nat %d", seconds)
@@ -106,6 +111,7 @@ func (w *script) expectations() {
 	if idle {
 		end = max(end, max(last, judge.Settled(s, 0))+statusDelay)
 	}
+	w.waitFor(0) // The clock has yet to start if every step was a preparation.
 	w.line("\nend %d", wholeSeconds(end)+1)
 	for _, pod := range pods {
 		words := []string{"expect", pod.Pod, catalog.Fate(pod, s.Until) + ", since " + pod.Why}

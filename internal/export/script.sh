@@ -5,7 +5,7 @@
 set -eu
 ns=evictcheck-$$
 work=$(mktemp -d)
-helpers= wrong=
+helpers= wrong= start=
 
 finish() {
 	trap - EXIT
@@ -18,7 +18,7 @@ finish() {
 trap finish EXIT INT TERM
 
 k() { kubectl --namespace "$ns" "$@" >/dev/null; }
-now() { echo $(($(date +%s) - start)); }
+now() { if [ -n "$start" ]; then echo $(($(date +%s) - start)); else echo 0; fi; }
 say() { echo "$(now)s: $*"; }
 stamp() { date -u -d "@$((start + $1))" +%FT%TZ 2>/dev/null || date -u -r $((start + $1)) +%FT%TZ; }
 

@@ -144,7 +144,23 @@ func (w *script) setUp() {
 	if w.refusesDeletes() {
 		w.prepareRefusal()
 	}
-	w.line("begin")
+}
+
+// preparations counts the first steps, which only make pods and claims. They are played before the clock starts, so they
+// may take any time. That is safe unless a taint is dated before the start, when a pod's age could matter.
+func preparations(s scenario.Scenario) (count int) {
+	for _, step := range s.Steps {
+		if slices.ContainsFunc(scenario.PartsOf(step.Action).Taints, func(t scenario.Taint) bool { return t.TimeAdded != nil && *t.TimeAdded < 0 }) {
+			return 0
+		}
+	}
+	for _, step := range s.Steps {
+		if step.At > 0 || !scenario.Is[scenario.CreatePod](step) && !scenario.Is[scenario.AllocateClaim](step) {
+			break
+		}
+		count++
+	}
+	return count
 }
 
 func (w *script) createNode(name string) {
