@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/scenario"
@@ -101,7 +103,7 @@ func TestCatalogGivesEnvtestsVerdicts(t *testing.T) {
 
 	t.Run("envtest", func(t *testing.T) {
 		dir := reportDir(t, "envtest")
-		evictcheck(t, "run", "--kubernetes-version", os.Getenv("K8S_VERSION"), "--report-dir", dir).ends(0)
+		evictcheck(t, "run", "--kubernetes-version", cmp.Or(os.Getenv("K8S_VERSION"), assets.DefaultVersion), "--report-dir", dir).ends(0)
 		for _, want := range readReport(t, dir).Scenarios {
 			for _, got := range onCluster {
 				// Kubernetes loses the pod-identity race now and then, on any target.
