@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -32,22 +32,6 @@ func (f format) mediaType() string {
 	return runtime.ContentTypeJSON
 }
 
-// negotiate picks the first format that an Accept or Content-Type header allows.
-func negotiate(header string) (format, error) {
-	for choice := range strings.SplitSeq(header, ",") {
-		mediaType, parameters, _ := strings.Cut(strings.TrimSpace(choice), ";")
-		switch {
-		case strings.Contains(parameters, "as="):
-			return formatJSON, lacking("tables or metadata-only objects")
-		case mediaType == runtime.ContentTypeProtobuf:
-			return formatProtobuf, nil
-		case mediaType == runtime.ContentTypeJSON, mediaType == "*/*", mediaType == "":
-			return formatJSON, nil
-		}
-	}
-	return formatJSON, lacking("the media type " + header)
-}
-
 // encode expects obj's own kind to be unset, as it is in the store.
 func encode(obj message, kind schema.GroupVersionKind, f format) []byte {
 	apiVersion := kind.GroupVersion().String()
@@ -64,21 +48,41 @@ func encode(obj message, kind schema.GroupVersionKind, f format) []byte {
 }
 
 // bytes expects the server to be locked.
-func (v *version) bytes(r *resource, f format) []byte {
+func (v *version) bytes(r *resource, m media) []byte {
+	f := m.format
+	if m.as != "" {
+		return encode(meta.AsPartialObjectMetadata(v.obj), metadataKind, f)
+	}
 	if v.encoded[f] == nil {
 		v.encoded[f] = encode(v.obj, r.kind, f)
 	}
 	return v.encoded[f]
 }
 
-func appendEvent(stream []byte, e event, r *resource, f format) []byte {
+func (l listing) bytes(r *resource, m media) []byte {
+	if m.as != "" {
+		list := &metav1.PartialObjectMetadataList{ListMeta: l.ListMeta, Items: make([]metav1.PartialObjectMetadata, len(l.items))}
+		for i, item := range l.items {
+			list.Items[i] = *meta.AsPartialObjectMetadata(item.(object))
+			list.Items[i].SetGroupVersionKind(metadataKind)
+		}
+		return encode(list, metadataListKind, m.format)
+	}
+	list := newMessage(r.listKind())
+	list.(metav1.ListInterface).SetResourceVersion(l.ResourceVersion)
+	list.(metav1.ListInterface).SetContinue(l.Continue)
+	err := meta.SetList(list, l.items)
+	return must(encode(list, r.listKind(), m.format), err)
+}
+
+func appendEvent(stream []byte, e event, r *resource, m media) []byte {
 	var data []byte
 	if e.failure != nil {
-		data = encode(e.failure, metav1.Unversioned.WithKind("Status"), f)
+		data = encode(e.failure, metav1.Unversioned.WithKind("Status"), m.format)
 	} else {
-		data = e.version.bytes(r, f)
+		data = e.version.bytes(r, m)
 	}
-	if f == formatJSON {
+	if m.format == formatJSON {
 		return fmt.Appendf(stream, `{"type":%q,"object":%s}`+"\n", e.kind, data)
 	}
 	frame := metav1.WatchEvent{Type: string(e.kind), Object: runtime.RawExtension{Raw: data}}

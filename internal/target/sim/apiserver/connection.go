@@ -123,7 +123,7 @@ func (c *Connection) failure(req *http.Request, err error) *http.Response {
 		status = known.Status()
 	}
 	accept, _ := negotiate(req.Header.Get("Accept")) // It gives JSON if there is none that will do.
-	return respondStatus(status, accept)
+	return respondStatus(status, accept.format)
 }
 
 func respondStatus(status metav1.Status, f format) *http.Response {
@@ -143,19 +143,19 @@ func respond(code int, f format, body []byte) *http.Response {
 type stream struct {
 	connection *Connection
 	watcher    *watcher
-	format     format
+	accept     media
 	events     []event
 	buffer     []byte
 	unread     []byte
 }
 
-func (c *Connection) respondStream(w *watcher, f format) *http.Response {
+func (c *Connection) respondStream(w *watcher, accept media) *http.Response {
 	c.watchers[w], c.lastWatch = true, time.Now()
-	response := respond(http.StatusOK, f, nil)
-	if f == formatProtobuf {
-		response.Header.Set("Content-Type", f.mediaType()+";stream=watch")
+	response := respond(http.StatusOK, accept.format, nil)
+	if accept.format == formatProtobuf {
+		response.Header.Set("Content-Type", accept.format.mediaType()+";stream=watch")
 	}
-	response.ContentLength, response.Body = -1, &stream{connection: c, watcher: w, format: f}
+	response.ContentLength, response.Body = -1, &stream{connection: c, watcher: w, accept: accept}
 	return response
 }
 
@@ -176,7 +176,7 @@ func (s *stream) fill() {
 	defer s.connection.server.mu.Unlock()
 	s.events, s.buffer = s.watcher.take(s.events), s.buffer[:0]
 	for _, e := range s.events {
-		s.buffer = appendEvent(s.buffer, e, s.watcher.filter.resource, s.format)
+		s.buffer = appendEvent(s.buffer, e, s.watcher.filter.resource, s.accept)
 	}
 	s.unread = s.buffer
 }

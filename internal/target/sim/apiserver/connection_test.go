@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/metadata"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
@@ -63,9 +62,8 @@ func TestUnsupportedRequestsAreNamed(t *testing.T) {
 		"deleting namespaces": func(c *connected) error {
 			return c.client.CoreV1().Namespaces().Delete(c.ctx, "default", metav1.DeleteOptions{})
 		},
-		"metadata-only": func(c *connected) error {
-			pods := metadata.NewForConfigOrDie(c.connection.Config()).Resource(corev1.SchemeGroupVersion.WithResource("pods"))
-			return errorOf(pods.List(c.ctx, metav1.ListOptions{}))
+		"the media type application/json;as=Table": func(c *connected) error {
+			return c.client.CoreV1().RESTClient().Get().Resource("pods").SetHeader("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1").Do(c.ctx).Error()
 		},
 	} {
 		withPod(t, func(t *testing.T, c *connected) {

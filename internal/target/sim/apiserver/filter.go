@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -51,30 +50,23 @@ func (f filter) matches(v *version) bool {
 	return f.labels == nil || f.labels.Matches(labels.Set(v.obj.GetLabels()))
 }
 
-// list returns everything in one page, which the API allows whatever the limit.
-func (s *Server) list(at address, options *metav1.ListOptions) (message, error) {
+// list returns one page of the objects that options select.
+func (s *Server) list(at address, options *metav1.ListOptions) (listing, error) {
 	f, err := newFilter(at, options)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	if _, err := s.parseRevision(options.ResourceVersion); err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	if options.ResourceVersionMatch == metav1.ResourceVersionMatchExact && options.ResourceVersion != s.resourceVersion() {
-		return nil, lacking("listing a past resourceVersion")
+		return listing{}, lacking("listing a past resourceVersion")
 	}
 	var items []runtime.Object
 	for _, v := range s.table(at.resource).sorted(f) {
 		items = append(items, v.obj)
 	}
-	page, next, err := s.page(listing{items, s.resourceVersion()}, options)
-	if err != nil {
-		return nil, err
-	}
-	list := newMessage(at.resource.listKind())
-	list.(metav1.ListInterface).SetResourceVersion(page.resourceVersion)
-	list.(metav1.ListInterface).SetContinue(next)
-	return list, meta.SetList(list, page.items)
+	return s.page(listing{metav1.ListMeta{ResourceVersion: s.resourceVersion()}, items}, options)
 }
 
 // parseRevision returns 0 for a resourceVersion that leaves the choice to the server.

@@ -27,7 +27,7 @@ type request struct {
 	at     address
 	query  url.Values
 	body   []byte
-	accept format
+	accept media
 }
 
 func (c *Connection) serve(req *http.Request, body []byte) (*http.Response, error) {
@@ -51,9 +51,13 @@ func (c *Connection) serve(req *http.Request, body []byte) (*http.Response, erro
 
 	collection := at.name == ""
 	stored := at.subresource == "" || at.subresource == "status"
-	switch {
-	case req.Method == http.MethodGet && collection:
+	if req.Method == http.MethodGet && collection {
 		return c.serveCollection(r)
+	}
+	if err := accept.fits(metadataKind); err != nil {
+		return nil, err
+	}
+	switch {
 	case req.Method == http.MethodGet && stored && !r.query.Has("watch"):
 		if at.resource == namespaces {
 			c.server.assumeInstalled(at.name)
@@ -108,17 +112,23 @@ func (c *Connection) serveCollection(r request) (*http.Response, error) {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	if options.Watch {
+		if err := r.accept.fits(metadataKind); err != nil {
+			return nil, err
+		}
 		w, err := c.server.watch(r.Context(), r.at, &options)
 		if err != nil {
 			return nil, err
 		}
 		return c.respondStream(w, r.accept), nil
 	}
+	if err := r.accept.fits(metadataListKind); err != nil {
+		return nil, err
+	}
 	list, err := c.server.list(r.at, &options)
 	if err != nil {
 		return nil, err
 	}
-	return respond(http.StatusOK, r.accept, encode(list, r.at.resource.listKind(), r.accept)), nil
+	return respond(http.StatusOK, r.accept.format, list.bytes(r.at.resource, r.accept)), nil
 }
 
 func (c *Connection) serveWrite(r request) (*http.Response, error) {
@@ -196,11 +206,11 @@ func (c *Connection) serveBinding(r request) (*http.Response, error) {
 }
 
 func (r request) decode(kind string, into message) error {
-	f, err := negotiate(r.Header.Get("Content-Type"))
+	content, err := negotiate(r.Header.Get("Content-Type"))
 	if err != nil {
 		return err
 	}
-	return decode(r.body, f, kind, into)
+	return decode(r.body, content.format, kind, into)
 }
 
 // manager is who owns the fields that the request changes.
@@ -213,7 +223,7 @@ func (r request) answer(v *version, err error) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return respond(http.StatusOK, r.accept, v.bytes(r.at.resource, r.accept)), nil
+	return respond(http.StatusOK, r.accept.format, v.bytes(r.at.resource, r.accept)), nil
 }
 
 func created(response *http.Response, err error) (*http.Response, error) {
@@ -227,5 +237,5 @@ func (r request) acknowledge(err error) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return respondStatus(metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}, r.accept), nil
+	return respondStatus(metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}, r.accept.format), nil
 }
