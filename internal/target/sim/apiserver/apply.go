@@ -34,6 +34,9 @@ func fieldManager(at address) *managedfields.FieldManager {
 
 // apply is server-side apply. It reports whether it created the object.
 func (s *Server) apply(at address, patch []byte, manager string, force bool) (v *version, created bool, err error) {
+	if at.resource.custom {
+		return nil, false, lacking("server-side apply of custom resources") // How lists merge is in the schema, which is not read.
+	}
 	if manager == "" {
 		return nil, false, apierrors.NewBadRequest("fieldManager is required for an apply patch")
 	}

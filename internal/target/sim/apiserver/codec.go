@@ -5,10 +5,12 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -33,17 +35,18 @@ func (f format) mediaType() string {
 }
 
 // encode expects obj's own kind to be unset, as it is in the store.
-func encode(obj message, kind schema.GroupVersionKind, f format) []byte {
+func encode(obj runtime.Object, kind schema.GroupVersionKind, f format) []byte {
 	apiVersion := kind.GroupVersion().String()
 	if f == formatJSON {
 		// Every object has metadata, so there is a field to go after the comma.
 		return append([]byte(`{"kind":"`+kind.Kind+`","apiVersion":"`+apiVersion+`",`), must(json.Marshal(obj))[1:]...)
 	}
 	// The object is written straight into its envelope, whose field for it takes a tag and a length.
-	envelope, size := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: apiVersion, Kind: kind.Kind}}, obj.Size()
+	content := obj.(message)
+	envelope, size := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: apiVersion, Kind: kind.Kind}}, content.Size()
 	data := make([]byte, len(protobufMagic)+envelope.Size()+1+binary.MaxVarintLen64+size)
 	start := copy(data, protobufMagic)
-	written, err := envelope.NestedMarshalTo(data[start:], obj, uint64(size))
+	written, err := envelope.NestedMarshalTo(data[start:], content, uint64(size))
 	return must(data[:start+written], err)
 }
 
@@ -52,6 +55,9 @@ func (v *version) bytes(r *resource, m media) []byte {
 	f := m.format
 	if m.as != "" {
 		return encode(meta.AsPartialObjectMetadata(v.obj), metadataKind, f)
+	}
+	if r.custom {
+		return encode(v.obj, r.kind, f) // It is not kept, since the next request may be for another version.
 	}
 	if v.encoded[f] == nil {
 		v.encoded[f] = encode(v.obj, r.kind, f)
@@ -67,6 +73,9 @@ func (l listing) bytes(r *resource, m media) []byte {
 			list.Items[i].SetGroupVersionKind(metadataKind)
 		}
 		return encode(list, metadataListKind, m.format)
+	}
+	if r.custom {
+		return encode(customList(r, l), r.listKind(), m.format)
 	}
 	list := newMessage(r.listKind())
 	list.(metav1.ListInterface).SetResourceVersion(l.ResourceVersion)
@@ -93,17 +102,22 @@ func appendEvent(stream []byte, e event, r *resource, m media) []byte {
 }
 
 // decode reads an object of the named kind, and leaves its own kind unset.
-func decode(data []byte, f format, kind string, into message) error {
+func decode(data []byte, f format, kind string, into runtime.Object) error {
 	var got string
 	var err error
-	if f == formatJSON {
+	switch custom, isCustom := into.(*unstructured.Unstructured); {
+	case isCustom && f != formatJSON:
+		return statusError(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType, "a custom resource has no protobuf encoding")
+	case isCustom:
+		got, err = decodeCustom(data, custom)
+	case f == formatJSON:
 		err = utiljson.Unmarshal(data, into)
 		got = into.GetObjectKind().GroupVersionKind().Kind
 		into.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
-	} else {
+	default:
 		var envelope runtime.Unknown
 		if err = envelope.Unmarshal(bytes.TrimPrefix(data, []byte(protobufMagic))); err == nil {
-			got, err = envelope.Kind, into.Unmarshal(envelope.Raw)
+			got, err = envelope.Kind, into.(message).Unmarshal(envelope.Raw)
 		}
 	}
 	switch {

@@ -54,7 +54,7 @@ func (s *Server) releaseDependents(owner types.UID, orphan bool) {
 		return
 	}
 	delete(s.owners, owner)
-	for _, r := range resources {
+	for _, r := range s.resources {
 		for _, listed := range s.table(r).sorted(filter{}) {
 			at := address{resource: r, namespace: listed.obj.GetNamespace(), name: listed.obj.GetName()}
 			if v := s.table(r).find(at.namespace, at.name); v != nil { // An earlier one may have taken it along.

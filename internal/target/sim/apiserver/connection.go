@@ -122,7 +122,7 @@ func (c *Connection) failure(req *http.Request, err error) *http.Response {
 	} else if known, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		status = known.Status()
 	}
-	accept, _ := negotiate(req.Header.Get("Accept")) // It gives JSON if there is none that will do.
+	accept, _ := negotiate(req.Header.Get("Accept"), false) // It gives JSON if there is none that will do.
 	return respondStatus(status, accept.format)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // discover returns the document at a discovery path, or nil. It has the
 // unaggregated form, which every client falls back on.
-func discover(path string) any {
+func (s *Server) discover(path string) any {
 	switch path = strings.TrimSuffix(path, "/"); path {
 	case "/version":
 		numbers := strings.Split(Version()[1:], ".")
@@ -20,10 +20,10 @@ func discover(path string) any {
 	case "/api":
 		return metav1.APIVersions{TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"}}
 	case "/apis":
-		return groupList()
+		return s.groupList()
 	}
 	list := metav1.APIResourceList{TypeMeta: metav1.TypeMeta{Kind: "APIResourceList", APIVersion: "v1"}}
-	for _, r := range resources {
+	for _, r := range s.resources {
 		if version := r.kind.GroupVersion(); path == versionPath(version) {
 			list.GroupVersion = version.String()
 			list.APIResources = append(list.APIResources, r.describe()...)
@@ -42,15 +42,24 @@ func versionPath(version schema.GroupVersion) string {
 	return "/apis/" + version.String()
 }
 
-func groupList() metav1.APIGroupList {
+func (s *Server) groupList() metav1.APIGroupList {
 	list := metav1.APIGroupList{TypeMeta: metav1.TypeMeta{Kind: "APIGroupList", APIVersion: "v1"}}
-	for _, r := range resources {
-		group := r.kind.Group
-		if group == "" || slices.ContainsFunc(list.Groups, func(g metav1.APIGroup) bool { return g.Name == group }) {
+	for _, r := range s.resources {
+		if r.kind.Group == "" {
 			continue
 		}
-		version := metav1.GroupVersionForDiscovery{GroupVersion: r.kind.GroupVersion().String(), Version: r.kind.Version}
-		list.Groups = append(list.Groups, metav1.APIGroup{Name: group, Versions: []metav1.GroupVersionForDiscovery{version}, PreferredVersion: version})
+		i := slices.IndexFunc(list.Groups, func(g metav1.APIGroup) bool { return g.Name == r.kind.Group })
+		if i < 0 {
+			i, list.Groups = len(list.Groups), append(list.Groups, metav1.APIGroup{Name: r.kind.Group})
+		}
+		group := &list.Groups[i]
+		if version := (metav1.GroupVersionForDiscovery{GroupVersion: r.kind.GroupVersion().String(), Version: r.kind.Version}); !slices.Contains(group.Versions, version) {
+			group.Versions = append(group.Versions, version)
+			slices.SortFunc(group.Versions, func(a, b metav1.GroupVersionForDiscovery) int {
+				return apiversion.CompareKubeAwareVersionStrings(b.Version, a.Version)
+			})
+			group.PreferredVersion = group.Versions[0]
+		}
 	}
 	return list
 }

@@ -2,10 +2,12 @@ package apiserver
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // fieldValue gives what a field selector sees. It knows the paths that the real server knows, and no others.
@@ -27,6 +29,8 @@ func (r *resource) fieldValue(obj object, path string) (value string, known bool
 		return coreEventField(obj, path)
 	case *eventsv1.Event:
 		return eventField(obj, path)
+	case *unstructured.Unstructured:
+		return customField(obj, path), slices.Contains(r.selectable, path)
 	}
 	return "", false
 }

@@ -23,8 +23,8 @@ type media struct {
 	as string
 }
 
-// negotiate picks the first choice in a header that the server can give.
-func negotiate(header string) (media, error) {
+// negotiate picks the first choice in a header that the server can give. Of a custom object, only the metadata has a protobuf encoding.
+func negotiate(header string, custom bool) (media, error) {
 	for choice := range strings.SplitSeq(header, ",") {
 		var m media
 		mediaType, parameters, _ := strings.Cut(strings.TrimSpace(choice), ";")
@@ -37,7 +37,7 @@ func negotiate(header string) (media, error) {
 			m.as = kind.Kind
 		}
 		switch {
-		case mediaType == runtime.ContentTypeProtobuf:
+		case mediaType == runtime.ContentTypeProtobuf && (!custom || m.as != ""):
 			m.format = formatProtobuf
 			return m, nil
 		case mediaType == runtime.ContentTypeJSON, mediaType == "*/*", mediaType == "":

@@ -6,6 +6,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -31,6 +32,9 @@ func patchWhole(r *resource, old object, kind types.PatchType, patch []byte) (ob
 	var err error
 	switch kind {
 	case types.StrategicMergePatchType:
+		if r.custom {
+			return nil, statusError(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType, "a custom resource takes no strategic merge patch")
+		}
 		document, err = strategicpatch.StrategicMergePatch(document, patch, obj)
 	case types.MergePatchType:
 		document, err = jsonpatch.MergePatch(document, patch)

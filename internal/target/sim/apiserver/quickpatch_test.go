@@ -45,10 +45,10 @@ func TestQuickPatchesAgreeWithTheLibraries(t *testing.T) {
 		}
 		before := old.DeepCopyObject().(object)
 		quick := patchQuickly(old, kind, []byte(test.patch))
-		if (quick != nil) != test.quick || !sameEncoding(old, before) {
+		if (quick != nil) != test.quick || !sameObject(old, before) {
 			t.Errorf("%s gave %v and left %v", test.patch, quick, old)
 		}
-		if whole, err := patchWhole(r, old, kind, []byte(test.patch)); quick != nil && (err != nil || !sameEncoding(quick, whole)) {
+		if whole, err := patchWhole(r, old, kind, []byte(test.patch)); quick != nil && (err != nil || !sameObject(quick, whole)) {
 			t.Errorf("%s gave %v, want %v, %v", test.patch, quick, whole, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -20,8 +21,9 @@ type message interface {
 	Unmarshal([]byte) error
 }
 
+// object is a message too, unless it is custom.
 type object interface {
-	message
+	runtime.Object
 	metav1.Object
 }
 
@@ -38,6 +40,13 @@ type resource struct {
 	createdByUpdate bool
 	// admit defaults and validates obj, which is about to replace old (nil on create).
 	admit func(obj, old object, subresource string) field.ErrorList
+
+	// custom objects are unstructured, and have no protobuf encoding.
+	custom bool
+	// storedAs is another version of a custom resource, whose objects this one shares.
+	storedAs *resource
+	// selectable are a custom resource's own paths for field selectors.
+	selectable []string
 }
 
 var (
@@ -60,12 +69,12 @@ var (
 	}, workloadResources, deviceResources)
 )
 
-func findResource(version schema.GroupVersion, plural string) *resource {
-	i := slices.IndexFunc(resources, func(r *resource) bool { return r.plural == plural && r.kind.GroupVersion() == version })
+func (s *Server) findResource(version schema.GroupVersion, plural string) *resource {
+	i := slices.IndexFunc(s.resources, func(r *resource) bool { return r.plural == plural && r.kind.GroupVersion() == version })
 	if i < 0 {
 		return nil
 	}
-	return resources[i]
+	return s.resources[i]
 }
 
 func (r *resource) groupResource() schema.GroupResource {
@@ -76,7 +85,12 @@ func (r *resource) listKind() schema.GroupVersionKind {
 	return r.kind.GroupVersion().WithKind(r.kind.Kind + "List")
 }
 
-func (r *resource) newObject() object { return newMessage(r.kind).(object) }
+func (r *resource) newObject() object {
+	if r.custom {
+		return &unstructured.Unstructured{}
+	}
+	return newMessage(r.kind).(object)
+}
 
 func newMessage(kind schema.GroupVersionKind) message {
 	obj, err := scheme.Scheme.New(kind)

@@ -12,6 +12,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -31,14 +32,14 @@ type request struct {
 }
 
 func (c *Connection) serve(req *http.Request, body []byte) (*http.Response, error) {
-	at, found := parsePath(req.URL.Path)
+	at, found := c.server.parsePath(req.URL.Path)
 	if !found {
-		if document := discover(req.URL.Path); document != nil && req.Method == http.MethodGet {
+		if document := c.server.discover(req.URL.Path); document != nil && req.Method == http.MethodGet {
 			return respond(http.StatusOK, formatJSON, must(json.Marshal(document))), nil
 		}
 		return nil, lacking("that path")
 	}
-	accept, err := negotiate(req.Header.Get("Accept"))
+	accept, err := negotiate(req.Header.Get("Accept"), at.resource.custom)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (c *Connection) serve(req *http.Request, body []byte) (*http.Response, erro
 	return nil, lacking("that verb")
 }
 
-func parsePath(path string) (at address, found bool) {
+func (s *Server) parsePath(path string) (at address, found bool) {
 	var version schema.GroupVersion
 	parts := strings.Split(strings.Trim(path, "/"), "/")
 	switch {
@@ -93,7 +94,7 @@ func parsePath(path string) (at address, found bool) {
 	if len(parts) > 2 && parts[0] == "namespaces" {
 		at.namespace, parts = parts[1], parts[2:]
 	}
-	if at.resource = findResource(version, parts[0]); at.resource == nil || len(parts) > 3 {
+	if at.resource = s.findResource(version, parts[0]); at.resource == nil || len(parts) > 3 {
 		return at, false
 	}
 	if len(parts) > 1 {
@@ -205,8 +206,8 @@ func (c *Connection) serveBinding(r request) (*http.Response, error) {
 	return r.acknowledge(c.server.bind(r.at, &binding))
 }
 
-func (r request) decode(kind string, into message) error {
-	content, err := negotiate(r.Header.Get("Content-Type"))
+func (r request) decode(kind string, into runtime.Object) error {
+	content, err := negotiate(r.Header.Get("Content-Type"), false)
 	if err != nil {
 		return err
 	}

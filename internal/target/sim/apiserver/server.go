@@ -9,6 +9,8 @@
 // Requests take no time, and watches never lag. It has no RBAC, and validates little but taints and tolerations. A
 // namespace exists as soon as it is asked for. An Event can be read only through the group that created it, and an
 // object gets managedFields only at its first server-side apply. Dependents are collected at once.
+//
+// Custom resources come from [Options.Install]. Their schemas are not read, so nothing is validated, defaulted or pruned.
 package apiserver
 
 import (
@@ -49,6 +51,8 @@ type Options struct {
 	// Settle lets all else come to rest before each write of the harness's, as it nearly always does while a real
 	// request travels. Without it, the order of goroutines decides whether a controller sees two writes as one.
 	Settle bool
+	// Install, if set, is what the server holds from its start. It comes from [ReadManifests].
+	Install *Manifests
 	// Unsupported, if set, is called with each request that the server cannot serve.
 	Unsupported func(*UnsupportedError)
 }
@@ -67,6 +71,7 @@ func (e *UnsupportedError) Error() string {
 // Server holds the objects. Make it inside the bubble that uses it.
 type Server struct {
 	options   Options
+	resources []*resource
 	lastWrite atomic.Int64
 
 	mu sync.Mutex
@@ -83,12 +88,27 @@ type Server struct {
 	unsent []listing
 }
 
-// New returns a server that holds nothing but the standard namespaces.
+// New returns a server that holds nothing but the standard namespaces and [Options.Install].
 func New(options Options) *Server {
-	s := &Server{options: options, tables: map[*resource]*table{}, refusing: map[string]bool{}}
-	s.removedNamespaces, s.owners = map[string]bool{}, map[types.UID]bool{}
+	s := newEmpty(options)
+	if options.Install != nil {
+		for _, m := range options.Install.objects {
+			if err := s.install(m); err != nil {
+				panic(err) // ReadManifests has installed them all once.
+			}
+		}
+	}
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 		s.assumeInstalled(name)
+	}
+	return s
+}
+
+func newEmpty(options Options) *Server {
+	s := &Server{options: options, resources: resources, tables: map[*resource]*table{}, refusing: map[string]bool{}}
+	s.removedNamespaces, s.owners = map[string]bool{}, map[types.UID]bool{}
+	if options.Install != nil {
+		s.resources = options.Install.resources
 	}
 	return s
 }
@@ -100,7 +120,7 @@ func (s *Server) LastWrite() time.Time { return time.Unix(0, s.lastWrite.Load())
 func (s *Server) RemoveNamespace(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, r := range resources {
+	for _, r := range s.resources {
 		if t := s.tables[r]; t != nil && r.namespaced {
 			for _, v := range t.sorted(filter{namespace: name}) {
 				s.remove(r, v)

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"bytes"
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -39,6 +40,7 @@ type table struct {
 // The methods in this file expect the server to be locked.
 
 func (s *Server) table(r *resource) *table {
+	r = cmp.Or(r.storedAs, r)
 	t := s.tables[r]
 	if t == nil {
 		t = &table{objects: map[string]map[string]*version{}}
@@ -81,8 +83,8 @@ func (s *Server) lookUp(r *resource, namespace, name string) (*version, error) {
 // put stores obj in place of old, which is nil for a new object.
 func (s *Server) put(r *resource, old *version, obj object) *version {
 	t := s.table(r)
-	if old == nil {
-		obj.Size() // A Quantity keeps its text when it is first encoded, which must be before others can read it.
+	if old == nil && !r.custom {
+		obj.(message).Size() // A Quantity keeps its text when it is first encoded, which must be before others can read it.
 	}
 	v := s.record(t, change{before: old}, obj)
 	if t.objects[obj.GetNamespace()] == nil {
@@ -100,7 +102,7 @@ func (s *Server) put(r *resource, old *version, obj object) *version {
 
 // putIfChanged is put, except that a write that changes nothing keeps the resourceVersion and wakes no watcher.
 func (s *Server) putIfChanged(r *resource, old *version, obj object) *version {
-	if sameEncoding(old.obj, obj) {
+	if sameObject(old.obj, obj) {
 		return old
 	}
 	return s.put(r, old, obj)
@@ -137,12 +139,19 @@ type marshaler interface {
 	MarshalToSizedBuffer([]byte) (int, error)
 }
 
+func sameObject(a, b object) bool {
+	if builtIn, ok := a.(message); ok {
+		return sameEncoding(builtIn, b.(message))
+	}
+	return reflect.DeepEqual(a, b)
+}
+
 // sameEncoding compares as etcd would: fractions of a second, and nil against empty, do not count.
 func sameEncoding(a, b marshaler) bool {
 	return a.Size() == b.Size() && bytes.Equal(must(a.Marshal()), must(b.Marshal()))
 }
 
-// must is for encoding built-in types, which cannot fail.
+// must is for encoding built-in types and what was decoded from JSON, which cannot fail.
 func must(data []byte, err error) []byte {
 	if err != nil {
 		panic(err)
