@@ -40,7 +40,7 @@ type nodeCheck struct {
 
 func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
 	defer close(check.done)
-	live, err := c.api.getNode(ctx, n.name)
+	live, err := read[*corev1.Node](ctx, c.api, "nodes", "", n.name)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err == nil {
@@ -65,15 +65,14 @@ func (check *nodeCheck) compare(live *corev1.Node, cached *node) {
 	}
 }
 
-// vouch returns an error unless the read bears the eviction out.
-func (c *Controller) vouch(check *nodeCheck, p *pod, d deadline) error {
+// vouch returns an error unless the read bears the eviction out, or has been waited for long enough.
+func (c *Controller) vouch(ctx context.Context, check *nodeCheck, p *pod, d deadline) error {
 	<-check.done
+	err := c.outwait(ctx, p, check.err)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now, err := c.clock.now(), check.err
-	stands := slices.Contains(check.standing, d.key) || check.gone && p.orphaned != nil
-	unproven := d.seconds > 0 && slices.Contains(check.renewed, d.key) && now.Sub(p.overdue.due) < proofPatience
-	if err == nil && (!stands || unproven) {
+	now := c.clock.now()
+	if check.err == nil && !check.bearsOut(p, d, now) {
 		err, c.nodeLink.behind = errStale, true
 	}
 	if err == nil {
@@ -84,11 +83,20 @@ func (c *Controller) vouch(check *nodeCheck, p *pod, d deadline) error {
 	return err
 }
 
+func (check *nodeCheck) bearsOut(p *pod, d deadline, now time.Time) bool {
+	stands := slices.Contains(check.standing, d.key) || check.gone && p.orphaned != nil
+	unproven := d.seconds > 0 && slices.Contains(check.renewed, d.key) && now.Sub(p.overdue.due) < proofPatience
+	return stands && !unproven
+}
+
 // checkPod is for a try after a conflict. It moves the eviction on to the pod's present version, if the deadline holds for that too.
 func (c *Controller) checkPod(ctx context.Context, p *pod, e *eviction) error {
-	live, err := c.api.getPod(ctx, e.namespace, e.name)
-	if err != nil {
+	live, err := read[*corev1.Pod](ctx, c.api, "pods", e.namespace, e.name)
+	if apierrors.IsNotFound(err) {
 		return err
+	} else if err != nil {
+		c.report(ctx, Evicting, err, "pod", e.namespace+"/"+e.name)
+		return nil // The cached version is safe to try, since the writes are conditional on it.
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -6,9 +6,9 @@
 // process must know goes on the Node (record.go, resume.go).
 //
 // One dispatcher (dispatch.go) spends the request rate on what is
-// most urgent: evictions (check.go, evict.go), stamps (stamp.go), reprieves (reprieve.go),
+// most urgent: evictions (read.go, check.go, evict.go), stamps (stamp.go), reprieves (reprieve.go),
 // then Events (event.go). Devices add three watches (device.go, taintrule.go), and
-// more deadlines by the same rule (devicerule.go). Time is the API server's (clock.go). After a start, or
+// more deadlines by the same rule (devicerule.go, devicecheck.go). Time is the API server's (clock.go). After a start, or
 // after losing that server (link.go), failed nodes get time to report (recovery.go).
 //
 // Where the rule leaves a choice it does what Kubernetes does, and the comparison in make compare holds it to that.
@@ -17,7 +17,7 @@
 //
 // An eviction reads the node, marks the cached version of the pod, and deletes the version that the mark made, so no
 // pod is deleted from a stale cache. The API cannot make a delete conditional on a node, so a taint that is removed
-// just after the read can still evict.
+// just after the read can still evict. So can one that is removed unseen while the node cannot be read at all.
 //
 // Two limits follow from what can be known after a restart. A saved Node that is applied again while no replica runs
 // brings its old record back, and passes for the same taint. Before Kubernetes 1.33 pods have no generation, so an

@@ -1,17 +1,9 @@
 package evictor
 
 import (
-	"context"
 	"iter"
-	"reflect"
 	"slices"
 	"time"
-
-	resourcev1 "k8s.io/api/resource/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // cause is what a deadline rests on, if a device gives it. It is zero for a node's.
@@ -96,44 +88,4 @@ func (c *Controller) causeOf(p *pod, now time.Time) cause {
 	}
 	d, _ := c.deadline(p, now)
 	return d.cause
-}
-
-// deviceEvictionJob reads afresh what the deadline rests on. A delete can be made conditional on neither object.
-func (c *Controller) deviceEvictionJob(t term, p *pod, now time.Time) job {
-	const reads = 2
-	return job{cost: reads + p.requestsToEvict(), claim: func() func(context.Context) {
-		e := c.claimPod(p, now)
-		return func(ctx context.Context) {
-			err := c.api.confirm(ctx, e.deadline.cause, e.uid)
-			if err == nil {
-				err = c.evict(ctx, t, p, e, now)
-			}
-			c.settle(ctx, p, e, err)
-		}
-	}}
-}
-
-// confirm returns errStale unless the pod still holds the devices, and their taints still stand.
-func (c *client) confirm(ctx context.Context, why cause, pod types.UID) error {
-	var claimed resourcev1.ResourceClaim
-	var source interface {
-		runtime.Object
-		metav1.Object
-	} = &resourcev1.ResourceSlice{}
-	if why.resource == rulesResource {
-		source = &resourcev1.DeviceTaintRule{}
-	}
-	err := send(ctx, c.get(claimsResource).Namespace(why.claim.name.Namespace).Name(why.claim.name.Name)).Into(&claimed)
-	if err == nil {
-		err = send(ctx, c.get(why.resource).Name(why.name)).Into(source)
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
-		return err
-	}
-	live := claimOf(&claimed)
-	if err != nil || live == nil || live.uid != why.claim.uid || !slices.Contains(live.reserved, pod) || !reflect.DeepEqual(live.devices, why.claim.devices) ||
-		source.GetUID() != why.uid || source.GetGeneration() != why.generation {
-		return errStale
-	}
-	return nil
 }

@@ -60,7 +60,7 @@ func (c *Controller) evictionJob(t term, p *pod, now time.Time) job {
 			if readsNode {
 				c.checkNode(ctx, p.node, check)
 			}
-			err := c.vouch(check, p, e.deadline)
+			err := c.vouch(ctx, check, p, e.deadline)
 			if err == nil {
 				err = c.evict(ctx, t, p, e, check.sent)
 			}

@@ -82,16 +82,6 @@ func (c *client) watch(ctx context.Context, resource, version string) (watch.Int
 		Watch(ctx)
 }
 
-func (c *client) getNode(ctx context.Context, name string) (*corev1.Node, error) {
-	var n corev1.Node
-	return &n, send(ctx, c.rest.Get().Resource("nodes").Name(name)).Into(&n)
-}
-
-func (c *client) getPod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
-	var p corev1.Pod
-	return &p, send(ctx, c.rest.Get().Namespace(namespace).Resource("pods").Name(name)).Into(&p)
-}
-
 // stampNode sets timeAdded and the record and nothing else, and only on that version of the node.
 func (c *client) stampNode(ctx context.Context, s stamping) error {
 	type operation struct {

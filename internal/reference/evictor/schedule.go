@@ -34,6 +34,8 @@ type overdue struct {
 	conflicts int
 	// tried is what the last try that failed rested on.
 	tried *cause
+	// unreadSince is zero unless the reads that would show the taint are failing. Only the pod's job touches it.
+	unreadSince time.Time
 }
 
 // scheduleChanged is schedule for a pod that has changed, or whose node's taints have.

@@ -226,14 +226,18 @@ func (s *server) list(r *http.Request, resource string) (runtime.Object, error) 
 	} else {
 		st.listing = slices.Sorted(maps.Keys(st.objects))
 	}
+	names := st.listing
+	if name, ok := strings.CutPrefix(r.URL.Query().Get("fieldSelector"), "metadata.name="); ok {
+		names = []string{name}
+	}
 	limit, _ := strconv.Atoi(r.URL.Query().Get("limit"))
-	to := min(from+limit, len(st.listing))
+	to := min(from+max(limit, 1), len(names))
 	position := metav1.ListMeta{ResourceVersion: version}
-	if to < len(st.listing) {
+	if to < len(names) {
 		position.Continue = strconv.Itoa(to) + "@" + version
 	}
 	var items []runtime.Object
-	for _, name := range st.listing[from:to] {
+	for _, name := range names[from:to] {
 		if o := st.objects[name]; o != nil {
 			items = append(items, o)
 		}

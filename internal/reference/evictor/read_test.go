@@ -1,0 +1,81 @@
+package evictor
+
+import (
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// The node fails at 100 s, and Kubernetes evicts its pod at 400 s.
+func TestReadsThatFailForEverOnlyPutAnEvictionOff(t *testing.T) {
+	const grace = 50
+	for name, test := range map[string]struct {
+		trouble          func(c *cluster)
+		earliest, latest float64
+	}{
+		"nothing can be got":      {func(c *cluster) { c.always(errRefused, "get nodes", "get pods") }, 400, 400},
+		"the node cannot be read": {func(c *cluster) { c.always(errBroken, "get nodes", "list nodes") }, 430, 400 + grace},
+		"its reads are throttled": {func(c *cluster) { c.always(errBusy, "get nodes", "list nodes") }, 430, 431},
+		"its reads time out": {func(c *cluster) {
+			c.always(apierrors.NewTimeoutError("slow", 0), "get nodes", "list nodes")
+		}, 430 + grace, 400 + grace + maxWaits*2*grace},
+		"the pod changes unseen, and can only be listed": {func(c *cluster) {
+			c.freeze("pods", true)
+			c.churn()
+			c.always(errBroken, "get nodes", "list nodes", "get pods")
+		}, 430, 400 + grace},
+		"the pod changes under its mark, and cannot be read": {func(c *cluster) {
+			var once sync.Once
+			c.onRequest(func(r request) error {
+				switch r.what {
+				case "get pods", "list pods":
+					return errBroken
+				case "patch pods":
+					once.Do(c.churn)
+				}
+				return nil
+			})
+		}, 400, 401},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(c *cluster) {
+				c.ahead = new(time.Duration(0))
+				c.setReady("True")
+				c.addPod("pod", usualTolerations...)
+				c.start()
+				c.at(100).fail(unreachable)
+				test.trouble(c.at(101))
+				c.expectBetween("pod", test.earliest, test.latest)
+			})
+		})
+	}
+}
+
+func TestListStandsInForAReadHoweverLongThatFails(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		c.freeze("nodes", true)
+		c.always(errBroken, "get nodes")
+		c.at(5).setTaints()
+		c.expect(evictions{})
+	})
+}
+
+// Nothing can be read until 1000 s, and the node not until 1025 s. Its taint has gone unseen.
+func TestOutageDoesNotUseUpTheWaitForARead(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		c.freeze("nodes", true)
+		c.onRequest(func(r request) error {
+			if r.at.Before(c.time(1000)) || r.at.Before(c.time(1025)) && slices.Contains([]string{"get nodes", "list nodes"}, r.what) {
+				return errBroken
+			}
+			return nil
+		})
+		c.at(5).setTaints()
+		c.expect(evictions{})
+	})
+}
