@@ -172,3 +172,25 @@ func TestTaintThatChangesUnderEveryReadStillEvicts(t *testing.T) {
 		c.at(7200).expectBetween("pod", 10, 3600)
 	})
 }
+
+func TestStampsThatKeepFailingLeaveTurnsForEvictions(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.config.QPS, c.config.Burst = 1, 1
+		for i := range 100 {
+			c.addNode(fmt.Sprint("x", i), noExecute("a"))
+		}
+		c.addPod("pod")
+		c.addPod("refused-once")
+		var refused atomic.Bool
+		c.onRequest(func(r request) error {
+			if r.what == "patch nodes" || r.what == "delete pods" && r.name == "refused-once" && !refused.Swap(true) {
+				return errRefused
+			}
+			return nil
+		})
+		c.start()
+		c.at(200).setTaints(noExecute("a"))
+		c.expectBetween("pod", 200, 240)
+		c.expectBetween("refused-once", 200, 280)
+	})
+}

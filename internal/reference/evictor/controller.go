@@ -96,6 +96,8 @@ type Controller struct {
 	devices             inventory
 	// evicting counts the evictions under way, and inFlight all the jobs.
 	evicting, inFlight int
+	// evictedLast means that the latest job was an eviction.
+	evictedLast bool
 }
 
 // New returns a controller that has sent no request yet.

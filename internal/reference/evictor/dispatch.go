@@ -17,6 +17,8 @@ const (
 
 	// stampPatience is how long a stamp yields to evictions. Until it is written, a restart loses the start.
 	stampPatience = 2 * time.Second
+	// evictionPatience is how long an eviction yields to other work. From then on it gets every other turn.
+	evictionPatience = 30 * time.Second
 	// eventPatience is how long an Event leaves the API server to evictions that are under way.
 	eventPatience = time.Second
 
@@ -77,6 +79,7 @@ func (c *Controller) Act(ctx context.Context, leading func() bool) {
 			}
 		default:
 			paid -= next.cost
+			c.evictedLast = false
 			work := next.claim()
 			c.inFlight++
 			c.mu.Unlock()
@@ -104,6 +107,9 @@ func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 	if !c.podsListed || !c.nodesListed || c.inFlight >= maxInFlight {
 		return job{}, false
 	}
+	if p, ok := c.neglected(now); ok {
+		return c.evictionJob(t, p, now), true
+	}
 	if n, ok := c.stamps.due(now.Add(-stampPatience)); ok && c.inFlight < maxBackgroundInFlight {
 		return c.stampJob(t, n), true
 	}
@@ -129,6 +135,18 @@ func (c *Controller) nextJob(t term, now time.Time) (job, bool) {
 		return c.eventJob(t), true
 	}
 	return job{}, false
+}
+
+// neglected returns a pod whose turn it is. Stamps that keep failing on enough nodes would take every one.
+func (c *Controller) neglected(now time.Time) (*pod, bool) {
+	if c.evictedLast {
+		return nil, false
+	}
+	if p, ok := c.countdowns.due(now.Add(-evictionPatience)); ok {
+		return p, true
+	}
+	p, ok := c.retries.due(now.Add(-evictionPatience))
+	return p, ok && c.inFlight < maxBackgroundInFlight
 }
 
 // idle waits for a nudge, or until a time unless that is zero.

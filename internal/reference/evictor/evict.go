@@ -88,7 +88,7 @@ func (c *Controller) claimPod(p *pod, now time.Time) eviction {
 	c.countdowns.remove(p)
 	c.retries.remove(p)
 	c.dropReprieve(p)
-	p.evicting = true
+	p.evicting, c.evictedLast = true, true
 	c.evicting++
 	d, _ := c.deadline(p, now)
 	return eviction{
