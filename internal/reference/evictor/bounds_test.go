@@ -144,6 +144,37 @@ func TestListThatKeepsExpiringTakesLargerPages(t *testing.T) {
 	})
 }
 
+func TestListGoesOnAfterARefusedPage(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		for i := range 4 * pageSize {
+			c.addPodOn("", fmt.Sprint("x", i))
+		}
+		c.addPod("pod", tolerate("a", 10))
+		var pages atomic.Int64
+		c.onRequest(func(r request) error {
+			if r.what == "list pods" && pages.Add(1)%3 == 0 {
+				return errBusy
+			}
+			return nil
+		})
+		c.start()
+		c.at(1).setTaints(noExecute("a"))
+		c.expect(evictions{"pod": 11})
+	})
+}
+
+func TestWatchGoesOnThoughNoListDoes(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		c.freeze("nodes", true)
+		c.always(errBroken, "list nodes")
+		c.setTaints()
+		c.at(700).freeze("nodes", false)
+		c.setTaints(noExecute("b"))
+		c.expect(evictions{"pod": 700})
+	})
+}
+
 func TestOutagesDoNotStartACountdownAgainForEver(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.addPod("pod", tolerate("a", 300))

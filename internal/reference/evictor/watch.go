@@ -90,8 +90,13 @@ type cursor struct {
 	// brokenSince is zero while all is well.
 	brokenSince time.Time
 	listedAt    time.Time
-	// expiries counts the lists in a row that took too long to page through. Each doubles the page.
-	expiries int
+	// next continues a list that is under way, whose last page came at pagedAt.
+	next    string
+	pagedAt time.Time
+	// abandoned counts the lists in a row that could not be paged through. Each doubles the page.
+	abandoned int
+	// doubted means that the last watch stayed silent about something that a read had shown.
+	doubted bool
 }
 
 // follow lists and watches until ctx ends.
@@ -99,16 +104,17 @@ func (c *Controller) follow(ctx context.Context, f feed) {
 	var at cursor
 	for ctx.Err() == nil {
 		var err error
-		if at.version == "" || !at.brokenSince.IsZero() && time.Since(later(at.brokenSince, at.listedAt)) >= relistAfter {
+		if at.version == "" || at.doubted || !at.brokenSince.IsZero() && time.Since(later(at.brokenSince, at.listedAt)) >= relistAfter {
 			err = c.list(ctx, f, &at)
 		}
-		if err == nil {
+		if at.version != "" { // A list that cannot begin must not keep a watch from going on.
+			if err != nil {
+				c.report(ctx, Watching, err, "resource", f.resource)
+			}
 			err = c.watch(ctx, f, &at)
 		}
 		if err == nil {
-			if c.isBehind(f.link) {
-				at.version = ""
-			}
+			at.doubted = c.isBehind(f.link)
 			continue
 		}
 		if ofDevices(f.resource) && apierrors.IsNotFound(err) {
@@ -136,19 +142,23 @@ func reconnectWait(brokenFor time.Duration) time.Duration {
 	return min(max(brokenFor/10, shortestReconnect), longestReconnect)
 }
 
-// list reads the current state a page at a time.
+// list reads the current state a page at a time. It takes up a list where that
+// failed, since a server that refuses one request in a hundred may never let a long one end.
 func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
-	at.list++
 	if ofDevices(f.resource) {
 		c.awaitAnswer(f.link) // so that a missing permission shows in Staleness
 	}
-	for next := ""; ; {
-		page, err := c.api.listPage(ctx, f.resource, next, pageSize<<min(at.expiries, maxPageDoublings))
+	for {
+		page, err := c.api.listPage(ctx, f.resource, at.next, pageSize<<min(at.abandoned, maxPageDoublings))
 		if err != nil {
-			if next != "" && apierrors.IsResourceExpired(err) {
-				at.expiries++
+			if at.next != "" && (apierrors.IsResourceExpired(err) || time.Since(at.pagedAt) >= relistAfter) {
+				at.next = ""
+				at.abandoned++
 			}
 			return err
+		}
+		if at.next == "" {
+			at.list++
 		}
 		at.version = "" // a watch from there would now go back in time
 		position, err := meta.ListAccessor(page)
@@ -159,8 +169,8 @@ func (c *Controller) list(ctx context.Context, f feed, at *cursor) error {
 		if err != nil {
 			return err
 		}
-		if next = position.GetContinue(); next == "" {
-			at.version, at.listedAt, at.expiries = position.GetResourceVersion(), time.Now(), 0
+		if at.next, at.pagedAt = position.GetContinue(), time.Now(); at.next == "" {
+			at.version, at.listedAt, at.abandoned, at.doubted = position.GetResourceVersion(), time.Now(), 0, false
 			c.answered(f.link)
 			f.listed(at.list)
 			return nil
