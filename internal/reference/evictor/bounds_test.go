@@ -190,17 +190,39 @@ func TestOutagesDoNotStartACountdownAgainForEver(t *testing.T) {
 }
 
 func TestTaintThatChangesUnderEveryReadStillEvicts(t *testing.T) {
+	for name, rewritten := range map[string]func(c *cluster, reads int64) corev1.Taint{
+		"its stamp": func(c *cluster, reads int64) corev1.Taint { return c.stamped("a", float64(reads)) },
+		"its value": func(c *cluster, reads int64) corev1.Taint { return valued(c.stamped("a", 0), fmt.Sprint(reads)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(c *cluster) {
+				c.counting()
+				var reads atomic.Int64
+				c.onRequest(func(r request) error {
+					if r.what == "get nodes" {
+						c.freeze("nodes", true)
+						c.setTaints(rewritten(c, reads.Add(1)))
+					}
+					return nil
+				})
+				c.at(7200).expectBetween("pod", 10, 3600)
+			})
+		})
+	}
+}
+
+// Kubernetes takes a mark off a pod that is still there two minutes later, which slow reads may outlast.
+func TestMarkThatKeepsComingOffStillEvicts(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.counting()
-		var reads atomic.Int64
 		c.onRequest(func(r request) error {
 			if r.what == "get nodes" {
-				c.freeze("nodes", true)
-				c.setTaints(c.stamped("a", float64(reads.Add(1))))
+				time.Sleep(6 * time.Second)
+				c.editPod("pod", func(p *corev1.Pod) { p.Status.Conditions = nil })
 			}
 			return nil
 		})
-		c.at(7200).expectBetween("pod", 10, 3600)
+		c.expectBetween("pod", 10, 120)
 	})
 }
 

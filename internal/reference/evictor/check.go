@@ -15,8 +15,10 @@ const (
 	checkLifetime = time.Second
 	// maxCheckAge is how old that read may grow while a slow request marks the pod.
 	maxCheckAge = 5 * time.Second
-	// proofPatience is how long an eviction waits to learn whether a taint with a new stamp is a new taint.
-	// The cache has been listed anew by then, so only a stamp that changes faster than it can be read is left.
+	// maxSlowMarks is how often that may be so. The next try finds the pod marked, unless something takes marks off.
+	maxSlowMarks = 3
+	// proofPatience is how long an eviction waits to learn whether a taint with a new stamp or value is a new taint.
+	// The cache has been listed anew by then, so only one that changes faster than it can be read is left.
 	proofPatience = 2 * watchLifetime
 	// maxConflicts is how often a pod may change under its eviction in ways that do not matter. Then only its UID is a precondition.
 	maxConflicts = 3
@@ -32,10 +34,11 @@ type nodeCheck struct {
 	done chan struct{}
 	// The rest is set under the lock, before done is closed.
 	err error
-	// standing holds the keys of the cached taints that are there. Those in renewed
+	// standing holds the cached taints that are there, as they are now. Those with a key in renewed
 	// may have been removed and added again, in versions that the watch has yet to bring.
-	standing, renewed []string
-	gone              bool
+	standing []taint
+	renewed  []string
+	gone     bool
 }
 
 func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
@@ -57,8 +60,8 @@ func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
 
 func (check *nodeCheck) compare(live *corev1.Node, cached *node) {
 	for _, t := range noExecuteTaints(live.Spec.Taints, check.sent) {
-		if old := taintOf(cached.taints, t.key); live.UID == cached.uid && old != nil && old.value == t.value && (!marksFailure(t.key) || !isReady(live)) {
-			if check.standing = append(check.standing, t.key); t.renews(old) {
+		if old := taintOf(cached.taints, t.key); live.UID == cached.uid && old != nil && (!marksFailure(t.key) || !isReady(live)) {
+			if check.standing = append(check.standing, t); t.renews(old) {
 				check.renewed = append(check.renewed, t.key)
 			}
 		}
@@ -84,9 +87,24 @@ func (c *Controller) vouch(ctx context.Context, check *nodeCheck, p *pod, d dead
 }
 
 func (check *nodeCheck) bearsOut(p *pod, d deadline, now time.Time) bool {
-	stands := slices.Contains(check.standing, d.key) || check.gone && p.orphaned != nil
-	unproven := d.seconds > 0 && slices.Contains(check.renewed, d.key) && now.Sub(p.overdue.due) < proofPatience
-	return stands && !unproven
+	live := taintOf(check.standing, d.key)
+	if live == nil {
+		return check.gone && p.orphaned != nil
+	}
+	if live.value == d.value && (d.seconds == 0 || !slices.Contains(check.renewed, d.key)) {
+		return true
+	}
+	l := nodeLimit(p.tolerations, live.form)
+	return now.Sub(p.overdue.due) >= proofPatience && !l.forever && l.seconds <= d.seconds
+}
+
+// outlived reports whether marking the pod took so long that the reads before it must be made again.
+func (c *Controller) outlived(checked time.Time, p *pod) bool {
+	if c.now().Sub(checked) <= maxCheckAge {
+		return false
+	}
+	p.overdue.slowMarks++
+	return p.overdue.slowMarks <= maxSlowMarks
 }
 
 // checkPod is for a try after a conflict. It moves the eviction on to the pod's present version, if the deadline holds for that too.

@@ -39,17 +39,47 @@ func (c *Controller) deviceEvictionJob(t term, p *pod, now time.Time) job {
 	}}
 }
 
-// contradicted reports whether a read shows that the pod has lost the devices, or that their taints have changed.
+// contradicted reports whether a read shows that the pod has lost the devices, or is no longer due for their taints.
 func (c *Controller) contradicted(ctx context.Context, why cause, pod types.UID) (bool, error) {
 	claimed, claimErr := read[*resourcev1.ResourceClaim](ctx, c.api, claimsResource, why.claim.name.Namespace, why.claim.name.Name)
 	if apierrors.IsNotFound(claimErr) || claimErr == nil && !why.claim.stillHeld(claimOf(claimed), pod) {
 		return true, nil
 	}
 	source, err := read[taintSource](ctx, c.api, why.resource, "", why.name)
-	if apierrors.IsNotFound(err) || err == nil && (source.GetUID() != why.uid || source.GetGeneration() != why.generation) {
+	if apierrors.IsNotFound(err) || err == nil && !c.stillDue(source, why) {
 		return true, nil
 	}
 	return false, cmp.Or(claimErr, err)
+}
+
+// stillDue applies the rule to a source that has changed, since the watch may never catch up with one that changes often.
+func (c *Controller) stillDue(source taintSource, why cause) bool {
+	if source.GetUID() == why.uid && source.GetGeneration() == why.generation {
+		return true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.clock.now()
+	return slices.ContainsFunc(why.claim.devices, func(device heldDevice) bool {
+		d, found := device.deadlineOf(evicting(device.taintsFrom(source), now, &c.clock))
+		return found && !d.at.After(now)
+	})
+}
+
+func (device heldDevice) taintsFrom(source taintSource) []resourcev1.DeviceTaint {
+	switch s := source.(type) {
+	case *resourcev1.DeviceTaintRule:
+		if (&rule{selector: s.Spec.DeviceSelector}).selects(device) {
+			return []resourcev1.DeviceTaint{s.Spec.Taint}
+		}
+	case *resourcev1.ResourceSlice:
+		for _, published := range s.Spec.Devices {
+			if published.Name == device.name && (poolID{s.Spec.Driver, s.Spec.Pool.Name}) == device.pool {
+				return published.Taints
+			}
+		}
+	}
+	return nil
 }
 
 func (held *claim) stillHeld(live *claim, pod types.UID) bool {

@@ -103,3 +103,12 @@ func TestSliceIsHeededThoughTheClaimCannotBeRead(t *testing.T) {
 		c.expect(evictions{})
 	})
 }
+
+func TestSliceThatHasChangedUnseenIsJudgedAsItIs(t *testing.T) {
+	for added, want := range map[float64]float64{0: 10, 100: 110} {
+		inCluster(t, func(c *cluster) {
+			c.countingOnADevice().publish(2, c.time(added))
+			c.expectBetween("pod", want, want+longestRetry.Seconds())
+		})
+	}
+}

@@ -113,7 +113,7 @@ func (c *Controller) evict(ctx context.Context, t term, p *pod, e eviction, chec
 		if err != nil {
 			return err
 		}
-		if c.now().Sub(checked) > maxCheckAge {
+		if c.outlived(checked, p) {
 			return errStale
 		}
 		e.version = version
@@ -139,7 +139,7 @@ func (c *Controller) mayEvict(t term, p *pod, e eviction) error {
 	defer c.mu.Unlock()
 	now := c.clock.now()
 	// If another taint decides by now, the read of the node may not vouch for that one.
-	if d, ok := c.deadline(p, now); !ok || d.at.After(now) || d.key != e.deadline.key || d.cause.origin != e.deadline.cause.origin {
+	if d, ok := c.deadline(p, now); !ok || d.at.After(now) || d.key != e.deadline.key || d.cause.uid != e.deadline.cause.uid {
 		return errStale
 	}
 	return nil
