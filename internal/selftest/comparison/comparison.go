@@ -69,7 +69,7 @@ func Compare(t *testing.T, subject sim.Controller, scenarios []scenario.Scenario
 		if result := theirs[i].Result; result.Verdict != judge.Pass && result.Verdict != judge.Waived {
 			problems = append(problems, fmt.Errorf("%s: Kubernetes' verdict is %s: %s%v", s.Name, result.Verdict, result.Reason, result.Findings))
 		}
-		stock, own := fatesIn(withNodesKept(theirs[i].History), noSlack, brokenByKubernetes), fatesIn(ours[i].History, slack, judge.Waivers{})
+		stock, own := fatesIn(withNodesKept(theirs[i].History), noSlack, brokenByKubernetes), fatesIn(withStampsGivenUp(ours[i].History), slack, judge.Waivers{})
 		if len(stock) != len(own) {
 			problems = append(problems, fmt.Errorf("%s: Kubernetes had %d pods, and the subject %d", s.Name, len(stock), len(own)))
 			continue

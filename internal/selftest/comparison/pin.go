@@ -2,7 +2,9 @@ package comparison
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
+	"sort"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,6 +53,25 @@ func withNodesKept(h judge.History) judge.History {
 	return h
 }
 
+// withStampsGivenUp repeats a node at each outage that finds a taint on it unstamped, as if a step had
+// stripped it then. The rule lets that countdown begin again at the restart, and Kubernetes does so too.
+func withStampsGivenUp(h judge.History) judge.History {
+	unstamped := func(t judge.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute && t.TimeAdded == nil }
+	h.Nodes = slices.Clone(h.Nodes)
+	for i := range h.Nodes {
+		node := &h.Nodes[i]
+		for _, outage := range h.Outages {
+			next := sort.Search(len(node.Versions), func(j int) bool { return node.Versions[j].At.To > outage.Killed })
+			if next > 0 && !node.Versions[next-1].Deleted && slices.ContainsFunc(node.Versions[next-1].Taints, unstamped) {
+				again := node.Versions[next-1]
+				again.At, again.Actor = judge.Interval{From: outage.Killed, To: outage.Killed}, judge.Actor{ByStep: true}
+				node.Versions = slices.Insert(slices.Clone(node.Versions), next, again)
+			}
+		}
+	}
+	return h
+}
+
 // datedAsSeen gives each taint, for as long as it stays, the time at which it came as its timeAdded.
 // One that came while the subject was away keeps what it has, since nobody saw it come.
 // One that lost its stamp behind a held watch is dated anew, since it looks like a new one.
@@ -70,7 +91,7 @@ func datedAsSeen(played []judge.NodeVersion, h judge.History) []judge.NodeVersio
 			switch {
 			case away && v.ByStep && t.TimeAdded == nil:
 				t.TimeAdded = &outage.Ready
-			case away && (v.ByStep || stayed < 0):
+			case away && (stayed < 0 || v.ByStep && !leftAlone(played[i-1].Taints, *t)):
 			case stayed >= 0 && (!v.ByStep || !unwatched(h, v.At.To) || !restamped(played[i-1].Taints, *t)):
 				t.TimeAdded = before[stayed].TimeAdded
 			default:
@@ -102,6 +123,10 @@ func unwatched(h judge.History, at time.Duration) bool {
 	return slices.ContainsFunc(h.WatchFaults, func(f judge.WatchFault) bool {
 		return f.Of == scenario.WatchedNodes && within(at, f.At.From, *cmp.Or(f.Resumed, &f.At.To))
 	})
+}
+
+func leftAlone(before []judge.Taint, now judge.Taint) bool {
+	return slices.ContainsFunc(before, func(old judge.Taint) bool { return reflect.DeepEqual(old, now) })
 }
 
 func restamped(before []judge.Taint, now judge.Taint) bool {
