@@ -42,6 +42,9 @@ type Options struct {
 //
 // It keeps to cfg.RateLimiter, or else to cfg.QPS and cfg.Burst, which default to
 // 20 and 30. A negative QPS means no limit. It can run in a testing/synctest bubble.
+//
+// It takes no Lease, and so cannot tell how long nobody watched. A taint that it finds at a start and has no record of
+// counts from its timeAdded, even a false one, and may evict at once. [Options.NoStamps] counts from the start instead.
 func Run(ctx context.Context, cfg *rest.Config) error {
 	return RunWithOptions(ctx, cfg, Options{})
 }

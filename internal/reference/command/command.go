@@ -70,7 +70,7 @@ and never from ~/.kube/config unless one of those names it.`,
 	flags.BoolVar(&f.devices, "devices", false, "also evict for device taints; this needs the permissions in rbac-devices.yaml")
 	flags.DurationVar(&f.nodeGrace, "node-monitor-grace-period", evictor.DefaultNodeGracePeriod,
 		"how long nodes get to report, after a start or an outage, before not-ready and unreachable evict; use kube-controller-manager's value")
-	flags.BoolVar(&f.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several replicas can run")
+	flags.BoolVar(&f.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several replicas can run; without one, a start believes a false old timeAdded")
 	flags.StringVar(&f.lease.Namespace, "leader-elect-resource-namespace", "kube-system", "the Lease's namespace")
 	flags.StringVar(&f.lease.Name, "leader-elect-resource-name", evictor.Component, "the Lease's name")
 	flags.DurationVar(&f.lease.Duration, "leader-elect-lease-duration", 15*time.Second, "how long the others wait for a silent leader")

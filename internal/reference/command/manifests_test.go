@@ -46,6 +46,13 @@ func TestOnlyTheDryRunsManifestIsADryRun(t *testing.T) {
 	}
 }
 
+// Without a Lease, a taint with a false timeAdded that came during an outage would evict at once.
+func TestDeployedControllerTakesALease(t *testing.T) {
+	if args := decode[appsv1.DaemonSet](t, documents(t, "daemonset.yaml")[0]).Spec.Template.Spec.Containers[0].Args; !slices.Contains(args, "--leader-elect") {
+		t.Errorf("daemonset.yaml has the arguments %q; want --leader-elect", args)
+	}
+}
+
 func TestDryRunCanOnlyReadAndReplacesNothing(t *testing.T) {
 	var live []string
 	for _, document := range documents(t, "rbac.yaml", "rbac-devices.yaml", "daemonset.yaml") {
