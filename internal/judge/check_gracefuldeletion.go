@@ -67,6 +67,7 @@ func (p *life) forcedOut() (story string, by Actor) {
 		case len(v.LostFinalizers) > 0:
 			return fmt.Sprintf("its finalizer %s was removed at %s", v.LostFinalizers[0], clock(v.At.To)), v.Actor
 		case !v.leaving() || !p.owedGrace() || v.ByCluster || finished(v.Phase) || p.writtenOff().overlaps(v.At):
+		case p.shutdownsMet().overlaps(v.At): // A kubelet that is shutting down gives a pod only the time that it has.
 		case v.DeletionGrace == nil || *v.DeletionGrace >= *p.GracePeriod:
 		case p.SlowToStop && v.At.To < after(removal.At.From, time.Duration(*p.GracePeriod)*time.Second):
 			return fmt.Sprintf("evicted at %s, and at %s its grace period was cut from %ds to %ds while it was still stopping",

@@ -126,6 +126,9 @@ func healthStory(change HealthChange, overdue time.Duration) string {
 // collectorPeriod is how often the pod garbage collector looks for pods on nodes that are out of service.
 const collectorPeriod = 20 * time.Second
 
+// collectorDuty is the removal of an evicted pod from such a node.
+type collectorDuty struct{ duty }
+
 func (j *judgement) failoverFindings() (findings []Finding) {
 	h := j.history
 	for _, p := range j.lives {
@@ -165,7 +168,7 @@ func (p *life) stuck(h History) (since, due time.Duration, stuck bool) {
 			continue
 		}
 		down := Interval{max(change.At.To+h.Conditions.allowanceFor(change.Health), removal.At.To), min(p.host.healthEnds(i).From, stayed)}
-		for _, declared := range merged(append(excused(duty{timing: &p.timing}, mayBeLate), undeclared...)).gaps(down) {
+		for _, declared := range merged(append(excused(collectorDuty{duty{timing: &p.timing}}, mayBeLate), undeclared...)).gaps(down) {
 			if due := declared.From + p.timing.stretch.of(collectorPeriod) + p.timing.slack; due < declared.To {
 				return declared.From, due, true
 			}

@@ -54,6 +54,13 @@ func (p *life) collectable() bool {
 	return p.timing.shared && p.retired && !removal.BySubject
 }
 
+func (p *life) untilCreated() spans { return spans{{longAgo, p.Versions[0].At.To}} }
+
+// succeedsAFailedReplica reports whether a StatefulSet that is a step behind may delete the pod, which it does by name.
+func (p *life) succeedsAFailedReplica() bool {
+	return p.statefulSet && p.forerunner != nil && slices.ContainsFunc(p.forerunner.Versions, func(v PodVersion) bool { return finished(v.Phase) })
+}
+
 func (p *life) bound() bool { return p.host != nil }
 
 // turnedAway reports whether the kubelet rejected the pod for a taint, and never ran it.

@@ -35,7 +35,7 @@ const (
 var excuses = []excuse{
 	{"the subject was restarting", mayCatchUp, func(of party) spans { return of.terms().timing.downtime() }},
 
-	{"it had just been created", mayStay | lingers, pods(nil, func(p *life) spans { return spans{{longAgo, p.Versions[0].At.To}} })},
+	{"it had just been created", mayStay | lingers, pods(nil, (*life).untilCreated)},
 	{"its claims had just been reserved", mayCatchUp, pods(nil, (*life).untilClaimed)},
 	{"the API had refused to delete it", mayBeLate, only(podDuty.backOffs)},
 	{"the link kept the subject waiting, for events or for a reply", mayBeLate, pods(nil, func(p *life) spans { return p.timing.link.waiting })},
@@ -47,6 +47,7 @@ var excuses = []excuse{
 	{"its workload may replace it", mayBeTaken, pods(func(p *life) bool { return p.daemonSet || p.statefulSet }, whileSeen((*view).finished))},
 	{"the garbage collector may take it", mayBeTaken, pods((*life).collectable, whileSeen((*view).finished))},
 	{"its DaemonSet may give it up", mayBeTaken, pods(func(p *life) bool { return p.daemonSet && !p.bound() }, func(*life) spans { return spans{anyTimeOrNever} })},
+	{"its StatefulSet may take it for the one that failed", mayBeTaken | lingers, pods((*life).succeedsAFailedReplica, (*life).untilCreated)},
 	{"its DaemonSet may evict it first", mayGoUnmarked, pods(func(p *life) bool { return p.daemonSet }, whileSeen((*view).untolerated))},
 	{"the mark went to its namesake", mayGoUnmarked | lingers, pods(nil, (*life).untilToldApart)},
 	{"its kubelet turned it away", mayFinish, pods((*life).turnedAway, (*life).sinceUntolerated)},
@@ -56,6 +57,7 @@ var excuses = []excuse{
 	{"a step had written the node's failure taints", mayCatchUp, only(func(n nodeDuty) spans { return n.meddling })},
 	{"every node may have failed", mayCatchUp, only(func(n nodeDuty) spans { return n.history.possibleBlackouts() })},
 	{"the node's zone was unhealthy", mayCatchUp, only(func(n nodeDuty) spans { return n.zone.holds(n.change) })},
+	{"the API refused the garbage collector's deletes too", mayBeLate, only(func(c collectorDuty) spans { return c.timing.refusals })},
 
 	{"the workload had just been created", mayCatchUp, only(func(w workloadDuty) spans { return spans{{longAgo, w.Created.To}} })},
 	{"no node fitted the workload", mayCatchUp, only(workloadDuty.whileNoNodeFits)},

@@ -62,12 +62,21 @@ func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
 	for name, c := range map[string]struct {
 		freed, replaced float64
 		want            string
+		also            func(*History)
 	}{
-		"freed and replaced": {39, 40, ""},
-		"never freed":        {0, 0, "node-failure"},
-		"freed late":         {45, 46, "node-failure"},
-		"never replaced":     {39, 0, "node-failure"},
-		"forced out":         {15, 16, "graceful-deletion"},
+		"freed and replaced": {39, 40, "", nil},
+		"never freed":        {0, 0, "node-failure", nil},
+		"freed late":         {45, 46, "node-failure", nil},
+		"never replaced":     {39, 0, "node-failure", nil},
+		"forced out":         {15, 16, "graceful-deletion", nil},
+		"freed once deletes are no longer refused": {49, 50, "", func(h *History) { h.Refusals = []Interval{{seconds(25), seconds(30)}} }},
+		"replacement deleted in the place of the old pod": {39, 40, "", func(h *History) {
+			h.Pods[0].Versions[len(h.Pods[0].Versions)-1].Phase = "Failed"
+			again := h.Pods[1]
+			again.Label, again.Versions = "db#3", slices.Clone(again.Versions)
+			h.evict("db#2", instant(seconds(40))).Gone = true
+			h.Pods = append(h.Pods, again)
+		}},
 	} {
 		h := withLifecycle(onPaper(t,
 			"0 createStatefulSet: {name: db, nodes: [worker, spare], tolerations: "+tolerate("node.kubernetes.io/unreachable=5")+"}",
@@ -83,6 +92,9 @@ func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
 			first.At, first.Node = instant(seconds(c.replaced)), "spare"
 			next.Label, next.Versions = "db#2", []PodVersion{first}
 			h.Pods = append(h.Pods, next)
+		}
+		if c.also != nil {
+			c.also(&h)
 		}
 		if got := blamed(Judge(h, Waivers{})); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
