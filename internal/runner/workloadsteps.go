@@ -21,7 +21,8 @@ func (p *player) createDeployment(ctx context.Context, a scenario.CreateDeployme
 	workload := judge.Workload{Name: a.Name, Replicas: int(a.Replicas), Nodes: a.Nodes, SetNodeName: a.SetNodeName, Tolerations: a.Tolerations}
 	return p.createWorkload(workload, func(meta metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) error {
 		_, err := p.target.Client().AppsV1().Deployments(meta.Namespace).Create(ctx, &appsv1.Deployment{
-			ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &a.Replicas, Selector: selector, Template: template},
+			// In the last second before a progress deadline its controller spins, to no effect on any pod.
+			ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &a.Replicas, Selector: selector, Template: template, ProgressDeadlineSeconds: new(int32(math.MaxInt32))},
 		}, metav1.CreateOptions{})
 		return err
 	})

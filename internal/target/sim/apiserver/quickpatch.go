@@ -3,19 +3,21 @@ package apiserver
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
 // patchQuickly applies the patches that come all the time (a new pod condition, a taint's
-// timeAdded, a canary's taints) without taking the object through JSON. It returns nil for
+// timeAdded, a node's annotation, a canary's taints) without taking the object through JSON. It returns nil for
 // any other, and for any that would fail. It is kept because it makes BenchmarkSim over a quarter faster.
 func patchQuickly(old object, kind types.PatchType, patch []byte) object {
 	if node, ok := old.(*corev1.Node); ok && kind == types.MergePatchType {
@@ -29,7 +31,7 @@ func patchQuickly(old object, kind types.PatchType, patch []byte) object {
 		return addCondition(pod, patch)
 	}
 	if node, ok := old.(*corev1.Node); ok && kind == types.JSONPatchType {
-		return stampTaints(node, patch)
+		return stampNode(node, patch)
 	}
 	return nil
 }
@@ -88,31 +90,48 @@ func setTaints(old *corev1.Node, data []byte) object {
 	return &node
 }
 
-func stampTaints(old *corev1.Node, data []byte) object {
+func stampNode(old *corev1.Node, data []byte) object {
 	var operations []struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value string `json:"value"`
+		Op    string         `json:"op"`
+		Path  string         `json:"path"`
+		Value jsontext.Value `json:"value"`
 	}
 	if !decodeExactly(data, &operations) {
 		return nil
 	}
 	node := *old
-	node.Spec.Taints = slices.Clone(old.Spec.Taints)
+	node.Spec.Taints, node.Annotations = slices.Clone(old.Spec.Taints), maps.Clone(old.Annotations)
+	if len(node.Annotations) == 0 {
+		node.Annotations = nil // JSON leaves an empty map out, so a patch must add it first.
+	}
 	for _, o := range operations {
-		if o.Op == "replace" && o.Path == "/metadata/resourceVersion" && o.Value != "" {
-			node.ResourceVersion = o.Value
-			continue
-		}
-		i, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(o.Path, "/spec/taints/"), "/timeAdded"))
-		if err != nil || o.Op != "add" || i < 0 || i >= len(node.Spec.Taints) || o.Path != "/spec/taints/"+strconv.Itoa(i)+"/timeAdded" {
+		var text string
+		isText := o.Value.Kind() == '"' && decodeExactly(o.Value, &text)
+		key, annotates := strings.CutPrefix(o.Path, "/metadata/annotations/")
+		annotates, key = annotates && node.Annotations != nil && !strings.Contains(key, "/"), pointerKey.Replace(key)
+		_, annotated := node.Annotations[key]
+		i, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(o.Path, "/spec/taints/"), "/timeAdded"))
+		switch {
+		case o.Op == "replace" && o.Path == "/metadata/resourceVersion" && text != "":
+			node.ResourceVersion = text
+		case o.Op == "add" && o.Path == "/metadata/annotations" && string(o.Value) == "{}":
+			node.Annotations = map[string]string{}
+		case o.Op == "add" && annotates && isText:
+			node.Annotations[key] = text
+		case o.Op == "remove" && annotates && annotated:
+			delete(node.Annotations, key)
+		case o.Op == "add" && i >= 0 && i < len(node.Spec.Taints) && o.Path == "/spec/taints/"+strconv.Itoa(i)+"/timeAdded":
+			stamp, err := time.Parse(time.RFC3339, text)
+			if err != nil {
+				return nil
+			}
+			node.Spec.Taints[i].TimeAdded = &metav1.Time{Time: stamp.Local()}
+		default:
 			return nil
 		}
-		stamp, err := time.Parse(time.RFC3339, o.Value)
-		if err != nil {
-			return nil
-		}
-		node.Spec.Taints[i].TimeAdded = &metav1.Time{Time: stamp.Local()}
 	}
 	return &node
 }
+
+// pointerKey undoes the escapes of a JSON pointer.
+var pointerKey = strings.NewReplacer("~1", "/", "~0", "~")

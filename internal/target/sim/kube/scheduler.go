@@ -38,7 +38,10 @@ func Schedule(ctx context.Context, cfg *rest.Config, guard http.Handler) error {
 		}
 		options = append(options, scheduler.WithProfiles(profile))
 	}
-	s, err := scheduler.New(ctx, client, informers, nil, noEvents, options...)
+	// What New leaves running only gathers metrics, each second, which over virtual minutes would be most of the work.
+	starting, started := context.WithCancel(ctx)
+	defer started()
+	s, err := scheduler.New(starting, client, informers, nil, noEvents, options...)
 	if err != nil {
 		return err
 	}
@@ -48,6 +51,7 @@ func Schedule(ctx context.Context, cfg *rest.Config, guard http.Handler) error {
 	informers.StartWithContext(ctx)
 	informers.WaitForCacheSync(ctx.Done())
 	_ = s.WaitForHandlersSync(ctx) // It fails only once ctx is done, and Run must still clean up.
+	started()
 	s.Run(ctx)
 	return nil
 }
