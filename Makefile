@@ -61,7 +61,7 @@ test-plane: assets
 test-race:
 	CGO_ENABLED=1 go test -race -short -cpu 1 ./reference/... ./internal/reference/... ./internal/runner/... ./internal/conformance/... \
 		./internal/target/sim/... ./internal/infra/kubelet ./internal/infra/link ./internal/infra/subject ./internal/infra/process \
-		./internal/conformance/bubble ./internal/fuzzing/virtual ./internal/fuzzing/realtime $(ARGS)
+		./internal/conformance/bubble ./internal/fuzzing/hunt $(ARGS)
 
 test-kind: assets kind-image ## Judge both subjects, the deployed controller and the plugin on kind, in a guest if Docker cannot run it
 	exec hack/kind/test.sh $(ARGS)

@@ -4,10 +4,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"runtime"
+	"slices"
+	"sync"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/reference"
@@ -29,17 +31,37 @@ func TestTheBenchmarkPlaysWhatItAlwaysHas(t *testing.T) {
 // One operation is one scenario: generating it, its share of a start of the reference, playing it and judging it.
 // As with [fuzz.Parallel], there is a bubble for each core that -cpu gives.
 func BenchmarkSim(b *testing.B) {
-	for _, size := range []int{virtual.BatchSize, 1} {
+	for _, size := range []int{hunt.BatchSize, 1} {
 		b.Run(fmt.Sprint("per-start=", size), func(b *testing.B) { benchmarkSim(b, plainScenarios, size) })
 	}
+	// These come in batches of the size that a batch's failures make.
+	b.Run("failed-node-and-workload", func(b *testing.B) { benchmarkSim(b, failedNodesAndWorkloads(), hunt.BatchSize/8) })
+	b.Run("as-generated", func(b *testing.B) {
+		benchmarkSim(b, func(first, count int) []scenario.Scenario {
+			return generate.Batch(hunt.Generated(false), 1, first, count)
+		}, hunt.BatchSize)
+	})
 }
 
-func benchmarkSim(b *testing.B, source virtual.Source, size int) {
-	// synctest takes only a *testing.T, which it uses to report failures; the search reports none there.
-	s := &virtual.Search{T: new(testing.T), Controller: reference.Run, Bubbles: runtime.GOMAXPROCS(0)}
+var failedNodesAndWorkloads = sync.OnceValue(func() hunt.Source {
+	found := slices.DeleteFunc(generate.Batch(hunt.Generated(false), 1, 0, 5000), func(s scenario.Scenario) bool {
+		return !s.FailsNodes() || !slices.ContainsFunc(s.Steps, scenario.CreatesWorkload) || s.MayLoop()
+	})
+	return func(first, count int) (batch []scenario.Scenario) {
+		for i := range count {
+			batch = append(batch, found[(first+i)%len(found)])
+		}
+		return batch
+	}
+})
+
+func benchmarkSim(b *testing.B, source hunt.Source, size int) {
+	s := &hunt.Virtual{Controller: reference.Run, Bubbles: runtime.GOMAXPROCS(0)}
+	s.Cluster.Guard = reference.ShutdownGuard()
 	b.ReportAllocs()
+	b.ResetTimer()
 	s.TryAll(source, b.N, size)
-	if passed := s.Tally.Verdicts[judge.Pass]; passed != b.N {
+	if passed := s.Result().Verdicts[judge.Pass]; passed != b.N {
 		b.Fatalf("%d of %d scenarios passed", passed, b.N)
 	}
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "scenarios/s")

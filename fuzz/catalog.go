@@ -2,18 +2,15 @@ package fuzz
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
 	"github.com/evictcheck/evictcheck/internal/conformance"
-	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
-	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // Catalog plays the whole built-in catalog, or the [Files] given, with a subtest for each scenario. Each gets
@@ -30,10 +27,7 @@ func Catalog(t *testing.T, controller Controller, options ...Option) {
 	if err := errors.Join(err, loadErr); err != nil {
 		t.Fatalf("fuzz.Catalog: %s", plain.Lines(err.Error()))
 	}
-	if c.guard == nil && !slices.Contains(c.require, oracle.ShutdownLoop) {
-		c.waivers, _ = judge.NewWaivers(c.profile, append(c.waive, oracle.ShutdownLoop), c.require) // newConfig has checked the rest.
-	}
-	run := launch.OnSimWith(controller, bubble.Options{Devices: c.devices, Guard: c.guard, HangTimeout: c.hangTimeout})
+	run := launch.OnSimWith(controller, c.cluster())
 	for _, s := range scenarios {
 		t.Run(s.Name, func(t *testing.T) {
 			results, err := run(t.Context(), []scenario.Scenario{s}, conformance.Options{Profile: c.profile, Waivers: c.waivers})

@@ -41,8 +41,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/internal/text/plain"
 )
 
 // Controller runs an eviction controller against cfg until ctx is done, and
@@ -52,14 +53,10 @@ import (
 // begun to watch loses its writes at once, and its reads and ctx a second later.
 type Controller = func(ctx context.Context, cfg *rest.Config) error
 
-func (c *config) generated() generate.Options {
-	return generate.Options{Shapes: true, Restarts: true, Rough: true, Devices: c.devices}
-}
-
 // Check fails t if the controller breaks a requirement, panics, hangs, leaks
 // goroutines, or sends a request that the simulated API server does not
 // support. It also fails t if a scenario could not be judged, or no requirement
-// was exercised. Counterexamples are saved in testdata/evictcheck, in a folder
+// was exercised. Without a [Guard], shutdown-loop is waived unless [Require] names it. Counterexamples are saved in testdata/evictcheck, in a folder
 // named after the test, and later runs play them first.
 func Check(t *testing.T, controller Controller, options ...Option) {
 	t.Helper()
@@ -86,15 +83,16 @@ func Check(t *testing.T, controller Controller, options ...Option) {
 	start := time.Now()
 	sound := !slices.ContainsFunc(saved, func(batch []scenario.Scenario) bool { return !s.Try(batch) })
 	sound = sound && s.TryAll(func(first, count int) []scenario.Scenario {
-		return generate.Batch(c.generated(), c.seed, first, count)
+		return generate.Batch(hunt.Generated(c.devices), c.seed, first, count)
 	}, c.scenarios, c.batchSize)
+	result := s.Result()
 	if sound {
-		t.Log(summary(c, s.Tally, time.Since(start)))
+		t.Log(summary(c, result.Tally, time.Since(start)))
 	}
-	c.report(t, s.Counterexamples())
+	c.report(t, result.Counterexamples)
 	// A scenario that was saved for a crash or a hang need not exercise any requirement.
-	replayed := c.replay != "" && s.Tally.Judged() > 0 && s.Tally.Judged() == s.Tally.Scenarios
-	if err := s.Tally.Err(); sound && err != nil && !replayed {
+	replayed := c.replay != "" && result.Judged() > 0 && result.Judged() == result.Scenarios
+	if err := result.Err(); sound && err != nil && !replayed {
 		t.Error(err)
 	}
 }
@@ -115,7 +113,7 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 	for seed := range inputs {
 		f.Add(noise(byte(seed), inputSize))
 	}
-	scenarios, padding := generate.Scenarios(c.generated()), noise(inputs, 16*inputSize)
+	scenarios, padding := generate.Scenarios(hunt.Generated(c.devices)), noise(inputs, 16*inputSize)
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var drawn scenario.Scenario
 		// rapid skips an input that runs out, and the fuzzer makes many short ones.
@@ -124,15 +122,18 @@ func Fuzz(f *testing.F, controller Controller, options ...Option) {
 		s.ShrinkTime = time.Second
 		// The fuzzer kills a worker that spends ten seconds on an input.
 		if worker := flag.Lookup("test.fuzzworker"); worker != nil && worker.Value.String() == "true" {
-			s.HangTimeout = min(c.hangTimeout, 2*time.Second)
+			s.Cluster.HangTimeout = min(c.hangTimeout, 2*time.Second)
 		}
 		s.Try([]scenario.Scenario{drawn})
-		c.report(t, s.Counterexamples())
+		c.report(t, s.Result().Counterexamples)
 	})
 }
 
-func (c *config) newSearch(t *testing.T) *virtual.Search {
-	return &virtual.Search{T: t, Controller: c.controller, Waivers: c.waivers, Devices: c.devices, HangTimeout: c.hangTimeout, Bubbles: c.bubbles, Verbosity: c.verbosity}
+func (c *config) newSearch(t *testing.T) *hunt.Virtual {
+	return &hunt.Virtual{
+		Options: hunt.Options{Waivers: c.waivers, Devices: c.devices, Progress: func(note string) { t.Log(plain.Text(note)) }},
+		T:       t, Controller: c.controller, Cluster: c.cluster(), Bubbles: c.bubbles, Verbosity: c.verbosity,
+	}
 }
 
 func noise(seed byte, size int) []byte {

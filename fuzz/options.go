@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -49,7 +50,13 @@ func Devices() Option { return func(c *config) { c.devices = true } }
 // Files makes [Catalog] play those files, folders and names of built-in scenarios.
 func Files(paths ...string) Option { return func(c *config) { c.files = append(c.files, paths...) } }
 
-// Guard gives [Catalog] the controller's shutdown guard: a scheduler extender that answers POST /filter.
+// Install gives every cluster the objects in those files and folders before the controller
+// starts: its CustomResourceDefinitions, and any objects that it expects to find.
+func Install(paths ...string) Option {
+	return func(c *config) { c.install = append(c.install, paths...) }
+}
+
+// Guard gives the scheduler the controller's shutdown guard: a scheduler extender that answers POST /filter.
 func Guard(guard http.Handler) Option { return func(c *config) { c.guard = guard } }
 
 // Scenarios sets how many scenarios to generate. The default is 2000.
@@ -75,11 +82,12 @@ func HangTimeout(timeout time.Duration) Option { return func(c *config) { c.hang
 func RunFlags(flags ...string) Option { return func(c *config) { c.runFlags = flags } }
 
 type config struct {
-	test       string
-	controller Controller
-	devices    bool
-	guard      http.Handler
-	files      []string
+	test           string
+	controller     Controller
+	devices        bool
+	guard          http.Handler
+	files, install []string
+	manifests      *apiserver.Manifests
 
 	profile        string
 	waive, require []oracle.Requirement
@@ -101,7 +109,7 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 	bubble.QuietKlog()
 	c := &config{
 		test: test, controller: controller, profile: oracle.ProfileCore,
-		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: virtual.BatchSize, hangTimeout: bubble.DefaultHangTimeout,
+		seed: uint64(rand.Uint32()), scenarios: 2000, batchSize: hunt.BatchSize, hangTimeout: bubble.DefaultHangTimeout,
 		dir:      filepath.Join("testdata", "evictcheck", unsafeInPath.ReplaceAllString(test, "_")),
 		runFlags: []string{"--controller-cmd", "YOUR_PROGRAM"},
 	}
@@ -127,9 +135,22 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 	if c.trace != "" {
 		c.batchSize, c.bubbles = 1, 1
 	}
+	// With no guard of the controller's, it is Kubernetes' scheduler that feeds the node.
+	waive := c.waive
+	if c.guard == nil && !slices.Contains(c.require, oracle.ShutdownLoop) {
+		waive = append(slices.Clip(waive), oracle.ShutdownLoop)
+	}
 	var err error
-	c.waivers, err = judge.NewWaivers(c.profile, c.waive, c.require)
+	if len(c.install) > 0 {
+		c.manifests, err = apiserver.ReadManifests(c.install...)
+		problems = append(problems, err)
+	}
+	c.waivers, err = judge.NewWaivers(c.profile, waive, c.require)
 	return c, errors.Join(append(problems, err)...)
+}
+
+func (c *config) cluster() bubble.Options {
+	return bubble.Options{Devices: c.devices, Guard: c.guard, HangTimeout: c.hangTimeout, Install: c.manifests}
 }
 
 func (c *config) readEnvironment() (problems []error) {

@@ -11,7 +11,8 @@ import (
 )
 
 func TestReference(t *testing.T) {
-	fuzz.Check(t, reference.Run, fuzz.Profile("strict"), fuzz.Seed(1), fuzz.Scenarios(3000), fuzz.Parallel(), fuzz.RunFlags("--controller", "reference"))
+	fuzz.Check(t, reference.Run, fuzz.Profile("strict"), fuzz.Seed(1), fuzz.Scenarios(3000), fuzz.Parallel(), fuzz.Guard(reference.ShutdownGuard()),
+		fuzz.RunFlags("--controller", "reference"))
 }
 
 func TestReferenceWithDevices(t *testing.T) {

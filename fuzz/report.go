@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
@@ -36,7 +36,7 @@ func summary(c *config, tally generate.Tally, took time.Duration) string {
 	return text
 }
 
-func (c *config) report(t *testing.T, counterexamples []virtual.Counterexample) {
+func (c *config) report(t *testing.T, counterexamples []hunt.Counterexample) {
 	t.Helper()
 	for _, counterexample := range counterexamples {
 		t.Error(c.describe(counterexample))
@@ -52,7 +52,7 @@ func (c *config) report(t *testing.T, counterexamples []virtual.Counterexample) 
 }
 
 // describe saves a counterexample, and tells what it shows and how to replay it.
-func (c *config) describe(x virtual.Counterexample) string {
+func (c *config) describe(x hunt.Counterexample) string {
 	paragraphs := []string{headline(x)}
 	if caveat := caveat(x); caveat != "" {
 		paragraphs = append(paragraphs, caveat)
@@ -70,7 +70,7 @@ func (c *config) describe(x virtual.Counterexample) string {
 	return plain.Lines(strings.Join(paragraphs, "\n\n")) + "\n"
 }
 
-func headline(x virtual.Counterexample) string {
+func headline(x hunt.Counterexample) string {
 	if x.Fault != nil {
 		return x.Fault.Error()
 	}
@@ -85,7 +85,7 @@ func headline(x virtual.Counterexample) string {
 	return strings.Join(lines, "\n")
 }
 
-func caveat(x virtual.Counterexample) string {
+func caveat(x hunt.Counterexample) string {
 	switch {
 	case !x.Repeatable:
 		return "It did not happen again, so it is not shrunk. Look for a race, or for state kept between calls of the controller."
@@ -100,7 +100,7 @@ func caveat(x virtual.Counterexample) string {
 	return ""
 }
 
-func (c *config) evidence(x virtual.Counterexample) []string {
+func (c *config) evidence(x hunt.Counterexample) []string {
 	name := cmp.Or(string(x.Requirement), "fault")
 	scenarios := slices.Clone(x.Scenarios)
 	if len(scenarios) == 1 {

@@ -2,6 +2,7 @@ package ctrlruntime_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -22,6 +24,7 @@ import (
 	"github.com/evictcheck/evictcheck/fuzz"
 	"github.com/evictcheck/evictcheck/fuzz/ctrlruntime"
 	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
+	"github.com/evictcheck/evictcheck/reference"
 )
 
 func TestManagerThatWatchesOnlyMetadata(t *testing.T) {
@@ -130,4 +133,15 @@ func TestManagerWithACustomResource(t *testing.T) {
 		must(t, c.Delete(ctx, made))
 		expect(30)
 	})
+}
+
+func TestAControllerFindsWhatWasInstalled(t *testing.T) {
+	rules := schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "evictionrules"}
+	fuzz.Check(t, func(ctx context.Context, cfg *rest.Config) error {
+		found, err := dynamic.NewForConfigOrDie(cfg).Resource(rules).List(ctx, metav1.ListOptions{})
+		if err != nil || len(found.Items) != 1 {
+			return fmt.Errorf("found %v: %w", found, err)
+		}
+		return reference.Run(ctx, cfg)
+	}, fuzz.Install("testdata/install"), fuzz.Seed(1), fuzz.Scenarios(30))
 }

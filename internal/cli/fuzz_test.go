@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictcheck/evictcheck/internal/fuzzing/realtime"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -19,15 +19,18 @@ func TestFuzzRefusesBadInputBeforeItStartsAnything(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, args := range map[string][]string{
-		"runs only on envtest": {"--target", "cluster"},
-		"pass the saved files": {"--kubeconfig", file},
-		"restarts the subject": {"--context", "production"},
-		"--duration is -1s":    {"--duration", "-1s"},
-		"--wave is 0":          {"--wave", "0"},
-		"--wave is 601":        {"--wave", "601"},
-		"--subject-qps is NaN": {"--subject-qps", "NaN"},
-		"not a directory":      {"--out", filepath.Join(file, "findings")},
-		"unknown requirement":  {"--waive", "retries"},
+		"plane of its own":           {"--target", "cluster"},
+		"--stretch is 0":             {"--stretch", "0"},
+		"cannot run in virtual time": {"--target", "sim", "--controller-cmd", "./evictor"},
+		"have no driver":             {"--target", "kind", "--devices"},
+		"pass the saved files":       {"--kubeconfig", file},
+		"restarts the subject":       {"--context", "production"},
+		"--duration is -1s":          {"--duration", "-1s"},
+		"--wave is 0":                {"--wave", "0"},
+		"--wave is 601":              {"--wave", "601"},
+		"--subject-qps is NaN":       {"--subject-qps", "NaN"},
+		"not a directory":            {"--out", filepath.Join(file, "findings")},
+		"unknown requirement":        {"--waive", "retries"},
 	} {
 		var log strings.Builder
 		command := newFuzzCommand(Streams{Out: &log, Err: &log})
@@ -50,13 +53,13 @@ func TestFuzzPrintsACommandThatReplaysAgainstTheSameSubject(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	found := realtime.Result{Counterexamples: []realtime.Counterexample{
-		{Cause: realtime.Cause{Requirement: oracle.Cancellation}, Confirmed: true, File: "-out/a.yaml"},
+	found := hunt.Result{Counterexamples: []hunt.Counterexample{
+		{Cause: hunt.Cause{Requirement: oracle.Cancellation}, Confirmed: true, File: "-out/a.yaml"},
 	}}
 	if err := f.deliver(found, Streams{Out: &out}, nil); statusOf(err) != exitFailed {
 		t.Errorf("got %v", err)
 	}
-	var printed realtime.Result
+	var printed hunt.Result
 	if err := json.Unmarshal([]byte(out.String()), &printed); err != nil {
 		t.Fatal(err)
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/runner"
-	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // longScenario is the length from which a run says, before it starts, how long it will take.
@@ -24,7 +23,6 @@ type runFlags struct {
 	timing    timingFlags
 	target    targetFlags
 	results   resultFlags
-	stretch   int
 }
 
 func newRunCommand(streams Streams) *cobra.Command {
@@ -57,7 +55,6 @@ func (f *runFlags) add(command *cobra.Command) {
 	f.waivers.add(command)
 	f.target.add(command)
 	f.timing.add(command)
-	command.Flags().IntVar(&f.stretch, "stretch", 1, "for a slow machine, make every time in a scenario and every allowance `N` times as long")
 	f.results.add(command)
 }
 
@@ -72,15 +69,10 @@ func (f *runFlags) run(ctx context.Context, paths []string, streams Streams) err
 // play checks all input, and only then starts the target. It may return both a report and an error, or after a dry run neither.
 func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, also func(conformance.Event)) (*report.Report, error) {
 	waivers, waiversErr := f.waivers.waivers()
-	var stretchErr error
-	if f.stretch < 1 || f.stretch > scenario.MaxStretch {
-		stretchErr = badInput(fmt.Errorf("--stretch is %d; it must be from 1 to %d", f.stretch, scenario.MaxStretch))
-	}
-	f.target.envtest.stretch, f.target.cluster.settings.Stretch = f.stretch, f.stretch
 	start, targetErr := f.target.prepare(f.results.dir)
 	virtual := f.target.chosen() == targetSim
 	scenarios, scenariosErr := f.selection.load(paths, streams, virtual)
-	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), stretchErr, f.results.prepare(), scenariosErr); err != nil {
+	if err := errors.Join(waiversErr, targetErr, f.timing.validate(), f.results.prepare(), scenariosErr); err != nil {
 		if !f.target.cluster.dryRun {
 			err = errors.Join(err, f.results.clear())
 		}
@@ -97,13 +89,13 @@ func (f *runFlags) play(ctx context.Context, paths []string, streams Streams, al
 	progress := startProgress(streams.Err)
 	defer progress.close()
 	for _, s := range scenarios {
-		if length := runner.Length(s.Stretched(f.stretch)); length >= longScenario && !virtual {
+		if length := runner.Length(s.Stretched(f.target.envtest.stretch)); length >= longScenario && !virtual {
 			fmt.Fprintf(progress, "%s runs for %s of real time\n", s.Name, length.Round(time.Second))
 		}
 	}
 	return start(progress)(ctx, scenarios, conformance.Options{
 		Profile: f.waivers.profile, Waivers: waivers, Slack: f.timing.slack, StartupTimeout: f.timing.startupTimeout,
-		Stretch: f.stretch, Command: streams.commandLine,
+		Stretch: f.target.envtest.stretch, Command: streams.commandLine,
 		Progress: func(event conformance.Event) {
 			progress.hear(event)
 			also(event)

@@ -24,6 +24,9 @@ func (f *settingFlags) add(command *cobra.Command) {
 
 // given returns those that the command line sets.
 func (f *settingFlags) given() (settings []scenario.Setting) {
+	if f.set == nil {
+		return nil
+	}
 	f.set.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
 			settings = append(settings, scenario.Setting{Name: flag.Name, Value: flag.Value.String()})

@@ -38,23 +38,29 @@ type targetFlags struct {
 type starter func(progress io.Writer) conformance.Runner
 
 func (f *targetFlags) add(command *cobra.Command) {
-	f.command = command
-	addChoice(command, &f.name, "target", "where to run; --kubeconfig and --context imply cluster", targetEnvtest, targetSim, targetKind, targetCluster)
-	f.envtest.add(command)
+	f.addOwn(command, "where to run; --kubeconfig and --context imply cluster")
 	f.settings.add(command)
 	f.cluster.add(command)
+}
+
+// addOwn adds the flags of the targets that evictcheck starts itself.
+func (f *targetFlags) addOwn(command *cobra.Command, usage string) {
+	f.command = command
+	addChoice(command, &f.name, "target", usage, targetEnvtest, targetSim, targetKind, targetCluster)
+	f.envtest.add(command)
 	f.kind.add(command)
+	command.Flags().IntVar(&f.envtest.stretch, "stretch", 1, "for a slow machine, make every time in a scenario and every allowance `N` times as long")
 }
 
 // chosen looks at flags alone: no environment variable may turn a run on a real cluster.
 func (f *targetFlags) chosen() string {
-	if !f.command.Flags().Changed("target") && f.cluster.kubeconfig.given() {
+	if flags := f.command.Flags(); !flags.Changed("target") && (flags.Changed("kubeconfig") || flags.Changed("context")) {
 		return targetCluster
 	}
 	return f.name
 }
 
-// refuseOthers refuses each flag that the chosen target would ignore.
+// refuseOthers refuses each flag that the chosen target would ignore, and a stretch that is out of range.
 func (f *targetFlags) refuseOthers() error {
 	chosen := f.chosen()
 	var problems []error
@@ -64,6 +70,9 @@ func (f *targetFlags) refuseOthers() error {
 				problems = append(problems, fmt.Errorf("--%s %s", name, why))
 			}
 		}
+	}
+	if stretch := f.envtest.stretch; stretch < 1 || stretch > scenario.MaxStretch {
+		problems = append(problems, fmt.Errorf("--stretch is %d; it must be from 1 to %d", stretch, scenario.MaxStretch))
 	}
 	refuse(chosen != targetCluster, "needs --target cluster", clusterFlagNames...)
 	refuse(chosen != targetKind, "needs --target kind", kindFlagNames...)
@@ -89,7 +98,7 @@ func (f *targetFlags) prepare(reportDir string) (starter, error) {
 	if f.chosen() == targetSim {
 		return func(io.Writer) conformance.Runner { return launch.OnSim(f.envtest.controller) }, nil
 	}
-	if f.chosen() == targetCluster {
+	if f.cluster.settings.Stretch = f.envtest.stretch; f.chosen() == targetCluster {
 		options, err := f.cluster.options()
 		return func(progress io.Writer) conformance.Runner {
 			return launch.On(func(ctx context.Context, scenarios []scenario.Scenario) (target.Target, error) {

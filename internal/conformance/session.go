@@ -66,6 +66,12 @@ func Start(ctx context.Context, t target.Target, options Options) (*Session, err
 // Close removes the session's own objects from the target.
 func (s *Session) Close() { s.runner.Close() }
 
+// CanPlay reports whether the target can play a scenario.
+func (s *Session) CanPlay(one scenario.Scenario) bool { return s.runner.CanPlay(one) }
+
+// AssumeLowestRate lets the subject keep to client-go's default rate, where it cannot be gauged.
+func (s *Session) AssumeLowestRate() { s.runner.SetRate(lowestRate) }
+
 // Play makes one attempt at each trial, side by side. If it returns an error, such
 // as a [*runner.CrashError], those that had not ended are inconclusive.
 func (s *Session) Play(ctx context.Context, trials []*Trial) error {

@@ -187,6 +187,9 @@ func (r *Runner) untilCrash(parent context.Context) (context.Context, func() err
 	}
 }
 
+// CanPlay reports whether Play would play the scenario, and not skip it.
+func (r *Runner) CanPlay(s scenario.Scenario) bool { return r.reasonToSkip(s) == "" }
+
 func (r *Runner) reasonToSkip(s scenario.Scenario) string {
 	for _, step := range s.Steps {
 		if reason := r.target.Unsupported(step.Action); reason != "" {

@@ -17,6 +17,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/internal/target/sim/apiserver"
 )
 
 const (
@@ -42,11 +43,14 @@ type Options struct {
 	Limited, Devices bool
 	Guard            http.Handler
 	Stretch          int
+	Install          *apiserver.Manifests
 	// Adjust, if set, has the last word on the cluster.
 	Adjust func(*sim.Options)
-	// Slack and Waivers are for [Play], and are as in conformance.Options.
-	Slack   time.Duration
-	Waivers judge.Waivers
+	// These are for [Play], and are as in conformance.Options.
+	Slack, StartupTimeout time.Duration
+	Waivers               judge.Waivers
+	// Share lets [Play] give one cluster to the scenarios that need Kubernetes' other controllers, and would not notice one another.
+	Share bool
 }
 
 // Run starts the controller in a fresh bubble, calls use there, and kills the
@@ -107,7 +111,8 @@ func (r *run) inside() error {
 	defer cancel()
 	o, bubble := r.options, currentBubble()
 	cluster := sim.Options{
-		Controller: r.controller, Name: o.Name, Limited: o.Limited, Devices: o.Devices, Guard: o.Guard, Stretch: o.Stretch, Parts: sim.PartsFor(o.For, false),
+		Controller: r.controller, Name: o.Name, Limited: o.Limited, Devices: o.Devices, Guard: o.Guard, Stretch: o.Stretch,
+		Install: o.Install, Parts: sim.PartsFor(o.For, false),
 	}
 	if len(o.For) > 0 {
 		cluster.Settings, cluster.Settle = o.For[0].Settings, true

@@ -2,6 +2,7 @@ package bubble
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/conformance"
@@ -30,38 +31,62 @@ func Plain(s scenario.Scenario) bool {
 	return len(s.Settings) == 0 && sim.PartsFor([]scenario.Scenario{s}, true) == 0
 }
 
+// crowd is the steps from which a scenario may ask more at once than a low rate limit allows.
+const crowd = 50
+
+func floods(s scenario.Scenario) bool { return len(s.Steps) >= crowd || s.MayLoop() }
+
+// keepsToItself reports whether a scenario leaves the control plane and the subject's link as it found them.
+func keepsToItself(s scenario.Scenario) bool {
+	return len(s.Settings) == 0 && !slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
+		return scenario.Is[scenario.OnlyNodes](step) || scenario.Is[scenario.RestartController](step) ||
+			scenario.Is[scenario.WatchFault](step) || scenario.Is[scenario.WriteFault](step)
+	})
+}
+
 // Play makes one attempt at each scenario, and judges it. Those that are [Plain] run side by side against one start of
 // the controller, with no other controller; each of the rest gets a cluster of its own. If the controller
 // dies, the error is a *runner.CrashError; [Run] lists the others. A [*LeakError] comes with the trials.
 func Play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, options Options) ([]*conformance.Trial, error) {
 	trials := conformance.Trials(scenarios...)
-	var plain []*conformance.Trial
+	var plain, sharing []*conformance.Trial
+	var groups [][]*conformance.Trial
 	for _, trial := range trials {
-		if Plain(trial.Scenario) {
+		switch s := trial.Scenario; {
+		case Plain(s) && !floods(s):
 			plain = append(plain, trial)
-			continue
-		}
-		alone := options
-		alone.For = []scenario.Scenario{trial.Scenario}
-		if played, err := playTogether(t, controller, []*conformance.Trial{trial}, alone); err != nil {
-			return played, err
+		case options.Share && keepsToItself(s) && !floods(s):
+			sharing = append(sharing, trial)
+		default:
+			groups = append(groups, []*conformance.Trial{trial})
 		}
 	}
-	if len(plain) > 0 || len(trials) == 0 {
-		if played, err := playTogether(t, controller, plain, options); err != nil {
+	for _, group := range append(groups, sharing, plain) {
+		if len(group) == 0 {
+			continue
+		}
+		if played, err := playTogether(t, controller, group, options); err != nil {
 			return played, err
 		}
 	}
 	return trials, nil
 }
 
-func playTogether(t *testing.T, controller sim.Controller, trials []*conformance.Trial, options Options) ([]*conformance.Trial, error) {
-	return Get(t, controller, options, func(ctx context.Context, target *sim.Target) ([]*conformance.Trial, error) {
-		session, err := conformance.Start(ctx, target, conformance.Options{Slack: options.Slack, Waivers: options.Waivers})
+func playTogether(t *testing.T, controller sim.Controller, trials []*conformance.Trial, o Options) ([]*conformance.Trial, error) {
+	for _, trial := range trials {
+		if !Plain(trial.Scenario) {
+			o.For = append(o.For, trial.Scenario)
+		}
+	}
+	return Get(t, controller, o, func(ctx context.Context, target *sim.Target) ([]*conformance.Trial, error) {
+		session, err := conformance.Start(ctx, target, conformance.Options{Slack: o.Slack, StartupTimeout: o.StartupTimeout, Stretch: o.Stretch, Waivers: o.Waivers})
 		if err != nil {
 			return nil, err
 		}
 		defer session.Close()
+		if !o.Limited && floods(trials[0].Scenario) {
+			session.AssumeLowestRate() // The controller may have a limit of its own.
+		}
 		return trials, session.Play(ctx, trials)
 	})
 }

@@ -24,16 +24,23 @@ import (
 // OnSim gives each scenario a whole cluster of its own, in virtual time. The subject is [Kubernetes] or [Reference].
 func OnSim(subject string) conformance.Runner {
 	return onSim(runtime.GOMAXPROCS(0), func(s scenario.Scenario, stretch int) (sim.Controller, bubble.Options) {
-		options := bubble.Options{Name: subject, Limited: true, Devices: true}
-		switch {
-		case subject == Reference:
-			options.Guard = reference.ShutdownGuard()
-			return referenceWith(scenario.Stock().With(s.Settings).Stretched(stretch).GracePeriod), options
-		case s.UsesDevices():
-			return kube.Evictors, options
-		}
-		return kube.TaintEviction, options
+		controller, options := SimSubject(subject, s.UsesDevices(), scenario.Stock().With(s.Settings).Stretched(stretch))
+		options.Limited, options.Devices = true, true
+		return controller, options
 	})
+}
+
+// SimSubject returns [Kubernetes] or [Reference] for a cluster with those settings, and what the cluster must be told of it.
+func SimSubject(subject string, devices bool, settings scenario.Settings) (sim.Controller, bubble.Options) {
+	options := bubble.Options{Name: subject}
+	switch {
+	case subject == Reference:
+		options.Guard = reference.ShutdownGuard()
+		return referenceWith(settings.GracePeriod), options
+	case devices:
+		return kube.Evictors, options
+	}
+	return kube.TaintEviction, options
 }
 
 // SimVersion is the release of Kubernetes that is built in, such as "1.37.2".

@@ -18,9 +18,10 @@ const (
 type author struct {
 	dice
 	Options
-	style style
-	world *world
-	steps []scenario.Step
+	style    style
+	world    *world
+	steps    []scenario.Step
+	settings []scenario.Setting
 	// now is the time of the step being written.
 	now time.Duration
 }
@@ -36,6 +37,11 @@ type style struct {
 	// devices is empty for a scenario without them. bothKinds has one with them taint nodes too.
 	devices   []string
 	bothKinds bool
+	// seconds, if set, are the tolerations to choose from.
+	seconds        []int64
+	zones, clutter bool
+	// A brief scenario has few moves after its opening, and one that has ended has none.
+	brief, ended bool
 }
 
 func newAuthor(d dice, options Options) *author {
@@ -62,22 +68,32 @@ func newAuthor(d dice, options Options) *author {
 		a.style.unit = oneOf(d, Margin, Margin, Margin, Margin, Margin, time.Minute, time.Minute, 30*time.Minute)
 	}
 	// Node lifecycle and heartbeats make a minute cost as much as a day without them, so these stay short.
-	if a.style.failures = options.Failures && !options.RealTime && d.chance(12); a.style.failures {
-		a.style.unit, a.style.devices = oneOf(d, 4*Margin, 4*Margin, 6*Margin), nil
-		a.style.nodes, a.style.keys = NodeNames[:oneOf(d, 1, 1, 1, 2)], TaintKeys[:1]
+	if a.style.failures = (options.Field || options.Failures && !options.RealTime) && d.chance(12); a.style.failures {
+		a.styleForFailures()
+	}
+	if options.Field {
+		a.takeToTheField()
 	}
 	return a
 }
 
 func (a *author) write() scenario.Scenario {
-	a.open()
+	a.opening()()
 	moves := a.between(1, 8)
-	if a.RealTime {
+	switch {
+	case a.style.ended:
+		moves = 0
+	case a.style.brief:
+		moves = a.below(3)
+	case a.RealTime:
 		moves = a.between(1, 4)
 	}
 	for range moves {
 		if !a.advance() {
 			break
+		}
+		if a.comeBack() {
+			continue
 		}
 		if a.roughen(40, a.linkFault) && !a.advance() {
 			break
@@ -86,7 +102,12 @@ func (a *author) write() scenario.Scenario {
 			a.move()
 		}
 	}
-	s := scenario.Scenario{Name: "generated", Steps: a.steps}
+	s := scenario.Scenario{Name: "generated", Steps: a.steps, Settings: a.settings}
+	if a.style.ended || a.RealTime && a.style.failures {
+		s.Until = Length(a.steps, a.now+3*Margin, 2*Margin)
+		Settle(&s, s.Until+noticeTime)
+		return s
+	}
 	if a.RealTime {
 		s.Until = Length(a.steps, RealHorizon, 0)
 		return s
@@ -117,8 +138,16 @@ func (a *author) open() {
 	if a.hasDevices() {
 		a.placeClaims()
 	}
+	if a.style.zones {
+		a.placeZones()
+	}
+	if a.style.clutter {
+		a.add(a.clutterNode())
+	}
 	first()
-	a.now = SetupGap
+	if a.now += SetupGap; a.RealTime && a.style.failures {
+		a.now = Margin // A workload needs time to start, and a failure to be noticed.
+	}
 	if a.chance(4) {
 		a.add(a.refuseDeletes())
 		a.now += Margin
@@ -133,6 +162,10 @@ func (a *author) placePods() {
 	if a.RealTime {
 		most = 3
 	}
+	if a.Field && a.style.failures && a.chance(40) {
+		a.add(a.createWorkload())
+		most = 1
+	}
 	for _, name := range PodNames[:a.between(1, most)] {
 		a.add(a.podNamed(name))
 	}
@@ -140,7 +173,7 @@ func (a *author) placePods() {
 
 func (a *author) placeTaints() {
 	if a.style.failures {
-		if a.add(a.changeHealth()); !a.chance(15) {
+		if a.add(a.firstFailure()); !a.chance(15) {
 			return
 		}
 	}
@@ -209,11 +242,12 @@ func (a *author) add(action scenario.Action) bool {
 	return true
 }
 
-// liveNode picks a node that has not been deleted. One always remains.
-func (a *author) liveNode() *scenario.NodeState {
-	names := slices.DeleteFunc(slices.Clone(a.style.nodes), func(name string) bool { return a.world.Node(name).Deleted() })
-	return a.world.Node(oneOf(a.dice, names...))
+// liveNodes are those that have not been deleted. One always remains.
+func (a *author) liveNodes() []string {
+	return slices.DeleteFunc(slices.Clone(a.style.nodes), func(name string) bool { return a.world.Node(name).Deleted() })
 }
+
+func (a *author) liveNode() *scenario.NodeState { return a.world.Node(oneOf(a.dice, a.liveNodes()...)) }
 
 // running reports whether p may still be there, on a node that is.
 func (a *author) running(p *pod) bool {

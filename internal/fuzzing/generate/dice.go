@@ -15,6 +15,9 @@ func (d dice) below(n int) int {
 	return int(uint64(spread) * uint64(n) >> 32)
 }
 
+// permille returns a number from 0 to 999, for chances that are too small for one of rapid's lumpy draws. Draws of zero give 999.
+func (d dice) permille() int { return 999 - (d.below(1000)+d.below(1000)+d.below(1000))%1000 }
+
 func (d dice) between(low, high int) int { return low + d.below(high-low+1) }
 
 func (d dice) chance(percent int) bool { return d.below(100) >= 100-percent }

@@ -26,9 +26,64 @@ var failureMoves = []move{
 	{3, (*author).refuseDeletes},
 }
 
-// changeHealth mostly takes a failed node from one kind of failure to the other.
+var fieldFailureMoves = slices.Concat(failureMoves, []move{
+	{40, (*author).sweepZones},
+	{10, (*author).shutDown},
+	{5, (*author).declareOutOfService},
+	{5, (*author).retireNode},
+	{5, (*author).touchNode},
+	{4, (*author).createWorkload},
+})
+
+func (a *author) styleForFailures() {
+	s := &a.style
+	s.unit, s.devices = oneOf(a.dice, 4*Margin, 4*Margin, 6*Margin), nil
+	s.nodes, s.keys = NodeNames[:oneOf(a.dice, 1, 1, 1, 2)], TaintKeys[:1]
+	if s.zones = a.Field && a.chance(8); s.zones {
+		s.nodes, s.brief = NodeNames[:a.between(3, len(NodeNames))], true
+	}
+	// With a restart or a fault on the link, one takes a control plane of its own.
+	if a.Field && !a.chance(35) {
+		a.Restarts, s.rough = false, false
+	}
+	if a.RealTime {
+		s.unit, s.rough = Margin, false
+	}
+}
+
+func (a *author) firstFailure() scenario.Action {
+	switch {
+	case a.style.zones:
+		return a.sweepZones()
+	case a.Field && a.chance(15):
+		return a.shutDown()
+	}
+	return a.changeHealth()
+}
+
+func (a *author) shutDown() scenario.Action {
+	if n := a.liveNode(); n.Health.TaintKey() == "" {
+		return scenario.ShutdownNode{Node: n.Name}
+	}
+	return nil
+}
+
+// declareOutOfService is what an admin does to free a dead node's pods at once.
+func (a *author) declareOutOfService() scenario.Action {
+	if n := a.liveNode(); n.Health == scenario.Silent {
+		return scenario.AddTaint{Node: n.Name, Taint: scenario.Taint{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: corev1.TaintEffectNoExecute}}
+	}
+	return nil
+}
+
+// changeHealth mostly takes a failed node from one kind of failure to the other. One that is shutting down powers off, or boots.
 func (a *author) changeHealth() scenario.Action {
 	n := a.liveNode()
+	if on := n.Health != scenario.Silent; n.ShuttingDown() && (!on || a.chance(50)) {
+		return scenario.BootNode{Node: n.Name, Cancelled: on && a.chance(40)}
+	} else if n.ShuttingDown() {
+		return scenario.SetNodeReady{Node: n.Name, Health: scenario.Silent}
+	}
 	health := oneOf(a.dice, scenario.NotReady, scenario.Silent)
 	if failed := n.Health.TaintKey() != ""; failed && a.chance(30) {
 		health = scenario.Ready

@@ -22,11 +22,11 @@ type Options struct {
 	Restarts bool
 	// Rough makes about one scenario in six put faults on the subject's link. Most take a wave of their own.
 	Rough bool
-	// Shutdowns makes about one scenario in 300 shut a node down under a
-	// Deployment. The target needs a scheduler and a controller manager.
-	Shutdowns bool
-	// Failures makes nodes fail, flap and recover in about one scenario in eight, in virtual time only. Each takes a cluster of its own.
+	// Failures makes nodes fail, flap and recover in about one scenario in eight, in virtual time only.
 	Failures bool
+	// Field adds what real clusters meet: failures in real time too, shutdowns, workloads, zones, full nodes,
+	// days of uptime, and well-known keys and durations. The target needs a scheduler and a controller manager.
+	Field bool
 	// Shapes gives the pods and nodes of about one scenario in three a shape, or a disruption budget.
 	Shapes bool
 	// Devices gives the pods of about two scenarios in three claims, and taints their devices.
@@ -39,11 +39,7 @@ type Options struct {
 // judged with a slack of up to [oracle.MaxSlack].
 func Scenarios(options Options) *rapid.Generator[scenario.Scenario] {
 	return rapid.Custom(func(t *rapid.T) scenario.Scenario {
-		d := dice{t}
-		if options.Shutdowns && d.below(300) == 299 {
-			return shutdownScenario(d)
-		}
-		a := newAuthor(d, options)
+		a := newAuthor(dice{t}, options)
 		return a.shape(a.write())
 	})
 }

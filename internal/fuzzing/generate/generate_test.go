@@ -16,7 +16,9 @@ import (
 
 var (
 	virtualTime = Options{Shapes: true, Restarts: true}
-	realTime    = Options{Shapes: true, RealTime: true, Restarts: true, Shutdowns: true, Rough: true}
+	realTime    = Options{Shapes: true, RealTime: true, Restarts: true, Rough: true}
+	field       = Options{Shapes: true, Restarts: true, Rough: true, Field: true}
+	realField   = Options{Shapes: true, Restarts: true, Rough: true, Field: true, RealTime: true}
 )
 
 func yaml(t testing.TB, s scenario.Scenario) string {
@@ -29,7 +31,7 @@ func yaml(t testing.TB, s scenario.Scenario) string {
 }
 
 func TestScenariosAreValidAndLongEnough(t *testing.T) {
-	for _, options := range []Options{virtualTime, realTime, {Comparisons: true}, {Failures: true, Rough: true, Restarts: true}, {Devices: true, Rough: true, Restarts: true, Shapes: true, Comparisons: true}} {
+	for _, options := range []Options{virtualTime, realTime, field, realField, {Field: true, Devices: true, Comparisons: true}, {Comparisons: true}, {Failures: true, Rough: true, Restarts: true}, {Devices: true, Rough: true, Restarts: true, Shapes: true, Comparisons: true}} {
 		for _, s := range Batch(options, 1, 0, 3000) {
 			if err := s.Validate(); err != nil {
 				t.Fatalf("%+v: %v\n%+v", options, err, s)
@@ -42,7 +44,7 @@ func TestScenariosAreValidAndLongEnough(t *testing.T) {
 }
 
 func TestThePartsOfAPlanAgreeWithIt(t *testing.T) {
-	for _, s := range Batch(Options{Devices: true, Rough: true, Restarts: true, Shutdowns: true}, 1, 0, 500) {
+	for _, s := range Batch(Options{Devices: true, Rough: true, Restarts: true, Field: true}, 1, 0, 500) {
 		want := judge.Forecast{Settled: judge.Settled(s, judge.MinSlack)}
 		plan := judge.Plan(s, judge.MinSlack)
 		for _, pod := range plan.Pods {
@@ -98,7 +100,7 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 	}{
 		"restarts":    {Options{Restarts: true}, scenario.Is[scenario.RestartController]},
 		"link faults": {Options{Rough: true}, IsLinkFault},
-		"shutdowns":   {Options{Shutdowns: true}, scenario.Is[scenario.ShutdownNode]},
+		"shutdowns":   {Options{Field: true}, scenario.Is[scenario.ShutdownNode]},
 		"failures":    {Options{Failures: true}, scenario.Is[scenario.SetNodeReady]},
 		"shapes":      {Options{Shapes: true}, scenario.Is[scenario.SetNode]},
 		"devices":     {Options{Devices: true}, scenario.OnDevices},
@@ -114,9 +116,8 @@ func TestOptionsGateWhatIsGenerated(t *testing.T) {
 }
 
 func TestEveryStepIsGenerated(t *testing.T) {
-	// Only the catalog has these.
-	seen := map[string]bool{"createStatefulSet": true, "onlyNodes": true, "createDaemonSet": true, "createJob": true, "createNode": true, "setZone": true}
-	for _, s := range slices.Concat(Batch(realTime, 4, 0, 2000), Batch(Options{RealTime: true, Devices: true}, 4, 0, 200), Batch(Options{Failures: true}, 4, 0, 200)) {
+	seen := map[string]bool{}
+	for _, s := range slices.Concat(Batch(field, 4, 0, 2000), Batch(Options{Devices: true}, 4, 0, 200)) {
 		for _, step := range s.Steps {
 			seen[step.Action.Kind()] = true
 		}
@@ -191,5 +192,31 @@ func TestNoMirrorPodGetsAClaim(t *testing.T) {
 	}
 	if mirrors == 0 {
 		t.Error("no mirror pod was generated")
+	}
+}
+
+// A default fuzz.Check has 2,000 scenarios.
+func TestADefaultRunMeetsWhatHappensInTheField(t *testing.T) {
+	has := func(fits func(scenario.Step) bool) func(scenario.Scenario) bool {
+		return func(s scenario.Scenario) bool { return slices.ContainsFunc(s.Steps, fits) }
+	}
+	scenarios := Batch(field, 6, 0, 2000)
+	for name, meets := range map[string]func(scenario.Scenario) bool{
+		"a full node":         func(s scenario.Scenario) bool { return len(s.Steps) > fullNode },
+		"days of uptime":      func(s scenario.Scenario) bool { return s.Until > 2*day },
+		"zones":               scenario.Scenario.CountsNodes,
+		"a shutdown":          has(scenario.Is[scenario.ShutdownNode]),
+		"a node that is back": has(scenario.Is[scenario.CreateNode]),
+		"the default 300 s": func(s scenario.Scenario) bool {
+			bare := func(step scenario.Step) bool {
+				pod, ok := step.Action.(scenario.CreatePod)
+				return ok && len(pod.Tolerations) == 0
+			}
+			return s.FailsNodes() && has(bare)(s) && s.Until > 300*time.Second
+		},
+	} {
+		if met := len(slices.DeleteFunc(slices.Clone(scenarios), func(s scenario.Scenario) bool { return !meets(s) })); met < 3 {
+			t.Errorf("only %d scenarios have %s", met, name)
+		}
 	}
 }

@@ -67,12 +67,16 @@ const (
 	otherRole role = iota
 	newPod
 	firstTaints
+	firstFailure
 )
 
 func (w *world) roleOf(step scenario.Step) role {
 	switch parts := scenario.PartsOf(step.Action); {
-	case scenario.Is[scenario.CreatePod](step) && w.pod(parts.Pod) == nil:
+	case scenario.Is[scenario.CreatePod](step) && w.pod(parts.Pod) == nil, scenario.CreatesWorkload(step),
+		scenario.Is[scenario.SetZone](step), scenario.Is[scenario.OnlyNodes](step):
 		return newPod
+	case scenario.Is[scenario.SetNodeReady](step) && w.reported[parts.Nodes[0]] == 0:
+		return firstFailure
 	case scenario.Is[scenario.AllocateClaim](step) && w.Claim(step.Action.(scenario.AllocateClaim).Name) == nil:
 		return newPod
 	case (scenario.Is[scenario.TaintDevice](step) || scenario.Is[scenario.SetTaintRule](step)) && !w.devicesTainted:

@@ -46,11 +46,22 @@ func (a *author) move() {
 	if deleted, ok := a.steps[len(a.steps)-1].Action.(scenario.DeletePod); ok && a.chance(70) && a.add(a.namesake(deleted.Pod)) {
 		return
 	}
+	// In real time a wave is made of the scenarios that restart, and each has few moves.
+	if a.RealTime && a.Restarts && a.chance(15) {
+		if restart := a.restart(); restart != nil && a.add(restart) {
+			return
+		}
+	}
 	moves, total := nodeMoves, 0
-	if a.hasDevices() && (!a.style.bothKinds || a.chance(50)) {
+	switch {
+	case a.hasDevices() && (!a.style.bothKinds || a.chance(50)):
 		moves = deviceMoves
-	} else if a.style.failures {
+	case a.style.failures && a.Field:
+		moves = fieldFailureMoves
+	case a.style.failures:
 		moves = failureMoves
+	case a.Field && !a.hasDevices():
+		moves = fieldMoves
 	}
 	for _, m := range moves {
 		total += m.weight
@@ -152,7 +163,7 @@ func (a *author) reuseName(p *pod) scenario.Action {
 // namesake makes a pod under a name that was in use, often on a node that no step taints.
 func (a *author) namesake(name string) scenario.CreatePod {
 	p := a.podNamed(name)
-	if spare := len(a.style.nodes); spare < len(NodeNames) && a.chance(35) {
+	if spare := len(a.style.nodes); spare < 3 && a.chance(35) {
 		p.Node = NodeNames[spare]
 	}
 	return p

@@ -30,6 +30,9 @@ func (a *author) podNamed(name string) scenario.CreatePod {
 }
 
 func (a *author) tolerations() (all []corev1.Toleration) {
+	if a.style.clutter && !a.hasDevices() {
+		all = a.clutter()
+	}
 	for _, key := range a.style.keys {
 		if !a.chance(12) {
 			all = append(all, a.toleration(key))
@@ -74,6 +77,8 @@ func (a *author) seconds() *int64 {
 	switch {
 	case a.chance(22):
 		return nil
+	case a.style.seconds != nil:
+		return new(oneOf(a.dice, a.style.seconds...))
 	case a.style.edgeSeconds && a.chance(45):
 		return new(oneOf(a.dice, EdgeSeconds...))
 	case a.RealTime:
@@ -112,5 +117,8 @@ func (a *author) stamp() *time.Duration {
 		return nil
 	}
 	unit := a.style.unit
+	if a.style.seconds != nil && a.chance(25) {
+		return new(oneOf(a.dice, -day, -30*day, -400*day))
+	}
 	return new(a.now.Truncate(time.Second) + oneOf(a.dice, 0, 0, 0, -unit, -2*unit, -time.Hour, unit, time.Hour))
 }

@@ -6,7 +6,7 @@ import "math"
 // subjects that match by prefix or by suffix.
 var (
 	PodNames    = []string{"web", "db", "cache", "queue", "mail", "batch", "proxy", "search"}
-	NodeNames   = []string{"worker", "worker-2", "worker-3"}
+	NodeNames   = []string{"worker", "worker-2", "worker-3", "worker-4", "worker-5"}
 	TaintKeys   = []string{"drain", "repair", "drain-soon", "example.com/drain"}
 	TaintValues = []string{"planned", "urgent"}
 	// As text these sort in another order than as numbers.

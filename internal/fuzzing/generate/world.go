@@ -18,7 +18,8 @@ const never = 100 * 365 * 24 * time.Hour
 type world struct {
 	scenario.State
 	// pods are those that the scenario has not removed, evicted or not.
-	pods []*pod
+	pods      []*pod
+	workloads []workload
 	// taints has the taints of each node that a step has written.
 	taints map[string][]taint
 	// reported is when a step last changed what each node's kubelet reports.
@@ -44,6 +45,11 @@ type taint struct {
 	since time.Duration
 }
 
+type workload struct {
+	*scenario.PodState
+	since time.Duration
+}
+
 type pod struct {
 	*scenario.PodState
 	due time.Duration
@@ -65,17 +71,26 @@ func (w *world) apply(step scenario.Step) {
 	}
 	pods, outages, refusals := len(w.Pods), len(w.Outages), len(w.Refusals)
 	faults := len(w.LinkFaults)
-	if change := w.Apply(step); change.Node != nil {
+	change := w.Apply(step)
+	for _, remade := range change.Remade {
+		delete(w.taints, remade.Name)
+	}
+	if change.Node != nil {
 		w.write(change.Node)
 	}
-	if report, ok := step.Action.(scenario.SetNodeReady); ok {
-		w.reported[report.Node], w.openEnded = w.Now, true
+	if change.Reported {
+		w.reported[change.Node.Name], w.openEnded = w.Now, true
 	}
 	w.devicesTainted = w.devicesTainted || scenario.Is[scenario.TaintDevice](step) || len(w.Rules) > 0
 	for _, created := range w.Pods[pods:] {
-		w.pods = append(w.pods, &pod{PodState: created, due: never})
+		if created.Workload != nil {
+			w.workloads = append(w.workloads, workload{created, w.Now})
+		} else {
+			w.pods = append(w.pods, &pod{PodState: created, due: never})
+		}
 	}
-	w.pods = slices.DeleteFunc(w.pods, func(p *pod) bool { return p.Deleted() || p.Workload != nil })
+	w.pods = slices.DeleteFunc(w.pods, func(p *pod) bool { return p.Deleted() })
+	w.reckonWorkloads()
 	for _, outage := range w.Outages[outages:] {
 		w.recoveries, w.openEnded = append(w.recoveries, outage.To), true
 		for _, p := range w.pods {

@@ -14,7 +14,8 @@ import (
 type draft struct {
 	steps []scenario.Step
 	// tail is how long it runs on after its last deadline.
-	tail time.Duration
+	tail     time.Duration
+	settings []scenario.Setting
 }
 
 // rewrite returns d with each action replaced, or dropped if change returns nil.
@@ -25,7 +26,7 @@ func (d draft) rewrite(change func(i int, action scenario.Action) scenario.Actio
 			steps = append(steps, scenario.Step{At: step.At, Action: action})
 		}
 	}
-	return draft{steps, d.tail}
+	return draft{steps, d.tail, d.settings}
 }
 
 func (d draft) replace(at int, with scenario.Action) draft {

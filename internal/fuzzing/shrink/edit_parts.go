@@ -18,7 +18,7 @@ func (d draft) plainerParts() []draft {
 	var state scenario.State
 	for i, step := range d.steps {
 		parts := scenario.PartsOf(step.Action)
-		for _, action := range slices.Concat(fewerTolerations(step.Action, parts.Tolerations), plainerActions(step.Action, &state), plainerShapes(step.Action), plainerDevices(step.Action)) {
+		for _, action := range slices.Concat(fewerTolerations(step.Action, parts.Tolerations), plainerActions(step.Action, &state), plainerShapes(step.Action), plainerDevices(step.Action), plainerWorkloads(step.Action)) {
 			drafts = append(drafts, d.replace(i, action))
 		}
 		for _, t := range parts.Tolerations {
@@ -87,6 +87,21 @@ func plainest(action scenario.Action) scenario.Action {
 		return a
 	case scenario.CreateDeployment:
 		a.Replicas = 1
+		return a
+	case scenario.CreateStatefulSet:
+		a.Replicas = 1
+		return a
+	case scenario.CreateJob:
+		a.Parallelism, a.PodReplacementPolicy = 1, ""
+		return a
+	case scenario.RestartController:
+		return scenario.RestartController{Down: a.Down}
+	case scenario.ShutdownNode:
+		return scenario.SetNodeReady{Node: a.Node, Health: scenario.NotReady}
+	case scenario.SetNodeReady:
+		if a.Health == scenario.Silent {
+			a.Health = scenario.NotReady
+		}
 		return a
 	default:
 		return nil

@@ -8,7 +8,7 @@ import (
 
 // fewerSteps returns d with steps dropped or folded into others.
 func (d draft) fewerSteps() []draft {
-	drafts := slices.Concat(d.withoutOneStep(), d.folded())
+	drafts := slices.Concat(d.withoutOneStep(), d.folded(), d.smallerClusters())
 	for i := range d.steps {
 		drafts = append(drafts, d.keep(func(k int) bool { return k < i }))
 		for j := range i {

@@ -18,6 +18,9 @@ func (sh *Shrinker) Leap(limit int) []scenario.Scenario {
 	sh.best.exercises = sh.prepare(start) && start.exercises
 
 	const descents = 8
+	if start.bulky() {
+		return sh.Next(limit)
+	}
 	random := rand.New(rand.NewPCG(uint64(len(sh.tried)), 0))
 	var ends, along []*candidate
 	for range descents {

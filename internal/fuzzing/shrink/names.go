@@ -21,8 +21,8 @@ func namesIn(steps []scenario.Step) names {
 		}
 	}
 	notePair := func(key, value string) {
-		// Kubernetes' own keys, and numbers, mean something.
-		if !strings.HasPrefix(key, "node.kubernetes.io/") {
+		// Node lifecycle's keys, and numbers, mean something.
+		if key != corev1.TaintNodeNotReady && key != corev1.TaintNodeUnreachable {
 			note(&n.keys, key)
 		}
 		if strings.Trim(value, "0123456789") != "" {
@@ -42,11 +42,11 @@ func namesIn(steps []scenario.Step) names {
 	return n
 }
 
-// plain reports whether the names are the first of their kinds, in order.
-func (n names) plain() bool {
-	leads := func(used, all []string) bool { return len(used) <= len(all) && slices.Equal(used, all[:len(used)]) }
-	return leads(n.pods, generate.PodNames) && leads(n.nodes, generate.NodeNames) && leads(n.devices, generate.DeviceNames) &&
-		leads(n.keys, generate.TaintKeys) && leads(n.values, generate.TaintValues)
+// oddities counts the kinds of names that are not the first of their kind, in order.
+func (n names) oddities() int {
+	odd := func(used, all []string) bool { return len(used) > len(all) || !slices.Equal(used, all[:len(used)]) }
+	return count(odd(n.pods, generate.PodNames) || odd(n.nodes, generate.NodeNames) || odd(n.devices, generate.DeviceNames),
+		odd(n.keys, generate.TaintKeys), odd(n.values, generate.TaintValues))
 }
 
 // renaming maps old names to new ones. A name that it lacks stays.
@@ -83,7 +83,9 @@ func inOrder(used, plain []string) renaming {
 func (d draft) renamed() []draft {
 	n := namesIn(d.steps)
 	objects := d.renameObjects(inOrder(n.pods, generate.PodNames), inOrder(n.nodes, generate.NodeNames)).renameDevices(inOrder(n.devices, generate.DeviceNames))
-	drafts := []draft{objects.renameTaints(inOrder(n.keys, generate.TaintKeys), inOrder(n.values, generate.TaintValues))}
+	// A failure may need a key or a value as it is.
+	keys, values := inOrder(n.keys, generate.TaintKeys), inOrder(n.values, generate.TaintValues)
+	drafts := []draft{objects.renameTaints(keys, values), objects.renameTaints(keys, nil), objects.renameTaints(nil, values), objects}
 	for _, merge := range merges(n.nodes) {
 		drafts = append(drafts, d.renameObjects(nil, merge))
 	}

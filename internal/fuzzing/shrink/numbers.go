@@ -64,7 +64,7 @@ func (d draft) numbers() []number {
 
 // renumbered returns d with its numbers given new values.
 func (d draft) renumbered(numbers []number, values []int64) draft {
-	next := draft{steps: slices.Clone(d.steps)}
+	next := draft{steps: slices.Clone(d.steps), settings: d.settings}
 	seconds := map[int64]int64{}
 	stamps := map[time.Duration]time.Duration{}
 	var now time.Duration

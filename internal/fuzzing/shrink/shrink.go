@@ -88,7 +88,7 @@ func NewShrinker(s scenario.Scenario, requirement oracle.Requirement) *Shrinker 
 	sh := &Shrinker{original: s, requirement: requirement, tried: map[string]bool{}}
 	sh.horizon = max(s.Until-generate.Coda, generate.RealHorizon+generate.Margin)
 	natural := generate.Length(s.Steps, sh.horizon, 0)
-	sh.best = measure(draft{steps: s.Steps, tail: max(s.Until-natural, 0)})
+	sh.best = measure(draft{steps: s.Steps, tail: max(s.Until-natural, 0), settings: s.Settings})
 	sh.best.scenario = s
 	sh.best.size.narrow = true // until it has been seen to be otherwise
 	return sh
@@ -122,7 +122,7 @@ func (sh *Shrinker) Next(limit int) []scenario.Scenario {
 func (sh *Shrinker) refill() bool {
 	for len(sh.queue) == 0 {
 		switch {
-		case sh.stage < len(stages):
+		case sh.stage < len(stages) && (sh.stage == 0 || !sh.best.bulky()):
 			sh.queue = sh.smaller(stages[sh.stage](sh.best.draft))
 			sh.stage++
 		case len(sh.offered) == 0 && sh.bestWide != nil && sh.bestWide != sh.best:
@@ -174,6 +174,7 @@ func (sh *Shrinker) prepare(c *candidate) bool {
 	c.scenario = scenario.Scenario{
 		Name:        sh.original.Name,
 		Description: sh.original.Description,
+		Settings:    c.settings,
 		Steps:       c.steps,
 		Until:       generate.Length(c.steps, sh.horizon, c.tail),
 	}
@@ -226,5 +227,8 @@ var stages = []func(draft) []draft{
 
 // edits returns d itself, which may not have been tried yet, and all that is one edit away.
 func edits(d draft) []draft {
-	return slices.Concat([]draft{d}, d.fewerSteps(), d.plainerParts(), d.retimings(4), d.plainerNumbers())
+	if d.bulky() {
+		return append(d.inBulk(), d)
+	}
+	return slices.Concat([]draft{d}, d.inBulk(), d.fewerSteps(), d.plainerParts(), d.retimings(4), d.plainerNumbers())
 }

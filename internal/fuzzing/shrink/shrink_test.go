@@ -16,7 +16,7 @@ import (
 
 var (
 	virtualTime = generate.Options{Restarts: true}
-	realTime    = generate.Options{RealTime: true, Restarts: true, Shutdowns: true}
+	realTime    = generate.Options{RealTime: true, Restarts: true}
 )
 
 func yaml(t *testing.T, s scenario.Scenario) string {

@@ -23,7 +23,7 @@ type candidate struct {
 
 // key tells scenarios apart.
 func (c *candidate) key() string {
-	key := fmt.Append(nil, c.scenario.Until)
+	key := fmt.Append(nil, c.scenario.Until, c.settings)
 	for _, step := range c.steps {
 		// Actions are plain data, which always marshals.
 		action, _ := json.Marshal(step.Action)
@@ -64,12 +64,14 @@ func sortBySize(candidates []*candidate) {
 
 func measure(d draft) *candidate {
 	names := namesIn(d.steps)
-	s := size{steps: len(d.steps), parts: len(names.nodes) + len(names.devices), narrow: !generate.Roomy(d.steps), oddities: count(!names.plain())}
+	s := size{steps: len(d.steps), parts: len(names.nodes) + len(names.devices) + len(d.settings), narrow: !generate.Roomy(d.steps), oddities: names.oddities()}
 	for i, step := range d.steps {
 		s.oddities += count(i == 0 && !scenario.Is[scenario.CreatePod](step), scenario.Is[scenario.SetTaints](step))
-		if deployment, ok := step.Action.(scenario.CreateDeployment); ok {
-			s.parts += int(deployment.Replicas)
-		} else if plain := plainest(step.Action); plain != nil {
+		if workload := workloadOf(step.Action); workload != nil {
+			s.parts += max(workload.Workload.Replicas, 1)
+			s.oddities += count(!scenario.Is[scenario.CreateDeployment](step))
+		}
+		if plain := plainest(step.Action); plain != nil {
 			s.oddities += count(!reflect.DeepEqual(plain, step.Action))
 		}
 		if fault, ok := step.Action.(scenario.WatchFault); ok {

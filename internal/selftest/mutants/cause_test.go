@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -38,18 +38,18 @@ func TestTheFuzzerNamesOneCause(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.Name, func(t *testing.T) {
 			t.Parallel()
-			s := &virtual.Search{T: t, Controller: m.Run, Devices: m.Devices()}
+			s := &hunt.Virtual{T: t, Controller: m.Run, Options: hunt.Options{Devices: m.Devices()}}
 			if m.Name == "ignores-what-a-new-list-shows" {
 				s.Waivers = waiving(t, oracle.ProfileStrict, oracle.StaleView) // It has that fault too, or a fresh read would hide the other.
 			}
-			for played := 0; played < 8*batchSize || (len(s.Counterexamples()) == 0 && played < budget); played += batchSize {
+			for played := 0; played < 8*batchSize || (len(s.Result().Counterexamples) == 0 && played < budget); played += batchSize {
 				if slices.ContainsFunc(misleading, func(other Mutant) bool { return other.Name == m.Name }) {
 					s.Try(generate.Batch(generate.Options{Restarts: true, Rough: true}, 1, 4*played, 4*batchSize))
 				} else {
 					s.Try(batchFor(m, 1, played))
 				}
 			}
-			found := s.Counterexamples()
+			found := s.Result().Counterexamples
 			if len(found) == 1 && (slices.Contains(m.Blame, found[0].Requirement) || found[0].Requirement == smallest[m.Name]) {
 				return
 			}

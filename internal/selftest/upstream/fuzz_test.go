@@ -10,7 +10,7 @@ import (
 
 	"github.com/evictcheck/evictcheck/fuzz"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
-	"github.com/evictcheck/evictcheck/internal/fuzzing/virtual"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
@@ -42,16 +42,16 @@ var deviations = []oracle.Requirement{
 }
 
 // findDeviations starts from nothing but a seed.
-func findDeviations(t *testing.T) []virtual.Counterexample {
-	s := &virtual.Search{T: t, Controller: runBehind}
+func findDeviations(t *testing.T) []hunt.Counterexample {
+	s := &hunt.Virtual{T: t, Controller: runBehind}
 	// Another failure may shrink to a race under some name before that fault's own case is met.
-	narrow := func(c virtual.Counterexample) bool { return !c.Wide }
-	for batch := 0; batch < 8 && (len(s.Counterexamples()) < len(deviations) || slices.ContainsFunc(s.Counterexamples(), narrow)); batch++ {
-		if !s.Try(generate.Batch(generate.Options{Restarts: true}, 1, batch*virtual.BatchSize, virtual.BatchSize)) {
-			t.Fatal(s.Counterexamples()[0].Fault)
+	narrow := func(c hunt.Counterexample) bool { return !c.Wide }
+	for batch := 0; batch < 8 && (len(s.Result().Counterexamples) < len(deviations) || slices.ContainsFunc(s.Result().Counterexamples, narrow)); batch++ {
+		if !s.Try(generate.Batch(generate.Options{Restarts: true}, 1, batch*hunt.BatchSize, hunt.BatchSize)) {
+			t.Fatal(s.Result().Counterexamples[0].Fault)
 		}
 	}
-	return s.Counterexamples()
+	return s.Result().Counterexamples
 }
 
 func TestFindsTheDeviations(t *testing.T) {

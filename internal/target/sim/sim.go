@@ -50,8 +50,9 @@ type Options struct {
 	// Settings change the stock ones.
 	Settings []scenario.Setting
 	Stretch  int
-	// Settle is as in [apiserver.Options].
-	Settle bool
+	// Settle and Install are as in [apiserver.Options].
+	Settle  bool
+	Install *apiserver.Manifests
 	// Loaded is set for a cluster that is filled through [Target.Load] and [Target.Kubelets]; its Watcher is the target's to give.
 	// Start then starts only the kubelets, and leaves the rest to StartControlPlane and the subject's own Start.
 	Loaded *kube.Shortcuts
@@ -80,7 +81,8 @@ func New(ctx context.Context, o Options) *Target {
 	settings := scenario.Stock().With(o.Settings)
 	t := &Target{options: o, info: describe(o, settings)}
 	t.server = apiserver.New(apiserver.Options{
-		Settings: settings, Settle: o.Settle, Unsupported: func(err *apiserver.UnsupportedError) { t.unsupported.CompareAndSwap(nil, err) },
+		Settings: settings, Settle: o.Settle, Install: o.Install,
+		Unsupported: func(err *apiserver.UnsupportedError) { t.unsupported.CompareAndSwap(nil, err) },
 	})
 	t.client = t.server.Client()
 	limited := func(cfg *rest.Config) *rest.Config {

@@ -37,7 +37,7 @@ func (c *Connection) serve(req *http.Request, body []byte) (*http.Response, erro
 		if document := c.server.discover(req.URL.Path); document != nil && req.Method == http.MethodGet {
 			return respond(http.StatusOK, formatJSON, must(json.Marshal(document))), nil
 		}
-		return nil, lacking("that path")
+		return nil, lacking("that path; for a custom resource, give its definition to fuzz.Install")
 	}
 	accept, err := negotiate(req.Header.Get("Accept"), at.resource.custom)
 	if err != nil {

@@ -1,4 +1,4 @@
-package realtime
+package hunt
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/evictcheck/evictcheck/internal/report"
@@ -30,8 +31,25 @@ func CheckDir(dir string) error {
 	}
 }
 
-// save writes a counterexample over its own earlier version, but never over another run's.
-func (h *hunt) save(c *Counterexample) error {
+// save makes the folder hold the counterexamples that would be reported now.
+func (h *hunt) save() (err error) {
+	if h.Dir == "" {
+		return nil
+	}
+	chosen := slices.DeleteFunc(h.chosen(), func(c *Counterexample) bool { return len(c.Scenarios) == 0 })
+	for _, c := range h.cases {
+		if !slices.Contains(chosen, c) {
+			err = errors.Join(err, c.unsave())
+		}
+	}
+	for _, c := range chosen {
+		err = errors.Join(err, h.write(c))
+	}
+	return err
+}
+
+// write saves a counterexample over its own earlier version, but never over another run's.
+func (h *hunt) write(c *Counterexample) error {
 	name := fmt.Sprintf("%s-seed-%d", c.Cause, h.Seed)
 	var err error
 	if !strings.HasPrefix(filepath.Base(c.File), name) {
@@ -42,9 +60,9 @@ func (h *hunt) save(c *Counterexample) error {
 			return fmt.Errorf("saving %s: %w", name, err)
 		}
 	}
-	scenarios := c.Together
-	if scenarios == nil {
-		s := c.Scenario
+	scenarios := c.Scenarios
+	if len(scenarios) == 1 {
+		s := scenarios[0]
 		// Named after its file, it can be replayed along with the rest of the folder.
 		s.Name, s.Description = strings.TrimSuffix(filepath.Base(c.File), ".yaml"), plain.Text(c.Message)
 		if c.Symptom == Crash {
@@ -63,8 +81,8 @@ func (h *hunt) save(c *Counterexample) error {
 	if err != nil {
 		return fmt.Errorf("saving %s: %w", name, err)
 	}
-	if !bytes.Equal(text, c.saved) && c.Confirmed && c.Together == nil {
-		h.tell("saved %s (%d steps)", c.File, len(c.Scenario.Steps))
+	if !bytes.Equal(text, c.saved) && c.Confirmed && len(scenarios) == 1 {
+		h.tell("saved %s (%d steps)", c.File, len(scenarios[0].Steps))
 	}
 	c.saved = text
 	return nil

@@ -1,4 +1,4 @@
-package realtime
+package hunt
 
 import (
 	"context"
@@ -38,7 +38,7 @@ func huntOnSim(t *testing.T, controller sim.Controller, options Options) (Result
 	}
 	var result Result
 	err := bubble.Run(t, controller, bubble.Options{}, func(ctx context.Context, target *sim.Target) (err error) {
-		result, err = Run(ctx, target, options)
+		result, err = InWaves(ctx, target, options)
 		return err
 	})
 	return result, err
@@ -84,7 +84,7 @@ func load(t *testing.T, path string) []scenario.Scenario {
 
 func TestACorrectSubjectPassesAndNothingIsWritten(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
-	result, err := huntOnSim(t, mutants.Correct, forWaves(restartEvery+1, Options{Seed: 1, WaveSize: 40, Dir: dir}))
+	result, err := huntOnSim(t, mutants.Correct, forWaves(restartEvery+1, Options{Seed: 1, BatchSize: 40, Dir: dir}))
 	wantStatus(t, result, err, report.ExitOK)
 	if result.Waves != restartEvery+1 || result.Verdicts[judge.Pass] != result.Scenarios {
 		t.Errorf("%d waves, %v", result.Waves, result.Verdicts)
@@ -100,16 +100,16 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 		steps int
 		waves int
 	}{
-		"ignores-shortened-tolerations":  {Cause{oracle.TolerationUpdate, Late}, 3, 1},
-		"ignores-lengthened-tolerations": {Cause{oracle.TolerationUpdate, Early}, 3, 1},
-		"cancels-only-on-a-clean-node":   {Cause{oracle.Cancellation, Early}, 3, 3},
+		"ignores-shortened-tolerations":  {Cause{oracle.TolerationUpdate, "late"}, 3, 1},
+		"ignores-lengthened-tolerations": {Cause{oracle.TolerationUpdate, "early"}, 3, 1},
+		"cancels-only-on-a-clean-node":   {Cause{oracle.Cancellation, "early"}, 3, 3},
 		"sets-no-disruption-condition":   {Cause{oracle.DisruptionCondition, ""}, 2, 1},
-		"restart-resets-countdowns":      {Cause{oracle.TimeAdded, Late}, 3, firstRestart},
+		"restart-resets-countdowns":      {Cause{oracle.TimeAdded, "late"}, 3, firstRestart},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			waivers, _ := judge.NewWaivers(oracle.ProfileCore, nil, []oracle.Requirement{want.cause.Requirement})
-			result, err := huntOnSim(t, mutant(t, name), forWaves(want.waves, Options{Seed: 1, WaveSize: 150, Waivers: waivers}))
+			result, err := huntOnSim(t, mutant(t, name), forWaves(want.waves, Options{Seed: 1, BatchSize: 150, Waivers: waivers}))
 			wantStatus(t, result, err, report.ExitFailed)
 			if len(result.Counterexamples) != 1 {
 				t.Fatalf("want one cause, got %+v", result.Counterexamples)
@@ -129,7 +129,7 @@ func TestEachCauseIsConfirmedShrunkAndSaved(t *testing.T) {
 
 func TestAWaivedCauseIsLookedPast(t *testing.T) {
 	waivers, _ := judge.NewWaivers(oracle.ProfileStrict, []oracle.Requirement{oracle.TolerationOrder}, nil)
-	result, err := huntOnSim(t, mutant(t, "first-toleration-wins"), Options{Seed: 1, WaveSize: 200, Waivers: waivers})
+	result, err := huntOnSim(t, mutant(t, "first-toleration-wins"), Options{Seed: 1, BatchSize: 200, Waivers: waivers})
 	wantStatus(t, result, err, report.ExitOK)
 	if result.Verdicts[judge.Waived] == 0 {
 		t.Errorf("nothing was waived: %v", result.Verdicts)
@@ -145,7 +145,7 @@ func TestAFindingThatDoesNotShowAgainIsNotAFailure(t *testing.T) {
 		first, restart = context.WithCancel(ctx)
 		return errors.Join(broken(first, config), mutants.Correct(ctx, config))
 	}
-	result, err := huntOnSim(t, subject, Options{Seed: 1, WaveSize: 10, Progress: func(note string) {
+	result, err := huntOnSim(t, subject, Options{Seed: 1, BatchSize: 10, Progress: func(note string) {
 		if strings.HasPrefix(note, "wave 1 done") && !mended.Swap(true) {
 			restart()
 		}
@@ -157,15 +157,12 @@ func TestAFindingThatDoesNotShowAgainIsNotAFailure(t *testing.T) {
 }
 
 func TestACauseThatShowsInALaterWaveIsConfirmedThoughItsReplayMissed(t *testing.T) {
-	var c openCase
-	for range 2 {
-		c.sighted(harmless, judge.Finding{})
-	}
-	if c.Confirmed {
+	h := &hunt{cases: []*Counterexample{{Cause: Cause{Requirement: oracle.Retry}, Message: "it gave up"}}}
+	failed := &conformance.Trial{Result: judge.Result{Verdict: judge.Fail, Findings: []judge.Finding{{Requirement: oracle.Retry}}}}
+	if h.review(round{trials: []*conformance.Trial{failed, failed}}); h.chosen()[0].Confirmed {
 		t.Error("two sightings in one wave confirmed it")
 	}
-	c.learn(conformance.Trials(harmless), judge.Waivers{})
-	if c.sighted(harmless, judge.Finding{}); !c.Confirmed {
+	if h.review(round{trials: []*conformance.Trial{failed}}); !h.chosen()[0].Confirmed {
 		t.Error("a sighting in a later wave did not confirm it")
 	}
 }
@@ -173,7 +170,7 @@ func TestACauseThatShowsInALaterWaveIsConfirmedThoughItsReplayMissed(t *testing.
 func TestASecondRunKeepsTheFilesOfTheFirst(t *testing.T) {
 	dir := t.TempDir()
 	for range 2 {
-		result, err := huntOnSim(t, mutant(t, "sets-no-disruption-condition"), Options{Seed: 1, WaveSize: 10, Dir: dir})
+		result, err := huntOnSim(t, mutant(t, "sets-no-disruption-condition"), Options{Seed: 1, BatchSize: 10, Dir: dir})
 		wantStatus(t, result, err, report.ExitFailed)
 	}
 	if saved := load(t, dir); len(saved) != 2 {
@@ -186,15 +183,17 @@ func crashing(fatal func(*corev1.Pod) bool) sim.Controller {
 	return func(ctx context.Context, config *rest.Config) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		pods, err := kubernetes.NewForConfigOrDie(config).CoreV1().Pods("").Watch(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		defer pods.Stop()
 		go func() { _ = mutants.Correct(ctx, config) }()
-		for event := range pods.ResultChan() {
-			if pod, ok := event.Object.(*corev1.Pod); ok && fatal(pod) {
-				return errors.New("index out of range")
+		for ctx.Err() == nil {
+			pods, err := kubernetes.NewForConfigOrDie(config).CoreV1().Pods("").Watch(ctx, metav1.ListOptions{})
+			if err != nil {
+				continue // a fault on the link
+			}
+			for event := range pods.ResultChan() {
+				if pod, ok := event.Object.(*corev1.Pod); ok && fatal(pod) {
+					pods.Stop()
+					return errors.New("index out of range")
+				}
 			}
 		}
 		return nil
@@ -211,7 +210,7 @@ func TestTheScenarioThatCrashesTheSubjectIsFoundAndShrunk(t *testing.T) {
 		subject := crashing(func(pod *corev1.Pod) bool { return slices.ContainsFunc(pod.Spec.Tolerations, fatal) })
 		want := "steps:\n  - at: 0s\n    createPod:\n      name: web\n      tolerations:\n        - " + toleration + "\nuntil: 4s\n"
 		for seed := range uint64(4) {
-			result, err := huntOnSim(t, subject, Options{Seed: seed, WaveSize: 100, Duration: 24 * time.Hour})
+			result, err := huntOnSim(t, subject, Options{Seed: seed, BatchSize: 100, Duration: 24 * time.Hour})
 			wantStatus(t, result, err, report.ExitFailed)
 			c := result.Counterexamples[0]
 			if c.Symptom != Crash || !strings.Contains(c.Message, "index out of range") || c.Failures != 2 || !strings.HasSuffix(string(c.saved), want) {
@@ -229,7 +228,7 @@ func TestACrashThatTakesSeveralScenariosSavesThemAll(t *testing.T) {
 			return err == nil && len(list.Items) > 7
 		})(ctx, config)
 	}
-	result, err := huntOnSim(t, subject, Options{Seed: 1, WaveSize: 30})
+	result, err := huntOnSim(t, subject, Options{Seed: 1, BatchSize: 30})
 	wantStatus(t, result, err, report.ExitFailed)
 	if saved := load(t, result.Counterexamples[0].File); len(saved) < 2 || len(saved) > 15 {
 		t.Errorf("%d scenarios were saved", len(saved))
@@ -237,7 +236,7 @@ func TestACrashThatTakesSeveralScenariosSavesThemAll(t *testing.T) {
 }
 
 func TestASubjectThatNeverStaysUpIsNotAFinding(t *testing.T) {
-	result, err := huntOnSim(t, func(context.Context, *rest.Config) error { return errors.New("no such flag") }, Options{WaveSize: 5})
+	result, err := huntOnSim(t, func(context.Context, *rest.Config) error { return errors.New("no such flag") }, Options{BatchSize: 5})
 	if err == nil || !strings.Contains(err.Error(), "does not stay up") || !strings.Contains(err.Error(), "no such flag") || len(result.Counterexamples) > 0 {
 		t.Errorf("got %v and %+v", err, result.Counterexamples)
 	}

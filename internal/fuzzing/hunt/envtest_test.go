@@ -1,10 +1,9 @@
-package realtime
+package hunt
 
 import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/judge"
+	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
@@ -24,7 +24,7 @@ func TestTheReferenceSurvivesAWaveOnEnvtest(t *testing.T) {
 	}
 	const waveSize = 150
 	plane, err := launch.Envtest(t.Context(), assets.Options{Version: os.Getenv("K8S_VERSION")},
-		launch.WithReference(envtest.Options{RequestRate: 1000, NodeGracePeriod: 10 * time.Minute}))
+		launch.WithReference(envtest.Options{RequestRate: 1000, NodeGracePeriod: scenario.Stock().GracePeriod}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestTheReferenceSurvivesAWaveOnEnvtest(t *testing.T) {
 	})
 
 	before := countObjects(t, plane)
-	result, err := Run(t.Context(), plane, Options{Seed: 1, WaveSize: waveSize, Dir: t.TempDir()})
+	result, err := InWaves(t.Context(), plane, Options{Seed: 1, BatchSize: waveSize, Dir: t.TempDir()})
 	var text strings.Builder
 	_ = result.WriteText(&text)
 	t.Logf("\n%s%s", &text, result.Doubt)

@@ -1,4 +1,4 @@
-package virtual
+package hunt
 
 import (
 	"context"
@@ -43,9 +43,9 @@ func searchAmong(t *testing.T, controller sim.Controller, names ...string) Count
 		steps := []scenario.Step{{At: time.Duration(i) * time.Second, Action: scenario.CreatePod{Name: name, Node: scenario.DefaultNode}}}
 		batch = append(batch, scenario.Scenario{Name: name, Steps: steps, Until: time.Minute})
 	}
-	s := &Search{T: t, Controller: controller}
+	s := &Virtual{T: t, Controller: controller}
 	s.Try(batch)
-	found := s.Counterexamples()
+	found := s.Result().Counterexamples
 	if len(found) == 0 || found[0].Requirement != oracle.NoCollateral {
 		t.Fatalf("found %+v", found)
 	}

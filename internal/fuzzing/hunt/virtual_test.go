@@ -1,4 +1,4 @@
-package virtual
+package hunt
 
 import (
 	"context"
@@ -30,15 +30,15 @@ func podsNamed(names ...string) Source {
 
 func TestOneBubbleNeverRunsTwoControllers(t *testing.T) {
 	var running atomic.Int32
-	s := &Search{T: t, Controller: func(ctx context.Context, cfg *rest.Config) error {
+	s := &Virtual{T: t, Controller: func(ctx context.Context, cfg *rest.Config) error {
 		defer running.Add(-1)
 		if running.Add(1) > 1 {
 			t.Error("two run at once")
 		}
 		return reference.Run(ctx, cfg)
 	}}
-	if !s.TryAll(podsNamed("a", "b", "c", "d", "e"), 5, 2) || s.Tally.Scenarios != 5 {
-		t.Errorf("judged %d: %+v", s.Tally.Scenarios, s.Counterexamples())
+	if !s.TryAll(podsNamed("a", "b", "c", "d", "e"), 5, 2) || s.Result().Scenarios != 5 {
+		t.Errorf("judged %d: %+v", s.Result().Scenarios, s.Result().Counterexamples)
 	}
 }
 
@@ -62,10 +62,10 @@ func overtaken(meet func(name string) (guilty bool)) func() func(*corev1.Pod) bo
 func TestBatchesAreReviewedInOrderWhicheverEndsFirst(t *testing.T) {
 	names := []string{"a", "slow", "b", "guilty", "c", "last", "d"}
 	var played []string
-	s := &Search{T: t, Bubbles: 2, Controller: deleting(overtaken(func(name string) bool { return name == "slow" || name == "guilty" }))}
+	s := &Virtual{T: t, Bubbles: 2, Controller: deleting(overtaken(func(name string) bool { return name == "slow" || name == "guilty" }))}
 	s.Playing = func(scenarios []scenario.Scenario) { played = append(played, scenarios[0].Name) }
-	if !s.TryAll(podsNamed(names...), len(names), 2) || s.Tally.Scenarios != len(names) {
-		t.Fatalf("judged %d: %+v", s.Tally.Scenarios, s.Counterexamples())
+	if !s.TryAll(podsNamed(names...), len(names), 2) || s.Result().Scenarios != len(names) {
+		t.Fatalf("judged %d: %+v", s.Result().Scenarios, s.Result().Counterexamples)
 	}
 	if len(played) == 0 || played[0] != "slow" {
 		t.Errorf("the failure that was pursued first is not the first: %q", played)
@@ -82,21 +82,21 @@ func TestAFaultIsPinnedOnItsOwnBubble(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			names := []string{"a", "slow", "b", "last", "c", "d", "e", "f"}
-			s := &Search{T: t, Bubbles: 2, Controller: deleting(overtaken(func(name string) bool {
+			s := &Virtual{T: t, Bubbles: 2, Controller: deleting(overtaken(func(name string) bool {
 				if name == "last" {
 					fault()
 				}
 				return false
 			}))}
 			if want == "hangs" {
-				s.HangTimeout = 2 * time.Second
+				s.Cluster.HangTimeout = 2 * time.Second
 			}
-			sound, found := s.TryAll(podsNamed(names...), len(names), 1), s.Counterexamples()
+			sound, found := s.TryAll(podsNamed(names...), len(names), 1), s.Result().Counterexamples
 			if sound || len(found) != 1 || !strings.Contains(fmt.Sprint(found[0].Fault), want) || !found[0].Repeatable {
 				t.Fatalf("found %+v", found)
 			}
-			if got := found[0].Scenarios; len(got) != 1 || got[0].Name != "last" || s.Tally.Scenarios != slices.Index(names, "last") {
-				t.Errorf("blamed %+v after %d scenarios", got, s.Tally.Scenarios)
+			if got := found[0].Scenarios; len(got) != 1 || got[0].Name != "last" || s.Result().Scenarios != slices.Index(names, "last") {
+				t.Errorf("blamed %+v after %d scenarios", got, s.Result().Scenarios)
 			}
 			if stacks := found[0].Fault.Error(); want != "panicked" && strings.Count(stacks, "synctest bubble") != 1 {
 				t.Errorf("want the one goroutine to blame, got:\n%s", stacks)
