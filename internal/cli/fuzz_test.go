@@ -71,3 +71,20 @@ func TestFuzzPrintsACommandThatReplaysAgainstTheSameSubject(t *testing.T) {
 		t.Errorf("run does not take it: %v", err)
 	}
 }
+
+func TestFuzzOnSimFindsKubernetesFaultsAndEachCommandReplaysItsOwn(t *testing.T) {
+	hunting := []string{"fuzz", "--target=sim", "--seed=1", "--duration=0", "--wave=120", "-o", "json", "--out", t.TempDir()}
+	if status, out, _ := call(t, "", hunting...); status != 0 {
+		t.Errorf("under core it exits with %d:\n%s", status, out)
+	}
+	status, out, diagnostics := call(t, "", append(hunting, "--require=toleration-order,overflow")...)
+	var found hunt.Result
+	if err := json.Unmarshal([]byte(out), &found); err != nil || status != exitFailed || len(found.Counterexamples) != 2 {
+		t.Fatalf("status %d, %v:\n%s%s", status, err, out, diagnostics)
+	}
+	for _, c := range found.Counterexamples {
+		if status, out, _ := call(t, "", strings.Fields(c.Replay)[1:]...); status != exitFailed || !strings.Contains(out, "["+string(c.Requirement)+"]") {
+			t.Errorf("%s exits with %d:\n%s", c.Replay, status, out)
+		}
+	}
+}

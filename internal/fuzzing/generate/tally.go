@@ -84,7 +84,7 @@ func (t Tally) String() string {
 				line += fmt.Sprintf("   broken but waived in %d", t.Waived[r])
 			}
 			lines = append(lines, line)
-		} else {
+		} else if r != oracle.DefaultTolerations {
 			missed = append(missed, string(r))
 		}
 	}

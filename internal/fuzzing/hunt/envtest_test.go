@@ -1,13 +1,19 @@
 package hunt
 
 import (
+	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/infra/assets"
 	"github.com/evictcheck/evictcheck/internal/infra/mark"
 	"github.com/evictcheck/evictcheck/internal/judge"
@@ -16,13 +22,10 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
 
-// The property: on a real API server, the reference breaks no requirement in
-// any scenario that the rapid generator draws from this seed.
-func TestTheReferenceSurvivesAWaveOnEnvtest(t *testing.T) {
+func startEnvtest(t *testing.T) target.Target {
 	if testing.Short() {
 		t.Skip("needs a control plane")
 	}
-	const waveSize = 150
 	plane, err := launch.Envtest(t.Context(), assets.Options{Version: os.Getenv("K8S_VERSION")},
 		launch.WithReference(envtest.Options{RequestRate: 1000, NodeGracePeriod: scenario.Stock().GracePeriod}))
 	if err != nil {
@@ -33,7 +36,73 @@ func TestTheReferenceSurvivesAWaveOnEnvtest(t *testing.T) {
 			t.Error(err)
 		}
 	})
+	return plane
+}
 
+// traitsOf lists what an API server might refuse in a step.
+func traitsOf(action scenario.Action) []string {
+	parts, traits := scenario.PartsOf(action), []string{""}
+	for _, t := range parts.Tolerations {
+		traits = append(traits, t.Key, t.Value, fmt.Sprint(t.Operator, t.Effect, t.Key == "", t.Value == "", t.TolerationSeconds == nil))
+	}
+	for _, t := range parts.Taints {
+		traits = append(traits, t.Key, t.Value, fmt.Sprint(t.Effect, t.TimeAdded == nil))
+	}
+	if pod, ok := action.(scenario.CreatePod); ok {
+		traits = append(traits, fmt.Sprint(pod.Shape.String(), pod.DisruptionBudget, pod.Node == "", len(pod.Claims) > 0))
+	}
+	if node, ok := action.(scenario.SetNode); ok {
+		traits = append(traits, scenario.Traits(node.Shape)...)
+	}
+	return traits
+}
+
+// Whatever virtual time finds is replayed on a real API server, so its objects are sent to one here, with no time between them.
+func TestARealAPIServerAcceptsWhatIsGenerated(t *testing.T) {
+	plane := startEnvtest(t)
+	session, err := conformance.Start(t.Context(), plane, conformance.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+
+	var samples []scenario.Scenario
+	seen := map[string]bool{}
+	for _, s := range generate.Batch(generate.Options{Shapes: true, Field: true, Devices: plane.Unsupported(scenario.SetTaintRule{}) == ""}, 1, 0, 5000) {
+		sample, known := scenario.Scenario{Name: s.Name, Until: time.Second}, len(seen)
+		for _, step := range s.Steps {
+			switch step.Action.(type) { //nolint:gochecksumtype // These make no object, and would take time.
+			case scenario.APIFault, scenario.SetNodeReady, scenario.ShutdownNode, scenario.BootNode, scenario.OnlyNodes:
+				continue
+			}
+			sample.Steps = append(sample.Steps, scenario.Step{Action: step.Action})
+			for _, trait := range traitsOf(step.Action) {
+				seen[step.Action.Kind()+trait] = true
+			}
+		}
+		if len(seen) > known {
+			samples = append(samples, sample)
+		}
+	}
+	trials := conformance.Trials(samples...)
+	if err := session.Play(t.Context(), trials); err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%d scenarios have all %d traits", len(trials), len(seen))
+	for _, trial := range trials {
+		if trial.Skipped != "" || len(trial.History.Steps) < len(trial.Scenario.Steps) || slices.ContainsFunc(trial.History.Doubts, refused.MatchString) {
+			t.Errorf("%s: %s %q", trial.Scenario.Name, trial.Skipped, trial.History.Doubts)
+		}
+	}
+}
+
+var refused = regexp.MustCompile(`^step \d+ \(\w+\): `)
+
+// The property: on a real API server, the reference breaks no requirement in
+// any scenario that the rapid generator draws from this seed.
+func TestTheReferenceSurvivesAWaveOnEnvtest(t *testing.T) {
+	const waveSize = 150
+	plane := startEnvtest(t)
 	before := countObjects(t, plane)
 	result, err := InWaves(t.Context(), plane, Options{Seed: 1, BatchSize: waveSize, Dir: t.TempDir()})
 	var text strings.Builder

@@ -39,6 +39,10 @@ func (p *pursuit) explainFinding(l lead, known judge.Waivers) {
 	} else if p.isolates {
 		*c = large
 	}
+	// sim has stock timings, which a replay on envtest gets only if it asks.
+	if s := c.Scenarios[0]; p.isolates && s.FailsNodes() {
+		c.Scenarios = []scenario.Scenario{s.Under(scenario.Stock().List())}
+	}
 	if from, to := p.trail(p.pursued), p.trail(c.Requirement); from != to {
 		from.sightings, to.sightings = 0, to.sightings+from.sightings
 	}

@@ -70,15 +70,22 @@ func await(t *testing.T, what string, done func() bool) {
 	}
 }
 
+// command is evictcheck with those arguments.
+func command(args ...string) *exec.Cmd {
+	words := slices.Concat([]string{evictcheck}, args)
+	if runtime.GOOS == "linux" { // Otherwise it would play on, and keep its cluster, after make was killed.
+		words = slices.Insert(words, 0, "setpriv", "--pdeathsig", "TERM")
+	}
+	c := exec.Command(words[0], words[1:]...)
+	c.Stderr = os.Stderr
+	return c
+}
+
 // run is evictcheck run, with its report in that folder. It must exit with 0.
 func run(t *testing.T, dir string, args ...string) *report.Report {
 	t.Helper()
-	command := slices.Concat([]string{evictcheck, "run", "--report-dir", dir}, args)
-	if runtime.GOOS == "linux" { // Otherwise it would play on, and keep its cluster, after make was killed.
-		command = slices.Insert(command, 0, "setpriv", "--pdeathsig", "TERM")
-	}
-	c := exec.Command(command[0], command[1:]...)
-	c.Stdout, c.Stderr = os.Stdout, os.Stderr
+	c := command(slices.Concat([]string{"run", "--report-dir", dir}, args)...)
+	c.Stdout = os.Stdout
 	if err := c.Run(); err != nil {
 		t.Errorf("%s: %v", c, err)
 	}
