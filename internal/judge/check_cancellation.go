@@ -5,6 +5,9 @@ import (
 )
 
 // cancellation: the eviction is off once no countdown is left, because the taint went or the toleration lost its limit.
+//
+// It applies to a pod that had a deadline and lost it, and is blamed if the pod still went at that deadline.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var cancellation = check{
 	requirement: oracle.Cancellation,
 	blames: func(p *life, v *view) string {

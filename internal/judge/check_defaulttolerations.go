@@ -9,6 +9,10 @@ import (
 )
 
 // default-tolerations: admission gives a pod finite not-ready and unreachable tolerations, unless it has its own.
+//
+// It applies to every pod as it was created, except a DaemonSet's. A toleration is the pod's own if it was asked
+// for with that key or none, and with the effect NoExecute or none.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var defaultTolerations = check{
 	requirement: oracle.DefaultTolerations,
 	examines: func(j *judgement) (findings []Finding, tested bool) {
@@ -33,6 +37,7 @@ var defaultTolerations = check{
 	},
 }
 
+// admissionFault says what is wrong with the tolerations that the API stored for a request, or returns "".
 func admissionFault(requested, stored []corev1.Toleration) string {
 	for _, key := range failureKeys {
 		given := slices.IndexFunc(stored, func(t corev1.Toleration) bool {

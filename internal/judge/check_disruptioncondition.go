@@ -4,7 +4,11 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// disruption-condition: an evicted pod carries DisruptionTarget, on releases that have it.
+// disruption-condition: an evicted pod already carries the condition DisruptionTarget when its deletion begins.
+//
+// It applies from Kubernetes 1.26, to each pod that the scenario did not delete itself. A pod that
+// something else may have removed, such as its DaemonSet or the garbage collector, may go without it.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var disruptionCondition = check{
 	requirement: oracle.DisruptionCondition,
 	examines: func(j *judgement) (findings []Finding, tested bool) {

@@ -10,8 +10,12 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// no-collateral: the subject evicts nothing that no NoExecute taint reaches, and changes nothing
-// else about a node or a pod. It may stamp an undated taint with timeAdded.
+// no-collateral: the subject leaves alone all that is not due. It applies to every pod and node, and forbids:
+//   - to evict a pod that no NoExecute taint reaches, or for a taint with another effect;
+//   - to delete a node or change its taints, except to stamp one that has no timeAdded;
+//   - to edit a pod's tolerations, to mark a running pod as finished, or to give DisruptionTarget to one that is not due.
+//
+// It is core: no profile waives it, and --waive allows all that it finds.
 var noCollateral = check{
 	requirement: oracle.NoCollateral,
 	blames: func(p *life, v *view) string {
@@ -37,6 +41,7 @@ var noCollateral = check{
 	},
 }
 
+// firstTaint is when any node, device or rule first had a taint.
 func (h History) firstTaint() time.Duration {
 	first := Never
 	for _, rule := range h.TaintRules {
@@ -125,6 +130,7 @@ func (j *judgement) actedOnOwnChange(p *life) bool {
 	})
 }
 
+// strayChange tells what a write did to the pod that an evictor must not, or returns "".
 func (p *life) strayChange(before, now PodVersion) string {
 	switch {
 	case now.ByStep:
@@ -158,6 +164,7 @@ func datedByScenario(shown []Taint, dated taintSet, written []Taint) taintSet {
 	return picked
 }
 
+// strayChange tells what a write did to a node that an evictor must not, or returns "". The dated taints must keep their timeAdded.
 func (t timing) strayChange(shown []Taint, dated taintSet, version NodeVersion) string {
 	if version.Deleted {
 		return "it was deleted"

@@ -9,8 +9,12 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// resync: after a watch is closed or expires, the subject catches up. It is blamed
-// where the pod's fate is that of a subject which missed what happened in the gap.
+// resync: after a watch is closed or expires, the subject watches again and acts on what changed meanwhile.
+// It has 10 s for that, or as long as client-go backs off if watches keep breaking.
+//
+// It applies once a watch has been broken, and is blamed if a pod then stayed or went as it would under
+// a subject that missed what happened in the gap.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var resync = check{
 	requirement: oracle.Resync,
 	blames: func(p *life, v *view) string {
@@ -38,6 +42,8 @@ var resync = check{
 	},
 }
 
+// missed reports whether missing the gap would explain the pod's fate: it stayed though it fell due
+// there, or it went for a taint or a countdown that had ended there.
 func (p *life) missed(g gap) bool {
 	at, evicted := p.eviction()
 	switch {

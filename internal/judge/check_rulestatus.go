@@ -12,7 +12,9 @@ import (
 
 // rule-status: a DeviceTaintRule's condition EvictionInProgress is, as the API says, "True if there are currently pods
 // which need to be evicted, False otherwise". The API leaves open whether a pod under a countdown needs that yet,
-// so for one of those both answers are right. The waiver allows any status.
+// so for one of those both answers are right.
+//
+// It applies to every rule, whose status may lag by statusAllowance. The waiver allows any status.
 var ruleStatus = check{
 	requirement: oracle.RuleStatus,
 	examines: func(j *judgement) (findings []Finding, tested bool) {
@@ -41,6 +43,7 @@ func (j *judgement) statusOf(rule TaintRule) ruleDuty {
 	return ruleDuty{duty{&j.timing, statusAllowance + j.timing.slack}, rule}
 }
 
+// whileUnsettled is when the rule was absent or was being written.
 func (r ruleDuty) whileUnsettled() (free spans) {
 	absentSince := longAgo
 	for _, v := range r.Versions {
@@ -57,6 +60,7 @@ func (j *judgement) ruleOutlastsExcuses() bool {
 	return slices.ContainsFunc(j.history.TaintRules, func(r TaintRule) bool { return overdue(j.statusOf(r), nil) < j.timing.end })
 }
 
+// statusFault tells of the first time that the status was wrong for too long, or returns "".
 func (j *judgement) statusFault(rule TaintRule) string {
 	facing, due := j.pendingFor(rule.Name)
 	var right spans

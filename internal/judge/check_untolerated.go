@@ -7,7 +7,10 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// untolerated: a pod that does not tolerate a NoExecute taint goes at once.
+// untolerated: a pod that does not tolerate a NoExecute taint goes at once, which is within the slack.
+//
+// It applies to a bound pod with such a taint on its node or on one of its devices, and is blamed if the pod stayed longer.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var untolerated = check{
 	requirement: oracle.Untolerated,
 	blames: func(_ *life, v *view) string {
@@ -16,7 +19,7 @@ var untolerated = check{
 		}
 		return v.why()
 	},
-	// The harness's own canaries are such pods.
+	// The harness learns that a subject is at work by giving it such a pod, a canary, to evict.
 	examines: func(j *judgement) ([]Finding, bool) {
 		if story := j.idleness(); story != "" {
 			return []Finding{finding(oracle.Untolerated, "", story)}, true

@@ -11,8 +11,11 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// flapping-node: while a node is not Ready, a failure taint that takes the other's place goes on with its
-// countdown. Otherwise a node that swaps between the two is never emptied. The waiver allows a new countdown.
+// flapping-node: while a node is not Ready, one failure taint (not-ready or unreachable) that takes the other's
+// place goes on with its countdown. Otherwise a node that swaps between the two is never emptied.
+//
+// It applies to a pod that had a countdown at such a swap. The waiver allows a new countdown from the swap.
+// The functions below carry the countdown over, which is part of the rule and needs no waiver.
 var flappingNode = deviation{
 	waiver:  setOf(oracle.FlappingNode),
 	applies: graceTest(tookOver).ever,

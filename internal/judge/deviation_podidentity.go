@@ -8,9 +8,11 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// pod-identity: a pod does not inherit the countdown of the pod whose name it takes. The waiver is for
-// a subject that goes by names, and that may never have seen the name free. It lets the new pod go at
-// the old one's deadline; and stay, if a new list showed it as no different from the old one.
+// pod-identity: a pod does not inherit the countdown of its namesake, the pod whose name it takes.
+//
+// It applies if the name was free for no longer than the slack, or only while the subject's watch of pods was behind.
+// The waiver is for a subject that goes by names. It lets the new pod go at the old one's deadline; and stay,
+// if a new list showed it as no different from the old one.
 var podIdentity = deviation{
 	waiver:  setOf(oracle.PodIdentity),
 	applies: func(p *life) bool { return p.namesake != nil },
@@ -43,6 +45,7 @@ func (p *life) untilToldApart() spans {
 	return spans{{longAgo, p.timing.link.podsHidden.endFrom(p.Versions[0].At.To)}}
 }
 
+// inheriting adds the namesake's deadlines to each view of the pod, until a cancellation.
 func inheriting(w *weighing) func(int) {
 	t := w.timing
 	inherited, counted := w.leftByNamesake(w.waived), false

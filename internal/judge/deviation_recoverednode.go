@@ -9,9 +9,12 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// recovered-node: the not-ready and unreachable taints repeat what node lifecycle last knew. They must not
-// evict from a node that is Ready again, or that is about to say so after an outage; and they must still
-// empty a node that stays dead. The waiver lets a subject act on them as on any taint.
+// recovered-node: the failure taints, not-ready and unreachable, only repeat what node lifecycle last knew. They must
+// not evict from a node that is Ready again, or that says so within the node grace period after the subject
+// starts. They must still empty a node that stays dead, though under every profile a subject may first wait that long.
+//
+// It applies to a pod beside a failure taint. The waiver lets a subject act on one as on any taint,
+// except that it does not cover an eviction which comes sooner only because time-added is kept.
 var recoveredNode = deviation{
 	waiver:  setOf(oracle.RecoveredNode),
 	applies: (*life).facesFailureTaint,

@@ -8,9 +8,10 @@ import (
 )
 
 // replaced-timer: the end of one eviction leaves the pod's next countdown alone. A subject that keeps one timer
-// for each pod may drop the newer one from its books as the older eviction ends, and can then never cancel it.
-// The waiver lets a countdown run out whatever follows, if it began while a write to the pod was kept waiting,
-// or as its eviction was being refused.
+// for each name may drop the newer one from its books as the older eviction ends, and can then never cancel it.
+//
+// It applies if a countdown began while a write to the pod was kept waiting, or as its eviction was being refused.
+// The waiver lets that countdown run out whatever follows, and evict the pod or the next one of its name.
 var replacedTimer = deviation{
 	waiver:  setOf(oracle.ReplacedTimer),
 	applies: func(p *life) bool { return p.lostTimer() || p.forerunner != nil && p.forerunner.lostTimer() },
@@ -48,6 +49,7 @@ func (p *life) lostDeadlines(waived requirementSet) (may spans) {
 	return may
 }
 
+// armedInMidEviction reports whether the view began a countdown while an earlier eviction may have been under way.
 func (p *life) armedInMidEviction(v *view) bool {
 	if !v.hasDeadline() || v.rule.To <= v.began.To {
 		return false

@@ -10,9 +10,11 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// retry: an eviction that was refused, or got no reply, is tried again until it succeeds. The waiver lets a
-// subject give up once a refusal may have met its delete: from then the pod may go at any time, or never,
-// until its countdown is cancelled. Under every profile a subject may back off first.
+// retry: an eviction that was refused, or got no reply, is tried again until it succeeds. Under every profile a
+// subject may back off first: for retryAllowance after the refusals end, or for as long as they had lasted.
+//
+// It applies if the API refused deletes while the pod was due. The waiver lets a subject give up: from
+// then the pod may go at any time, or never, until its countdown is cancelled.
 var retry = deviation{
 	waiver:  setOf(oracle.Retry),
 	applies: func(p *life) bool { return len(p.timing.refusals) > 0 },

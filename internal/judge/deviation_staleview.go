@@ -8,7 +8,9 @@ import (
 )
 
 // stale-view: a pod is not deleted on the strength of a cache that a fresh read would have corrected.
-// The waiver lets a subject believe each state until the link lets it hear of the next.
+//
+// It applies if a fault kept changes from the subject: a watch was held up or broken, or a write was kept waiting.
+// The waiver lets a subject act on each state of the pod and its node until it could have heard of the next.
 var staleView = deviation{
 	waiver:  setOf(oracle.StaleView),
 	applies: func(p *life) bool { return p.stale != nil },

@@ -4,8 +4,11 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// time-added: a restart does not reset a countdown, and a taint that came meanwhile counts from its timeAdded. The waiver lets a
-// subject count from when it first saw the pod beside the taint, and again from each of its own starts.
+// time-added: a restart of the subject does not reset a countdown, and a taint that came while it was down counts from
+// its timeAdded. A subject that saw a node's taint come may count from then, and an undated taint may start again at a restart.
+//
+// It applies to any pod beside a NoExecute taint. The waiver lets a subject ignore timeAdded: it may count
+// from when it first saw the pod beside the taint, and again from each of its own starts.
 var timeAdded = deviation{
 	waiver:  setOf(oracle.TimeAdded),
 	applies: func(p *life) bool { return p.taintedViews() > 0 },
@@ -19,6 +22,7 @@ var timeAdded = deviation{
 		}
 		return starts
 	},
+	// A node's taint that came with an old timeAdded may count from either time.
 	leftOpen: graceTest(func(taint *activeTaint, _ grace) bool {
 		return taint.grip == nil && taint.noticed > after(taint.start.To, noticeable)
 	}).ever,
@@ -36,6 +40,7 @@ var timeAdded = deviation{
 	},
 }
 
+// firstSight is when a subject may first have seen the pod beside the taint, or beside the one whose countdown it took over.
 func firstSight(v *view, taint *activeTaint, t timing) Interval {
 	if v.goesOn(taint) {
 		return t.link.hidden.learned(v.startAt(taint.took.appeared, t))

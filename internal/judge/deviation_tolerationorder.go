@@ -6,8 +6,11 @@ import (
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// toleration-order: an infinite toleration wins wherever it is listed, though a limit for a failed node
-// may win over a catch-all after it. The waiver lets the first match decide.
+// toleration-order: an infinite toleration wins wherever it is listed. The one exception is a limit that names
+// not-ready or unreachable and is followed only by a catch-all: there either may count, so that the pod can fail over.
+//
+// It applies if the first toleration that matches a taint is finite and a later one is infinite.
+// The waiver lets the first match decide.
 var tolerationOrder = deviation{
 	waiver:  setOf(oracle.TolerationOrder),
 	applies: graceTest(finiteBeforeInfinite).ever,
