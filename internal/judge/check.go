@@ -7,8 +7,12 @@ import (
 // check is a requirement that is not a deviation. Each has a file of its own, and sets only the hooks that it needs.
 type check struct {
 	requirement oracle.Requirement
+	// prepares sets its own fields of the judgement, before any pod is blamed.
+	prepares func(*judgement)
 	// blames gives the cause, if a pod's time was wrong in this way and no waiver explains it; or else "".
 	blames func(*life, *view) string
+	// echoes reports whether a pod's wrong time only follows from a fault that examines will tell.
+	echoes func(*judgement, *life, Finding) bool
 	// examines finds its other faults, and reports whether there was anything to look at.
 	examines func(*judgement) (findings []Finding, tested bool)
 	// tested reports whether a wrong subject would have been caught by the pod's time.

@@ -18,6 +18,7 @@ import (
 // It is core: no profile waives it, and --waive allows all that it finds.
 var noCollateral = check{
 	requirement: oracle.NoCollateral,
+	prepares:    (*judgement).findStrays,
 	blames: func(p *life, v *view) string {
 		cause := p.harmlessArrival()
 		if cause == "" && len(v.node.taints) == 0 {
@@ -28,6 +29,7 @@ var noCollateral = check{
 		}
 		return cause
 	},
+	echoes: func(j *judgement, p *life, _ Finding) bool { return j.actedOnOwnChange(p) },
 	examines: func(j *judgement) (findings []Finding, _ bool) {
 		for _, s := range j.strays {
 			findings = append(findings, finding(oracle.NoCollateral, s.pod, s.story+", and not by the scenario"))

@@ -26,6 +26,7 @@ var untolerated = check{
 		}
 		return nil, false
 	},
+	echoes: func(j *judgement, _ *life, f Finding) bool { return f.Kind == Late && j.idleness() != "" },
 	tested: func(_ *judgement, p *life) bool { return p.forced() && p.viewWhenOverdue().untolerated() },
 }
 

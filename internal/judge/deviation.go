@@ -4,6 +4,9 @@ package judge
 // allows. Each has a file of its own, and sets only the hooks that it needs.
 type deviation struct {
 	waiver requirementSet
+	// prepares sets its own fields of a life that has its views, and surveys those that depend on other pods' fates.
+	prepares func(*life, *History, holders)
+	surveys  func([]*life)
 	// applies reports whether it can change when the pod may go. Only then is it tried.
 	applies func(*life) bool
 	// brings are the other waivers that may matter once it is in force.

@@ -12,9 +12,10 @@ import (
 // was down. A new list shows these only by what it lacks. The waiver lets the old taints go on evicting the pod,
 // and asks no eviction for the taints of devices that the subject does not know the pod to have.
 var deviceResync = deviation{
-	waiver:  setOf(oracle.DeviceResync),
-	applies: func(p *life) bool { return len(p.leftovers) > 0 },
-	brings:  func(*life) requirementSet { return overflow.waiver | emptyEffect.waiver },
+	waiver:   setOf(oracle.DeviceResync),
+	prepares: func(p *life, h *History, _ holders) { p.leftovers = h.leftoversOf(p.Pod, p.timing) },
+	applies:  func(p *life) bool { return len(p.leftovers) > 0 },
+	brings:   func(*life) requirementSet { return overflow.waiver | emptyEffect.waiver },
 	holds: func(w *weighing) func(int) {
 		return func(i int) {
 			v, held := &w.views[i], &w.held[i]
@@ -39,6 +40,8 @@ var deviceResync = deviation{
 		return p.leftovers[0].story + "; " + v.why()
 	},
 }
+
+type deviceResyncState struct{ leftovers []leftover }
 
 // leftover is what a subject still believes that missed such a change in a broken watch.
 type leftover struct {

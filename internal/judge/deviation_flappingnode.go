@@ -46,6 +46,9 @@ func otherFailureTaint(t Taint) Taint {
 
 // succeed gives a failure taint that has just been added the countdown of the other, if it takes its place.
 func (n *nodeTracker) succeed(taint *activeTaint, version NodeVersion) {
+	if !marksFailure(*taint) || n.current().deleted {
+		return
+	}
 	other, standing := otherFailureTaint(taint.Taint).Key, n.current().taints
 	gone, removed := n.removed[other]
 	i := slices.IndexFunc(standing, func(t activeTaint) bool { return t.Key == other })
@@ -88,9 +91,20 @@ func (v *view) goesOn(taint *activeTaint) bool {
 	return !before.Forever || before.FailsOver
 }
 
-// inheritedStart narrows a taint's own start to that of the countdown which goes on. A pod that
+// firstAppeared is when the taint came, or the one whose countdown it goes on with.
+func (v *view) firstAppeared(taint *activeTaint) Interval {
+	if v.goesOn(taint) {
+		return taint.took.appeared
+	}
+	return taint.appeared
+}
+
+// inheritedStart narrows a taint's own start to that of the countdown which goes on, if one does. A pod that
 // tolerated the other taint for longer may keep that deadline, as far as a new countdown would reach.
 func (v *view) inheritedStart(taint *activeTaint, own Interval, t timing) Interval {
+	if !v.goesOn(taint) {
+		return own
+	}
 	other := otherFailureTaint(taint.Taint)
 	before, now := graceFor(other, v.pod.tolerations), graceFor(taint.Taint, v.pod.tolerations)
 	start := v.startAt(taint.took.start, t)
@@ -106,4 +120,9 @@ func (v *view) inheritedStart(taint *activeTaint, own Interval, t timing) Interv
 func onlySwaps(before, now nodeState, keys []string) bool {
 	return slices.ContainsFunc(before.taints, marksFailure) && slices.ContainsFunc(now.taints, marksFailure) &&
 		!slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(failureKeys[:], key) })
+}
+
+// swapped reports whether failure taints only took each other's place, while a countdown ran.
+func swapped(before, now *view) bool {
+	return !edited(before, now) && before.rule.To >= now.began.From && now.node.changes-before.node.changes == now.node.swaps-before.node.swaps
 }

@@ -14,7 +14,12 @@ import (
 // The waiver is for a subject that goes by names. It lets the new pod go at the old one's deadline; and stay,
 // if a new list showed it as no different from the old one.
 var podIdentity = deviation{
-	waiver:  setOf(oracle.PodIdentity),
+	waiver: setOf(oracle.PodIdentity),
+	prepares: func(p *life, _ *History, _ holders) {
+		if p.forerunner != nil && p.succeeds(p.forerunner) {
+			p.namesake = p.alike(p.forerunner)
+		}
+	},
 	applies: func(p *life) bool { return p.namesake != nil },
 	brings: func(p *life) requirementSet {
 		return p.namesake.deviations | tolerationUpdate.waiver | taintChange.waiver
@@ -26,6 +31,11 @@ var podIdentity = deviation{
 		}
 		return fmt.Sprintf("it took over the countdown of %s with its name; %s", p.namesake.Label, v.why())
 	},
+}
+
+type podIdentityState struct {
+	// namesake is the pod's forerunner, if a subject could miss the time between them.
+	namesake *life
 }
 
 // succeeds reports whether the pod came so soon after the last of its name that a subject could miss the time between.

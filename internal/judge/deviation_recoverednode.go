@@ -17,6 +17,7 @@ import (
 // except that it does not cover an eviction which comes sooner only because time-added is kept.
 var recoveredNode = deviation{
 	waiver:  setOf(oracle.RecoveredNode),
+	surveys: endFirstWaits,
 	applies: (*life).facesFailureTaint,
 	forbids: (*life).sparingRecovered,
 	// The run would have caught a subject that waits for a dead node without end.
@@ -50,6 +51,11 @@ var recoveredNode = deviation{
 		}
 		return "its node had recovered"
 	},
+}
+
+type recoveredNodeState struct {
+	// awaitedNoMore is when the subject showed that its first wait for the pod's node was over, if it did.
+	awaitedNoMore *time.Duration
 }
 
 // usualGracePeriod is the default of kube-controller-manager's --node-monitor-grace-period.
@@ -118,8 +124,8 @@ func (p *life) whileNodeAwaited() spans {
 }
 
 // endFirstWaits notes when the subject evicted a pod for its node's failure alone, and so had stopped waiting for that node.
-func endFirstWaits(lives []*life, t timing) {
-	if t.upSince == nil || t.shared {
+func endFirstWaits(lives []*life) {
+	if len(lives) == 0 || lives[0].timing.upSince == nil || lives[0].timing.shared {
 		return
 	}
 	ended := map[*Node]*time.Duration{}
@@ -129,7 +135,7 @@ func endFirstWaits(lives []*life, t timing) {
 			continue
 		}
 		v := viewAt(p.views, at.From)
-		if first := ended[p.host]; v.hasFailureTaint() && !v.finished() && !v.untolerated() && !v.node.deleted && v.otherDeadline(t).From > at.To && (first == nil || at.To < *first) {
+		if first := ended[p.host]; v.hasFailureTaint() && !v.finished() && !v.untolerated() && !v.node.deleted && v.otherDeadline(p.timing).From > at.To && (first == nil || at.To < *first) {
 			ended[p.host] = new(at.To)
 		}
 	}

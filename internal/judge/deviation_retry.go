@@ -1,12 +1,10 @@
 package judge
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -80,24 +78,4 @@ func (p *life) tries(a *allowance) (trying spans) {
 		}
 	}
 	return merged(trying)
-}
-
-// forPod adds to the refusals those that the link gave to a pod of that name, or to the look at its node.
-func (t timing) forPod(name string) timing {
-	var more []Interval
-	for _, g := range t.link.gaps {
-		if g.FailedReads > 0 {
-			more = append(more, g.At)
-		}
-	}
-	for _, f := range t.link.writes {
-		if hit, ok := f.hit(name); ok && f.Kind != scenario.Kill {
-			more = append(more, Interval{hit.At.From, f.At.To})
-		}
-	}
-	if len(more) > 0 {
-		t.refusals = append(more, t.refusals...)
-		slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
-	}
-	return t
 }

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
@@ -12,9 +11,10 @@ import (
 // It applies if a fault kept changes from the subject: a watch was held up or broken, or a write was kept waiting.
 // The waiver lets a subject act on each state of the pod and its node until it could have heard of the next.
 var staleView = deviation{
-	waiver:  setOf(oracle.StaleView),
-	applies: func(p *life) bool { return p.stale != nil },
-	brings:  func(p *life) requirementSet { return p.stale.deviations },
+	waiver:   setOf(oracle.StaleView),
+	prepares: (*life).fallBehind,
+	applies:  func(p *life) bool { return p.stale != nil },
+	brings:   func(p *life) requirementSet { return p.stale.deviations },
 	adds: func(p *life, others requirementSet) allowance {
 		a, stale := *p.allowance(others), p.stale.allowance(others)
 		a.may, a.overdue = merged(slices.Concat(a.may, stale.may)), max(a.overdue, stale.overdue)
@@ -25,25 +25,21 @@ var staleView = deviation{
 	},
 }
 
-// behind returns the pod as such a subject sees it, or nil if the link kept nothing from it.
-func (p *life) behind(h holders) *life {
-	if len(p.timing.link.hidden) == 0 {
-		return nil
+type staleViewState struct {
+	// stale is the pod as a subject sees it that trusts its caches, if a fault kept them behind.
+	stale *life
+}
+
+func (p *life) fallBehind(_ *History, tainted holders) {
+	link := p.timing.link
+	if len(link.hidden) == 0 {
+		return
 	}
 	twin := *p
-	twin.timing.trusting = true
-	twin.views = viewsOf(podStates(p.Pod, p.timing), h, twin.timing)
+	twin.views = viewsOf(podStates(p.Pod, p.timing), tainted, p.timing, lag{link.podsHidden, link.nodesHidden})
 	if p.namesake != nil {
 		twin.namesake = p.namesake.stale
 	}
 	twin.deviations = twin.bearing()
-	return &twin
-}
-
-// believedUntil is how long a subject may act on a state that ended then.
-func (t timing) believedUntil(hidden spans, ended Interval) time.Duration {
-	if t.trusting {
-		ended = hidden.learned(ended)
-	}
-	return after(ended.To, t.slack)
+	p.stale, p.twins = &twin, append(p.twins, &twin)
 }

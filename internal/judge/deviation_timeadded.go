@@ -42,8 +42,5 @@ var timeAdded = deviation{
 
 // firstSight is when a subject may first have seen the pod beside the taint, or beside the one whose countdown it took over.
 func firstSight(v *view, taint *activeTaint, t timing) Interval {
-	if v.goesOn(taint) {
-		return t.link.hidden.learned(v.startAt(taint.took.appeared, t))
-	}
-	return t.link.hidden.learned(v.startAt(taint.appeared, t))
+	return t.link.hidden.learned(v.startAt(v.firstAppeared(taint), t))
 }

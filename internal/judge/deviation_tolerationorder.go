@@ -3,6 +3,8 @@ package judge
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -28,4 +30,9 @@ var tolerationOrder = deviation{
 
 func finiteBeforeInfinite(_ *activeTaint, g grace) bool {
 	return g.Forever && g.First.TolerationSeconds != nil
+}
+
+// firstAlone reads the first matching toleration as if there were no other.
+func (g grace) firstAlone(taint *activeTaint) grace {
+	return graceFor(taint.Taint, []corev1.Toleration{*g.First})
 }

@@ -2,6 +2,10 @@ package judge
 
 import (
 	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
@@ -19,4 +23,36 @@ var tolerationUpdate = deviation{
 	story: func(p *life, v *view) string {
 		return cmp.Or(p.lastMove(v, edited).pod.story, v.why())
 	},
+}
+
+// limiting has the tolerations before an edit, and the latest that a subject may have heard of it.
+// One that was away cannot tell what they were, and is given a catch-all.
+type limiting struct {
+	before []corev1.Toleration
+	heard  time.Duration
+}
+
+// limitedBy is the latest time from which the pod's toleration of a taint may count, for having had no limit until then.
+func (s *podState) limitedBy(taint Taint) time.Duration {
+	for _, l := range slices.Backward(s.limitings) {
+		if graceFor(taint, l.before).Forever {
+			return l.heard
+		}
+	}
+	return longAgo
+}
+
+// noteLimiting adds a limiting if the change from the last state may have been one.
+func (s *podState) noteLimiting(last *podState, t timing) {
+	if s.edits == 0 || (finished(s.phase) && s.edits == last.edits) {
+		return
+	}
+	before := last.tolerations
+	if back, away := t.missedUntil(s.at); away {
+		s.limitings = append(s.limitings, limiting{[]corev1.Toleration{{Operator: corev1.TolerationOpExists}}, back})
+	} else if !sameTolerations(before, s.tolerations) && slices.ContainsFunc(before, func(old corev1.Toleration) bool {
+		return old.TolerationSeconds == nil && (old.Key == "" || !slices.ContainsFunc(s.tolerations, func(now corev1.Toleration) bool { return sameToleration(old, now) }))
+	}) {
+		s.limitings = append(s.limitings, limiting{before, t.link.hidden.endFrom(s.at.To)})
+	}
 }

@@ -21,7 +21,7 @@ func (j *judgement) checkTimes() {
 		f := p.timingFinding(j.inForce)
 		p.unwarranted = f.Kind == Early && !j.inForce.has(setOf(f.Requirement))
 		// One fault is one finding, so its echoes are left out.
-		if (f.Kind != Late || j.idleness() == "") && !j.actedOnOwnChange(p) {
+		if !slices.ContainsFunc(checks, func(c *check) bool { return c.echoes != nil && c.echoes(j, p, f) }) {
 			findings, wronged = append(findings, f), append(wronged, p)
 		}
 	}

@@ -29,10 +29,6 @@ func (a *activeTaint) graceOf(own []corev1.Toleration) grace {
 	return g
 }
 
-func (g grace) firstAlone(taint *activeTaint) grace {
-	return graceFor(taint.Taint, []corev1.Toleration{*g.First})
-}
-
 func (g grace) deadline(start Interval) Interval {
 	switch {
 	case g.wild:

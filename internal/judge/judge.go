@@ -50,7 +50,8 @@ type judgement struct {
 
 	findings  []Finding
 	exercised requirementSet
-	strays    []stray
+	// strays are no-collateral's.
+	strays []stray
 	// meddled tells of a change that keeps a scenario from passing.
 	meddled string
 }
@@ -66,7 +67,11 @@ func examine(h History, w Waivers) *judgement {
 		j.disown(p)
 	}
 	j.exercised = j.testedByTimes()
-	j.findStrays()
+	for _, c := range checks {
+		if c.prepares != nil {
+			c.prepares(j)
+		}
+	}
 	j.checkTimes()
 	for _, c := range checks {
 		if c.examines == nil || slices.Contains(h.Unseen, c.requirement) {

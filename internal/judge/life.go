@@ -10,33 +10,36 @@ import (
 type life struct {
 	Pod
 	// host is the node that it was bound to, if any.
-	host                   *Node
+	host *Node
+	// forerunner is the last pod that had its name, however long before.
+	forerunner             *life
 	views                  []view
 	timing                 timing
 	daemonSet, statefulSet bool
 	// retired means that it has finished, and not by the subject's doing.
 	retired bool
-	// awaitedNoMore is when the subject showed that its first wait for the pod's node was over, if it did.
-	awaitedNoMore *time.Duration
-	// queue is when the subject's rate limit may have held it back.
-	queue spans
-	// namesake is the pod whose name this one took within the slack, if any.
-	namesake *life
-	// forerunner is the last pod that had its name, however long before.
-	forerunner *life
-	// stale is the pod as a subject sees it that trusts its caches, if the link kept them behind.
-	stale *life
-	// apart is the pod as an evictor for nodes alone sees it, and as one for devices alone does, where the two kinds meet.
-	apart     []*life
-	leftovers []leftover
 	// disowned means that an outsider removed it, and unwarranted that it is blamed for going early.
 	disowned, unwarranted bool
+	// queue is when the subject's rate limit may have held it back.
+	queue spans
+	// apart is the pod as an evictor for nodes alone sees it, and as one for devices alone does, where
+	// the two kinds meet. In each of those, part is its place there, from 1.
+	apart []*life
+	part  int
+	// twins are all the other ways of seeing it: those apart, and any that a deviation adds.
+	twins []*life
 	// known is every deviation, which those that call on a life could not name without a cycle.
 	known []*deviation
 	// deviations are the waivers that bear on it, and cache has its allowance under sets of them.
 	deviations requirementSet
 	cache      map[requirementSet]*allowance
 	leave      leave
+
+	// Each of these is declared, and set, in a deviation's file.
+	podIdentityState
+	deviceResyncState
+	recoveredNodeState
+	staleViewState
 }
 
 // livesOf prepares every pod of a history, in order of creation.
@@ -54,28 +57,28 @@ func livesOf(h History, t timing) []*life {
 			continue
 		}
 		workload, _ := h.workload(pod.Workload)
-		p := &life{Pod: pod, timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet, known: deviations}
-		if p.forerunner = lastOfName[pod.Name]; p.forerunner != nil && p.succeeds(p.forerunner) {
-			p.namesake = p.forerunner
-		}
+		p := &life{Pod: pod, forerunner: lastOfName[pod.Name], timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet, known: deviations}
 		if name := pod.Versions[len(pod.Versions)-1].Node; name != "" {
 			p.host = cmp.Or(hosts[name], &Node{Name: name})
 		}
 		devices := h.sources(h.heldBy(pod), t)
-		p.leftovers = h.leftoversOf(pod, t)
 		blank := *p
-		if !p.face(holdersOf(pod, nodes, devices)) {
+		if !p.face(&h, holdersOf(pod, nodes, devices)) {
 			continue // only a damaged history, whose times run backwards, has no views
 		}
 		if bothKinds {
 			ofNode, ofDevices := blank, blank
-			ofNode.Claims, ofNode.leftovers = nil, nil
-			p.divide(0, &ofNode, nodes)
-			p.divide(1, &ofDevices, holdersOf(pod, nil, devices))
+			ofNode.Claims, ofNode.part, ofDevices.part = nil, 1, 2
+			p.divide(&ofNode, &h, nodes)
+			p.divide(&ofDevices, &h, holdersOf(pod, nil, devices))
 		}
 		lives, lastOfName[pod.Name] = append(lives, p), p
 	}
-	endFirstWaits(lives, t)
+	for _, d := range deviations {
+		if d.surveys != nil {
+			d.surveys(lives)
+		}
+	}
 	shareQueue(lives, h.Conditions.RequestRate/float64(max(t.stretch, 1)), t)
 	if len(h.Queued) > 0 {
 		for _, p := range lives {
@@ -86,25 +89,34 @@ func livesOf(h History, t timing) []*life {
 }
 
 // face works out the pod's views of what holds its taints, and reports whether it has any.
-func (p *life) face(h holders) bool {
-	if p.views = viewsOf(podStates(p.Pod, p.timing), h, p.timing); len(p.views) == 0 {
+func (p *life) face(h *History, tainted holders) bool {
+	if p.views = viewsOf(podStates(p.Pod, p.timing), tainted, p.timing, lag{}); len(p.views) == 0 {
 		return false
 	}
 	p.retired = p.finishExcused()
-	p.stale = p.behind(h)
+	for _, d := range p.known {
+		if d.prepares != nil {
+			d.prepares(p, h, tainted)
+		}
+	}
 	p.deviations = p.bearing()
 	return true
 }
 
-// divide adds the ith of the pod's lives apart.
-func (p *life) divide(i int, part *life, h holders) {
-	if old := p.namesake; old != nil && i < len(old.apart) {
-		part.namesake = old.apart[i]
-	}
-	if part.face(h) {
+// divide adds one of the pod's lives apart.
+func (p *life) divide(part *life, h *History, tainted holders) {
+	if part.face(h, tainted) {
 		part.retired = p.retired
-		p.apart, p.deviations = append(p.apart, part), p.deviations|part.deviations
+		p.apart, p.twins, p.deviations = append(p.apart, part), append(p.twins, part), p.deviations|part.deviations
 	}
+}
+
+// alike returns another pod as the evictor sees it that sees this one.
+func (p *life) alike(other *life) *life {
+	if p.part == 0 || p.part > len(other.apart) {
+		return other
+	}
+	return other.apart[p.part-1]
 }
 
 // stayedUntil is the last instant at which the pod was surely there.

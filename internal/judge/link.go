@@ -133,25 +133,6 @@ func (p *life) withDelayed(may spans) spans {
 	return may
 }
 
-// relistsUpTo lets countdowns start again at each expiry, as at a restart: a new list does not tell what was missed.
-func (n *nodeTracker) relistsUpTo(t time.Duration) {
-	for gaps := n.timing.link.gaps; n.nextGap < len(gaps) && gaps[n.nextGap].At.To <= t; n.nextGap++ {
-		g, next := gaps[n.nextGap], n.current()
-		if !g.Then.Relists() || len(next.taints) == 0 {
-			continue
-		}
-		next.unchangedSince = cmp.Or(next.unchangedSince, new(next.at.To))
-		next.at, next.taints = latest(next.at, instant(g.At.To)), slices.Clone(next.taints)
-		for i := range next.taints {
-			taint := &next.taints[i]
-			if taint.appeared.To = max(taint.appeared.To, g.caughtUp); taint.undated {
-				taint.start.To = max(taint.start.To, g.caughtUp)
-			}
-		}
-		n.states = append(n.states, next)
-	}
-}
-
 // faultInVain names a fault of the scenario's that met nothing, if there is one.
 func (h History) faultInVain() string {
 	for _, f := range h.WatchFaults {
@@ -174,4 +155,24 @@ func (h History) crowdedOut() bool {
 			return other.Foreign && other.Kind.Blocks() && len(other.Hits) > 0 && !other.At.intersect(own.At).empty()
 		})
 	})
+}
+
+// forPod adds to the refusals those that the link gave to a pod of that name, or to the look at its node.
+func (t timing) forPod(name string) timing {
+	var more []Interval
+	for _, g := range t.link.gaps {
+		if g.FailedReads > 0 {
+			more = append(more, g.At)
+		}
+	}
+	for _, f := range t.link.writes {
+		if hit, ok := f.hit(name); ok && f.Kind != scenario.Kill {
+			more = append(more, Interval{hit.At.From, f.At.To})
+		}
+	}
+	if len(more) > 0 {
+		t.refusals = append(more, t.refusals...)
+		slices.SortFunc(t.refusals, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
+	}
+	return t
 }

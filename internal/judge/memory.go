@@ -10,11 +10,6 @@ func edited(before, now *view) bool { return before.pod.edits != now.pod.edits }
 
 func retainted(before, now *view) bool { return before.node.changes != now.node.changes }
 
-// swapped reports whether failure taints only took each other's place, while a countdown ran.
-func swapped(before, now *view) bool {
-	return !edited(before, now) && before.rule.To >= now.began.From && now.node.changes-before.node.changes == now.node.swaps-before.node.swaps
-}
-
 // keepingDeadlinesOver lets a subject bring its deadlines along over a change that it
 // ignores, or start counting afresh there. A change that moves no deadline leaves them too.
 func keepingDeadlinesOver(ignores func(before, now *view, had choices) bool) func(*weighing) func(int) {

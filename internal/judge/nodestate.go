@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -94,6 +95,25 @@ func (n *nodeTracker) restartsUpTo(t time.Duration) {
 	n.relistsUpTo(t)
 }
 
+// relistsUpTo lets countdowns start again at each expiry, as at a restart: a new list does not tell what was missed.
+func (n *nodeTracker) relistsUpTo(t time.Duration) {
+	for gaps := n.timing.link.gaps; n.nextGap < len(gaps) && gaps[n.nextGap].At.To <= t; n.nextGap++ {
+		g, next := gaps[n.nextGap], n.current()
+		if !g.Then.Relists() || len(next.taints) == 0 {
+			continue
+		}
+		next.unchangedSince = cmp.Or(next.unchangedSince, new(next.at.To))
+		next.at, next.taints = latest(next.at, instant(g.At.To)), slices.Clone(next.taints)
+		for i := range next.taints {
+			taint := &next.taints[i]
+			if taint.appeared.To = max(taint.appeared.To, g.caughtUp); taint.undated {
+				taint.start.To = max(taint.start.To, g.caughtUp)
+			}
+		}
+		n.states = append(n.states, next)
+	}
+}
+
 func (a *activeTaint) restart(outage *Outage) {
 	a.restarted = outage
 	if a.undated {
@@ -130,9 +150,7 @@ func (n *nodeTracker) apply(version NodeVersion) {
 	for _, taint := range version.Taints {
 		if taint.Effect == corev1.TaintEffectNoExecute && !known.has(taint) && n.counts(version, taint) {
 			added := n.add(taint, version.At)
-			if marksFailure(added) && !previous.deleted {
-				n.succeed(&added, version)
-			}
+			n.succeed(&added, version)
 			next.taints = append(next.taints, added)
 			tell(taint.Key, "added")
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -27,34 +26,6 @@ type podState struct {
 	story string
 	// limitings are the edits that may have put a limit on an infinite toleration.
 	limitings []limiting
-}
-
-// limiting has the tolerations before an edit, and the latest that a subject may have heard of it.
-// One that was away cannot tell what they were, and is given a catch-all.
-type limiting struct {
-	before []corev1.Toleration
-	heard  time.Duration
-}
-
-// limitedBy is the latest time from which the pod's toleration of a taint may count, for having had no limit until then.
-func (s *podState) limitedBy(taint Taint) time.Duration {
-	for _, l := range slices.Backward(s.limitings) {
-		if graceFor(taint, l.before).Forever {
-			return l.heard
-		}
-	}
-	return longAgo
-}
-
-// noteLimiting is for a change of an edited pod, which had those tolerations before it.
-func (s *podState) noteLimiting(before []corev1.Toleration, t timing) {
-	if back, away := t.missedUntil(s.at); away {
-		s.limitings = append(s.limitings, limiting{[]corev1.Toleration{{Operator: corev1.TolerationOpExists}}, back})
-	} else if !sameTolerations(before, s.tolerations) && slices.ContainsFunc(before, func(old corev1.Toleration) bool {
-		return old.TolerationSeconds == nil && (old.Key == "" || !slices.ContainsFunc(s.tolerations, func(now corev1.Toleration) bool { return sameToleration(old, now) }))
-	}) {
-		s.limitings = append(s.limitings, limiting{before, t.link.hidden.endFrom(s.at.To)})
-	}
 }
 
 func finished(phase corev1.PodPhase) bool {
@@ -85,9 +56,8 @@ func podStates(pod Pod, t timing) []podState {
 			next.edits++
 		}
 		if changed {
-			if next.at = latest(next.at, version.At); next.edits > 0 && !finished(next.phase) || next.edits > states[len(states)-1].edits {
-				next.noteLimiting(states[len(states)-1].tolerations, t)
-			}
+			next.at = latest(next.at, version.At)
+			next.noteLimiting(&states[len(states)-1], t)
 			states = append(states, next)
 		}
 	}

@@ -54,11 +54,9 @@ func shareQueue(lives []*life, rate float64, t timing) {
 }
 
 func (p *life) join(queue spans) {
-	if p.queue, p.cache = queue, nil; p.stale != nil {
-		p.stale.join(queue)
-	}
-	for _, part := range p.apart {
-		part.join(queue)
+	p.queue, p.cache = queue, nil
+	for _, twin := range p.twins {
+		twin.join(queue)
 	}
 }
 

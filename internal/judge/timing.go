@@ -16,8 +16,6 @@ type timing struct {
 	outages  []Outage
 	refusals []Interval
 	link     linkTiming
-	// trusting means that the subject acts on its caches, however far the link has kept them behind.
-	trusting bool
 	// shared means that others may write, and lifecycle that node lifecycle runs.
 	shared, lifecycle bool
 	recoveryWait      Interval

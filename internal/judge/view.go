@@ -37,8 +37,11 @@ const maxSkipped = 8
 // noNode is the life of an unbound pod's node.
 var noNode = []nodeState{{at: instant(longAgo)}}
 
+// lag is when a subject goes on believing in a state of the pod, or of its node, that has ended.
+type lag struct{ pods, nodes spans }
+
 // viewsOf returns a pod's views, each after all that can lead to it.
-func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
+func viewsOf(states []podState, nodes holders, t timing, behind lag) []view {
 	views := make([]view, 0, len(states)+len(nodes[states[len(states)-1].node]))
 	for p := range states {
 		podEnd := instant(Never)
@@ -55,8 +58,8 @@ func viewsOf(states []podState, nodes map[string][]nodeState, t timing) []view {
 			}
 			return instant(Never)
 		}
-		nodeBelieved := func(n int) time.Duration { return t.believedUntil(t.link.nodesHidden, nodeEnd(n)) }
-		podBelieved := t.believedUntil(t.link.podsHidden, podEnd)
+		nodeBelieved := func(n int) time.Duration { return after(behind.nodes.endFrom(nodeEnd(n).To), t.slack) }
+		podBelieved := after(behind.pods.endFrom(podEnd.To), t.slack)
 		oldest := sort.Search(len(node), func(n int) bool { return nodeBelieved(n) >= states[p].at.From })
 		for n := oldest; n < len(node) && node[n].at.From <= podBelieved; n++ {
 			v := view{pod: &states[p], node: &node[n], podIndex: p, nodeIndex: n, began: latest(states[p].at, node[n].at)}
@@ -103,11 +106,7 @@ func (v *view) startOf(taint *activeTaint, t timing) Interval {
 	if taint.grip != nil {
 		return taint.start
 	}
-	own := v.ownStartOf(taint, t)
-	if v.goesOn(taint) {
-		return v.inheritedStart(taint, own, t)
-	}
-	return own
+	return v.inheritedStart(taint, v.ownStartOf(taint, t), t)
 }
 
 // ownStartOf is for a node's taint, as if none had gone before it.
