@@ -83,7 +83,8 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 			old = n.forerunner(t, &c.clock)
 		}
 		switch {
-		case old != nil && !how.live() && (outage || t.renews(old)):
+		// A failure taint also gets a new stamp when the other has taken its place meanwhile, so that is no sign.
+		case old != nil && !how.live() && (outage || t.renews(old) && !marksFailure(t.key)):
 			t.followOverGap(old, &c.clock)
 		case old != nil:
 			t.follow(old)

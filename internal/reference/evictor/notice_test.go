@@ -78,6 +78,13 @@ var kubernetesOutcomes = map[string]struct {
 			c.at(float64(1100 + 30*i)).fail(key)
 		}
 	}, 1400},
+	"a swap and a swap back go unseen": {usualTolerations, func(c *cluster) {
+		c.at(1100).fail(notReady)
+		c.at(1110).freeze("nodes", true)
+		c.at(1130).fail(unreachable)
+		c.at(1160).fail(notReady)
+		c.at(1190).expire("nodes")
+	}, 1400},
 	"a swap to a shorter limit": {[]corev1.Toleration{tolerate(notReady, 250), tolerate(unreachable, 400)}, func(c *cluster) {
 		c.at(1000).fail(unreachable)
 		c.at(1200).fail(notReady)
