@@ -3,6 +3,7 @@
 package comparison
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,10 @@ func Compare(t *testing.T, subject sim.Controller, scenarios []scenario.Scenario
 		for _, fate := range own {
 			same := slices.IndexFunc(stock, func(f Fate) bool { return f.Pod.Label == fate.Pod.Label })
 			pair := Pair{Scenario: s, Kubernetes: stock[same], Subject: fate}
+			// With no slack the oracle cannot see that a refused delete was still being tried, so the run's own finding names that fault.
+			if k := &pair.Kubernetes; k.Wrong != nil && !k.Wrong.Waived {
+				k.Wrong = cmp.Or(mistimed(theirs[i].Result, k.Pod), k.Wrong)
+			}
 			pair.Name = pair.name()
 			pairs = append(pairs, pair)
 		}

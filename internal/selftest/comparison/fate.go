@@ -38,16 +38,10 @@ func fatesIn(played judge.History, slack time.Duration, waivers judge.Waivers) (
 	h := pinned(played)
 	h.Conditions.Slack = slack
 	result := judge.Judge(h, waivers)
-	findings := result.Findings
 	for _, pod := range h.Pods {
-		fate := Fate{Pod: pod, Until: h.End, history: &h}
+		fate := Fate{Pod: pod, Until: h.End, Wrong: mistimed(result, pod), history: &h}
 		if i := slices.IndexFunc(pod.Versions, func(v judge.PodVersion) bool { return v.Deleting || v.Gone }); i >= 0 {
 			fate.Evicted, fate.Until = !pod.Versions[i].ByStep, pod.Versions[i].At.To
-		}
-		if i := slices.IndexFunc(findings, func(f judge.Finding) bool {
-			return (f.Kind == judge.Early || f.Kind == judge.Late) && slices.Contains(f.Pods(), pod.Label)
-		}); i >= 0 {
-			fate.Wrong = &findings[i]
 		}
 		if i := slices.IndexFunc(result.Pods, func(o judge.Outcome) bool { return o.Pod == pod.Label }); i >= 0 {
 			fate.windows = result.Pods[i].Windows
@@ -55,6 +49,16 @@ func fatesIn(played judge.History, slack time.Duration, waivers judge.Waivers) (
 		fates = append(fates, fate)
 	}
 	return fates
+}
+
+// mistimed returns the finding about the pod's time, or nil.
+func mistimed(result judge.Result, pod judge.Pod) *judge.Finding {
+	for i, f := range result.Findings {
+		if (f.Kind == judge.Early || f.Kind == judge.Late) && slices.Contains(f.Pods(), pod.Label) {
+			return &result.Findings[i]
+		}
+	}
+	return nil
 }
 
 // dueBy reports whether the rule let the pod be evicted at some time up to then.

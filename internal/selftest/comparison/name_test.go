@@ -1,6 +1,7 @@
 package comparison
 
 import (
+	"maps"
 	"os"
 	"testing"
 
@@ -12,6 +13,7 @@ func TestDifferenceIsNamedAfterItsCause(t *testing.T) {
 		"stamp-given-up-before-a-restart":    "time-added",
 		"limited-after-an-unseen-removal":    "stale-view: Kubernetes missed a removal behind a held watch",
 		"replaced-by-a-taint-that-came-back": "taint-change: Kubernetes counted from a taint that had gone",
+		"namesake-amid-refused-deletes":      "replaced-timer",
 	}
 	file, err := os.Open("testdata/hard-to-name.yaml")
 	if err != nil {
@@ -22,13 +24,20 @@ func TestDifferenceIsNamedAfterItsCause(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pairs, err := Compare(t, Reference, scenarios)
-	if err != nil || len(pairs) != len(want) {
-		t.Fatalf("got %d pods, want %d: %v", len(pairs), len(want), err)
-	}
-	for _, pair := range pairs {
-		if pair.Name != want[pair.Scenario.Name] {
-			t.Errorf("named %q, want %q: %s", pair.Name, want[pair.Scenario.Name], pair)
+	// Kubernetes loses the namesake's timer only about every other time.
+	got := map[string]Name{}
+	for round := 0; round < 50 && len(got) < len(want); round++ {
+		pairs, err := Compare(t, Reference, scenarios)
+		if err != nil {
+			t.Fatal(err)
 		}
+		for _, pair := range pairs {
+			if pair.Name != Same {
+				got[pair.Scenario.Name] = pair.Name
+			}
+		}
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the names are %q, want %q", got, want)
 	}
 }

@@ -69,3 +69,25 @@ steps:
       taints:
         - {key: repair, effect: NoExecute}
 until: 1m
+---
+apiVersion: evictcheck/v1
+name: namesake-amid-refused-deletes
+description: A pod takes the name of one whose delete Kubernetes is still trying, and its countdown cannot be cancelled.
+steps:
+  - at: 0s
+    createPod:
+      name: web
+      tolerations:
+        - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+  - at: 1s
+    taint: {key: drain, effect: NoExecute}
+  - at: 26s
+    apiFault: {refuseDeletes: 20s}
+  - at: 31s
+    createPod:
+      name: web
+      tolerations:
+        - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+  - at: 36s
+    untaint: {key: drain}
+until: 1m15s
