@@ -21,7 +21,7 @@ func hasOwnToleration(tolerations []corev1.Toleration, key string) bool {
 
 // Admitted returns the tolerations that a pod which asks for these ends up with.
 func Admitted(requested []corev1.Toleration, daemonSet bool, settings scenario.Settings) []corev1.Toleration {
-	tolerations := slices.Clone(requested)
+	tolerations := append(make([]corev1.Toleration, 0, len(requested)+len(failureKeys)), requested...)
 	for k, key := range failureKeys {
 		infinite := failureToleration(key, nil)
 		switch {

@@ -16,41 +16,59 @@ type allowance struct {
 	held []choices
 }
 
+// allowances are those of a pod that have been worked out. Most pods need only the rule's.
+type allowances struct {
+	rule   *allowance
+	waived map[requirementSet]*allowance
+	leave  *leave
+}
+
 func (p *life) allowance(waived requirementSet) *allowance {
-	waived &= p.deviations
-	a := p.cache[waived]
-	if a == nil {
-		if a = p.allowanceOfOne(waived); p.apart != nil {
-			a = p.orApart(a, waived)
+	if waived &= p.deviations; waived == strict {
+		if p.cache.rule == nil {
+			p.cache.rule = p.orApart(p.allowanceOfOne(strict), strict)
 		}
-		p.cache[waived] = a
+		return p.cache.rule
+	}
+	a := p.cache.waived[waived]
+	if a == nil {
+		if a = p.orApart(p.allowanceOfOne(waived), waived); p.cache.waived == nil {
+			p.cache.waived = map[requirementSet]*allowance{}
+		}
+		p.cache.waived[waived] = a
 	}
 	return a
 }
 
 // allowanceOfOne is for a subject that sees all the pod's taints together.
 func (p *life) allowanceOfOne(waived requirementSet) *allowance {
-	w := weighing{life: p, waived: waived, active: p.among(waived)}
-	for _, d := range slices.Backward(w.active) {
+	active := p.among(waived)
+	for _, d := range slices.Backward(active) {
 		if d.adds != nil && d.applies(p) {
 			return new(d.adds(p, waived&^d.waiver))
 		}
 	}
-	if p.cache == nil {
-		p.cache = map[requirementSet]*allowance{}
-		p.leave = leave{p.excused(mayBeLate, atAnyTime), p.excused(mayStay, nil), p.excused(mayBeRemoved, nil)}
-	}
-	a := w.weigh(atAnyTime, p.leave.late)
-	if len(p.timing.refusals) > 0 {
+	w := &weighing{life: p, waived: waived, active: active, made: allowance{trying: atAnyTime}, held: make([]choices, len(p.views))}
+	if w.weigh(p.leave().late); len(p.timing.refusals) > 0 {
 		// What a subject may be trying depends on its pauses, and they on it. Too many pauses can only add tries.
-		trying := p.tries(a)
-		a = w.weigh(trying, p.excused(mayBeLate, trying))
+		w.made.trying = p.tries(&w.made)
+		if pauses := p.excused(mayBeLate, w.made.trying); !slices.Equal(pauses, w.pauses) {
+			w.weigh(pauses)
+		}
 	}
-	return a
+	return &w.made
 }
 
 // leave is what the excuses grant a pod, whatever is waived.
 type leave struct{ late, stay, removed spans }
+
+func (p *life) leave() *leave {
+	if p.cache.leave == nil {
+		var owed party = p.duty(atAnyTime)
+		p.cache.leave = &leave{excused(owed, mayBeLate), excused(owed, mayStay), excused(owed, mayBeRemoved)}
+	}
+	return p.cache.leave
+}
 
 var atAnyTime = spans{anyTimeOrNever}
 
@@ -62,27 +80,33 @@ type weighing struct {
 	// pauses is when the subject may be late, and held is as in the allowance, up to the view in hand.
 	pauses spans
 	held   []choices
+	made   allowance
 }
 
-func (w *weighing) weigh(trying, pauses spans) *allowance {
-	w.pauses, w.held = pauses, make([]choices, len(w.views))
-	var memories []func(int)
+func (w *weighing) weigh(pauses spans) {
+	w.pauses = pauses
+	memories := make([]func(int), 0, few)
 	for _, d := range w.active {
 		if d.holds != nil {
 			memories = append(memories, d.holds(w))
 		}
 	}
-	may := append(make(spans, 0, len(w.views)), w.leave.removed...)
-	staying := append(append(make(spans, 0, len(pauses)+len(w.views)+2), w.leave.stay...), pauses...)
+	// One allocation serves for may and, as far as it goes, for each view's windows in turn.
+	tainted := w.taintedViews()
+	room := make(spans, 2*tainted+len(w.active))
+	may, room := append(room[:0:tainted], w.leave().removed...), room[tainted:tainted]
+	staying := append(append(make(spans, 0, 4*few), w.leave().stay...), pauses...)
 	for i := range w.views {
 		v, held := &w.views[i], &w.held[i]
-		*held = w.ownChoices(v, nil)
+		*held = choices{windows: room}
+		w.choose(held, v, nil)
 		for _, remember := range memories {
 			remember(i)
 		}
-		held.windows = bounded(merged(held.windows))
-		for _, window := range held.windows {
-			may = append(may, w.actingTime(window, v, w.pauses))
+		windows := bounded(merged(held.windows))
+		held.windows, room = slices.Clip(windows), windows[len(windows):]
+		for _, window := range windows {
+			may = append(may, w.actingTime(window, v, pauses))
 		}
 		staying = append(staying, v.visible.intersect(Interval{longAgo, after(held.last, w.timing.slack)}))
 	}
@@ -92,37 +116,36 @@ func (w *weighing) weigh(trying, pauses spans) *allowance {
 			may = d.forbids(w.life, may)
 		}
 	}
-	overdue := merged(staying).endFrom(longAgo)
-	return &allowance{may: w.withDelayed(w.withQueued(may)).within(Interval{longAgo, overdue}), overdue: overdue, trying: trying, held: w.held}
+	w.made.overdue = merged(staying).endFrom(longAgo)
+	w.made.may, w.made.held = w.withDelayed(w.withQueued(may)).upTo(w.made.overdue), w.held
 }
 
-// ownChoices are the deadlines that a subject may work out from one view alone.
+// choose fills empty choices with the deadlines that a subject may work out from one view alone.
 // With a restart given, it counts every taint from then instead.
-func (w *weighing) ownChoices(v *view, restart *Interval) choices {
-	pod := choices{last: Never}
+func (w *weighing) choose(c *choices, v *view, restart *Interval) {
+	earliest := Never
 	for i := range v.node.taints {
-		taint, one := &v.node.taints[i], choices{last: longAgo}
-		if restart != nil {
-			one.offer(taint, v.graces[i], v.startAt(*restart, w.timing), w.active)
+		taint := &v.node.taints[i]
+		if c.last = longAgo; restart != nil {
+			c.offer(taint, v.graces[i], v.startAt(*restart, w.timing), w.active)
 		} else {
-			one.offer(taint, v.graces[i], v.startOf(taint, w.timing), w.active)
+			c.offer(taint, v.graces[i], v.startOf(taint, w.timing), w.active)
 			for _, d := range w.active {
 				if d.starts == nil {
 					continue
 				}
 				for _, start := range d.starts(v, taint, w.timing) {
-					one.offer(taint, v.graces[i], v.startAt(start, w.timing), w.active)
+					c.offer(taint, v.graces[i], v.startAt(start, w.timing), w.active)
 				}
 			}
 		}
-		pod.windows, pod.last = append(pod.windows, one.windows...), min(pod.last, one.last)
+		earliest = min(earliest, c.last)
 	}
 	// The earliest taint decides, so none can keep the pod past another's last choice.
-	for i := range pod.windows {
-		pod.windows[i].To = min(pod.windows[i].To, pod.last)
+	for i := range c.windows {
+		c.windows[i].To = min(c.windows[i].To, earliest)
 	}
-	pod.windows = merged(pod.windows)
-	return pod
+	c.windows, c.last = merged(c.windows), earliest
 }
 
 // actingTime is when a subject may act on a window in a view. Lateness counts
@@ -137,7 +160,7 @@ func (p *life) uncancelled(v *view, held choices) (may spans) {
 	lasting := *v
 	lasting.visible.To = Never
 	for _, window := range held.windows {
-		may = append(may, p.actingTime(window, &lasting, p.leave.late))
+		may = append(may, p.actingTime(window, &lasting, p.leave().late))
 	}
 	return merged(may)
 }

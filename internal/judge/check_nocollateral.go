@@ -102,12 +102,11 @@ func (j *judgement) findStrays() {
 		return false
 	}
 	for _, node := range j.history.Nodes {
-		var shown []Taint
-		var dated taintSet
+		var shown, dated []Taint
 		for _, v := range node.Versions {
 			if v.ByStep {
 				dated = datedByScenario(shown, dated, v.Taints)
-			} else if change := j.timing.strayChange(shown, dated, v); change != "" &&
+			} else if change := j.timing.strayChange(shown, taintSetOf(dated), v); change != "" &&
 				subjects(v.Actor, stray{node: node.Name, story: "node " + node.Name + ": " + change + " at " + clock(v.At.To), at: v.At}) {
 				break
 			}
@@ -156,11 +155,11 @@ func (p *life) markedInVain(at Interval) bool {
 }
 
 // datedByScenario picks the taints whose timeAdded a step gave, rather than passed on from the subject.
-func datedByScenario(shown []Taint, dated taintSet, written []Taint) taintSet {
-	picked, before := taintSet{}, taintSetOf(shown)
+func datedByScenario(shown, dated, written []Taint) (picked []Taint) {
+	before, wasDated := taintSetOf(shown), taintSetOf(dated)
 	for _, taint := range written {
-		if taint.TimeAdded != nil && (dated.has(taint) || !sameTime(before[taint.slot()].TimeAdded, taint.TimeAdded)) {
-			picked[taint.slot()] = taint
+		if old, _ := before.find(taint); taint.TimeAdded != nil && (wasDated.has(taint) || !sameTime(old.TimeAdded, taint.TimeAdded)) {
+			picked = append(picked, taint)
 		}
 	}
 	return picked
@@ -173,7 +172,7 @@ func (t timing) strayChange(shown []Taint, dated taintSet, version NodeVersion) 
 	}
 	known, written := taintSetOf(shown), taintSetOf(version.Taints)
 	for _, before := range shown {
-		now, present := written[before.slot()]
+		now, present := written.find(before)
 		switch {
 		case t.managedByKubernetes(before):
 		case !present:

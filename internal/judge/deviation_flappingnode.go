@@ -116,10 +116,10 @@ func (v *view) inheritedStart(taint *activeTaint, own Interval, t timing) Interv
 	return Interval{min(start.From, own.From), start.To}
 }
 
-// onlySwaps reports whether a write, which changed the taints with those keys, left the node with a failure taint and did nothing else.
-func onlySwaps(before, now nodeState, keys []string) bool {
+// onlySwaps reports whether a write that made those edits left the node with a failure taint and did nothing else.
+func onlySwaps(before, now nodeState, edits []taintEdit) bool {
 	return slices.ContainsFunc(before.taints, marksFailure) && slices.ContainsFunc(now.taints, marksFailure) &&
-		!slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(failureKeys[:], key) })
+		!slices.ContainsFunc(edits, func(e taintEdit) bool { return !slices.Contains(failureKeys[:], e.key) })
 }
 
 // swapped reports whether failure taints only took each other's place, while a countdown ran.

@@ -28,7 +28,7 @@ var replacedTimer = deviation{
 		if p.forerunner != nil {
 			may = append(may, p.forerunner.lostDeadlines(others)...)
 		}
-		a.may = merged(may).within(Interval{longAgo, a.overdue})
+		a.may = merged(may).upTo(a.overdue)
 		return a
 	},
 	story: func(p *life, v *view) string {

@@ -145,13 +145,16 @@ func (h History) meetsBothKinds(nodes holders) bool {
 
 // orApart adds what two evictors may do that know nothing of each other, one for nodes and one for devices.
 func (p *life) orApart(together *allowance, l requirementSet) *allowance {
+	if p.apart == nil {
+		return together
+	}
 	a, apart := *together, Never
 	for _, part := range p.apart {
 		one := part.allowance(l)
 		a.may, apart = slices.Concat(a.may, one.may), min(apart, one.overdue)
 	}
 	a.overdue = max(a.overdue, apart)
-	a.may = merged(a.may).within(Interval{longAgo, a.overdue})
+	a.may = merged(a.may).upTo(a.overdue)
 	return &a
 }
 

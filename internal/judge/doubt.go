@@ -74,7 +74,7 @@ func (j *judgement) unproven() string {
 	if least := h.stretch().of(MinSlack); len(h.About) == 0 && h.played() && j.timing.slack > least {
 		tighter := j.timing
 		tighter.slack = least
-		meant = (&judgement{history: h, timing: tighter, lives: livesOf(h, tighter)}).testedByTimes()
+		meant = (&judgement{history: h, timing: tighter, lives: livesOf(&j.history, tighter)}).testedByTimes()
 	}
 	if missed := (meant &^ j.exercised).list(); len(missed) > 0 {
 		if why := h.faultInVain(); why != "" {

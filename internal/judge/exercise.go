@@ -17,8 +17,8 @@ func (j *judgement) testedByTimes() (tested requirementSet) {
 		}
 	}
 	for _, p := range j.lives {
-		for _, d := range p.among(p.deviations &^ tested) {
-			if p.tellsApart(d.waiver) || (d.tested != nil && d.applies(p) && d.tested(p)) {
+		for _, d := range p.known {
+			if (p.deviations &^ tested).has(d.waiver) && (p.tellsApart(d.waiver) || (d.tested != nil && d.applies(p) && d.tested(p))) {
 				tested |= d.waiver
 			}
 		}
@@ -52,7 +52,12 @@ func (p *life) viewWhenOverdue() *view { return viewAt(p.views, p.allowance(stri
 func (p *life) protected(during Interval) bool {
 	allowed := p.allowance(strict)
 	during.To = min(during.To, p.stayedUntil(), allowed.overdue)
-	return slices.ContainsFunc(allowed.may.gaps(during), func(gap Interval) bool { return gap.To-gap.From >= noticeable })
+	return allowed.forbidsSome(during)
+}
+
+// forbidsSome reports whether the pod may not go for a noticeable part of that time.
+func (a *allowance) forbidsSome(during Interval) bool {
+	return slices.ContainsFunc(a.may.appendGaps(make(spans, 0, few), during), func(gap Interval) bool { return gap.To-gap.From >= noticeable })
 }
 
 // tellsApart reports whether a waiver allows some fate, within the run, that the rule does not.
@@ -62,12 +67,5 @@ func (p *life) tellsApart(waiver requirementSet) bool {
 	if p.forced() && waived.overdue > after(rule.overdue, noticeable) {
 		return true
 	}
-	for _, window := range waived.may.within(watched) {
-		for _, gap := range rule.may.gaps(window) {
-			if gap.To-gap.From >= noticeable {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(waived.may, func(window Interval) bool { return rule.forbidsSome(window.intersect(watched)) })
 }

@@ -34,6 +34,13 @@ func rehearse(s scenario.Scenario, taintsGiven bool) History {
 	for _, name := range s.Devices() {
 		r.Devices = append(r.Devices, Node{Name: name})
 	}
+	pods := 0 // A Pod is large, so the list is not left to grow.
+	for _, step := range s.Steps {
+		if scenario.Is[scenario.CreatePod](step) {
+			pods++
+		}
+	}
+	r.Pods = slices.Grow(r.Pods, pods)
 	for _, step := range s.Steps {
 		if restart, ok := step.Action.(scenario.RestartController); ok && restart.NodeLifecycle {
 			r.Conditions.RecoveryWait = RecoveryWaitFor(r.stretch().of(usualGracePeriod))

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/evictcheck/evictcheck/internal/rule"
@@ -49,14 +50,20 @@ func latest(a, b Interval) Interval { return Interval{max(a.From, b.From), max(a
 // spans is a set of instants. Its methods need it merged.
 type spans []Interval
 
+// few is the capacity of a list that is dropped on return. A constant one keeps it off the heap, and
+// the fuzzers judge so many pods that allocation is most of their cost.
+const few = 8
+
 // merged sorts the intervals, in place, and joins those that touch.
 func merged(s spans) spans {
-	s = slices.DeleteFunc(s, Interval.empty)
+	if s = slices.DeleteFunc(s, Interval.empty); len(s) < 2 {
+		return s
+	}
 	slices.SortFunc(s, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
-	joined := s[:0]
-	for _, i := range s {
-		if last := len(joined) - 1; last >= 0 && i.From <= joined[last].To {
-			joined[last].To = max(joined[last].To, i.To)
+	joined := s[:1]
+	for _, i := range s[1:] {
+		if last := &joined[len(joined)-1]; i.From <= last.To {
+			last.To = max(last.To, i.To)
 		} else {
 			joined = append(joined, i)
 		}
@@ -74,8 +81,7 @@ func (s spans) endFrom(t time.Duration) time.Duration {
 
 // from drops the spans that are over before t.
 func (s spans) from(t time.Duration) spans {
-	i, _ := slices.BinarySearchFunc(s, t, func(i Interval, t time.Duration) int { return cmp.Compare(i.To, t) })
-	return s[i:]
+	return s[sort.Search(len(s), func(i int) bool { return s[i].To >= t }):]
 }
 
 func (s spans) overlaps(i Interval) bool {
@@ -84,8 +90,12 @@ func (s spans) overlaps(i Interval) bool {
 }
 
 // within returns the part of s inside i.
-func (s spans) within(i Interval) spans {
-	var part spans
+func (s spans) within(i Interval) spans { return s.appendWithin(nil, i) }
+
+// upTo returns the part of s that is no later than t. It works in place.
+func (s spans) upTo(t time.Duration) spans { return s.appendWithin(s[:0], Interval{longAgo, t}) }
+
+func (s spans) appendWithin(part spans, i Interval) spans {
 	for s = s.from(i.From); len(s) > 0 && s[0].overlaps(i); s = s[1:] {
 		part = append(part, s[0].intersect(i))
 	}
@@ -93,14 +103,15 @@ func (s spans) within(i Interval) spans {
 }
 
 // gaps returns the part of i outside s.
-func (s spans) gaps(i Interval) spans {
-	var gaps spans
+func (s spans) gaps(i Interval) spans { return s.appendGaps(nil, i) }
+
+func (s spans) appendGaps(gaps spans, i Interval) spans {
 	next := i.From
-	for _, span := range s.within(i) {
-		if span.From > next {
-			gaps = append(gaps, Interval{next, span.From})
+	for s = s.from(i.From); len(s) > 0 && s[0].overlaps(i); s = s[1:] {
+		if s[0].From > next {
+			gaps = append(gaps, Interval{next, s[0].From})
 		}
-		next = span.To
+		next = s[0].To
 	}
 	if next < i.To {
 		gaps = append(gaps, Interval{next, i.To})

@@ -10,6 +10,7 @@ import (
 func Judge(h History, w Waivers) Result {
 	j := examine(h, w)
 	result := Result{Verdict: Pass, Findings: j.findings, Exercised: j.exercised.list()}
+	result.Pods = slices.Grow(result.Pods, len(j.lives))
 	for _, p := range j.lives {
 		result.Pods = append(result.Pods, p.outcome())
 	}
@@ -57,8 +58,9 @@ type judgement struct {
 }
 
 func prepare(h History, inForce requirementSet) *judgement {
-	t := timingOf(h)
-	return &judgement{history: h, timing: t, lives: livesOf(h, t), inForce: inForce}
+	j := &judgement{history: h, timing: timingOf(h), inForce: inForce}
+	j.lives = livesOf(&j.history, j.timing)
+	return j
 }
 
 func examine(h History, w Waivers) *judgement {

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -32,8 +31,7 @@ type life struct {
 	known []*deviation
 	// deviations are the waivers that bear on it, and cache has its allowance under sets of them.
 	deviations requirementSet
-	cache      map[requirementSet]*allowance
-	leave      leave
+	cache      allowances
 
 	// Each of these is declared, and set, in a deviation's file.
 	podIdentityState
@@ -43,13 +41,13 @@ type life struct {
 }
 
 // livesOf prepares every pod of a history, in order of creation.
-func livesOf(h History, t timing) []*life {
+func livesOf(h *History, t timing) []*life {
 	nodes := make(map[string][]nodeState, len(h.Nodes))
 	hosts := make(map[string]*Node, len(h.Nodes))
 	for i, node := range h.Nodes {
 		nodes[node.Name], hosts[node.Name] = nodeStates(node, t), &h.Nodes[i]
 	}
-	var lives []*life
+	lives := make([]*life, 0, len(h.Pods))
 	bothKinds := h.meetsBothKinds(nodes)
 	lastOfName := map[string]*life{}
 	for _, pod := range h.Pods {
@@ -59,18 +57,20 @@ func livesOf(h History, t timing) []*life {
 		workload, _ := h.workload(pod.Workload)
 		p := &life{Pod: pod, forerunner: lastOfName[pod.Name], timing: t.forPod(pod.Name), daemonSet: workload.DaemonSet, statefulSet: workload.StatefulSet, known: deviations}
 		if name := pod.Versions[len(pod.Versions)-1].Node; name != "" {
-			p.host = cmp.Or(hosts[name], &Node{Name: name})
+			if p.host = hosts[name]; p.host == nil {
+				p.host = &Node{Name: name}
+			}
 		}
 		devices := h.sources(h.heldBy(pod), t)
 		blank := *p
-		if !p.face(&h, holdersOf(pod, nodes, devices)) {
+		if !p.face(h, holdersOf(pod, nodes, devices)) {
 			continue // only a damaged history, whose times run backwards, has no views
 		}
 		if bothKinds {
 			ofNode, ofDevices := blank, blank
 			ofNode.Claims, ofNode.part, ofDevices.part = nil, 1, 2
-			p.divide(&ofNode, &h, nodes)
-			p.divide(&ofDevices, &h, holdersOf(pod, nil, devices))
+			p.divide(&ofNode, h, nodes)
+			p.divide(&ofDevices, h, holdersOf(pod, nil, devices))
 		}
 		lives, lastOfName[pod.Name] = append(lives, p), p
 	}

@@ -72,8 +72,14 @@ type linkTiming struct {
 	waiting spans
 }
 
-func linkTimingOf(h History, slack time.Duration) linkTiming {
-	l := linkTiming{writes: h.WriteFaults}
+// soundLink is shared by all histories with no fault on the link.
+var soundLink linkTiming
+
+func linkTimingOf(h History, slack time.Duration) *linkTiming {
+	if len(h.WatchFaults)+len(h.WriteFaults) == 0 {
+		return &soundLink
+	}
+	l := &linkTiming{writes: h.WriteFaults}
 	patience := map[scenario.Watched]time.Duration{}
 	for _, f := range h.WatchFaults {
 		if f.Watches == 0 {

@@ -36,7 +36,9 @@ func keepingDeadlinesOver(ignores func(before, now *view, had choices) bool) fun
 				}
 			}
 			if afresh {
-				held.allow(w.ownChoices(v, new(w.timing.asStamped(w.timing.link.hidden.learned(v.began)))).windows...)
+				var anew choices
+				w.choose(&anew, v, new(w.timing.asStamped(w.timing.link.hidden.learned(v.began))))
+				held.allow(anew.windows...)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func TestNamingAgreesWithTryingEverySet(t *testing.T) {
 				h := idealHistory(s)
 				h.Conditions.Slack = MinSlack
 				h.evict(pod.Label, instant(at))
-				quick, plain := livesOf(h, timingOf(h))[i], livesOf(h, timingOf(h))[i]
+				quick, plain := livesOf(&h, timingOf(h))[i], livesOf(&h, timingOf(h))[i]
 				plain.deviations = waiveAll
 				if quick.allowedBy(waiveAll) != plain.allowedBy(waiveAll) {
 					t.Fatalf("%s, %s evicted at %s: a waiver that bears on it was left out", s.Name, pod.Label, at)

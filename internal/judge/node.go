@@ -87,18 +87,39 @@ type slot struct {
 
 func (t Taint) slot() slot { return slot{t.Key, t.Effect} }
 
-type taintSet map[slot]Taint
+// taintSet finds taints by their slots. Only a long list is worth an index.
+type taintSet struct {
+	taints []Taint
+	index  map[slot]int
+}
 
 func taintSetOf(taints []Taint) taintSet {
-	set := make(taintSet, len(taints))
-	for _, taint := range taints {
-		set[taint.slot()] = taint
+	if len(taints) <= few {
+		return taintSet{taints, nil}
 	}
-	return set
+	index := make(map[slot]int, len(taints))
+	for i, taint := range taints {
+		index[taint.slot()] = i
+	}
+	return taintSet{taints, index}
+}
+
+// find returns the last taint in the same slot.
+func (s taintSet) find(like Taint) (Taint, bool) {
+	if s.index == nil {
+		for _, taint := range slices.Backward(s.taints) {
+			if taint.slot() == like.slot() {
+				return taint, true
+			}
+		}
+	} else if i, found := s.index[like.slot()]; found {
+		return s.taints[i], true
+	}
+	return Taint{}, false
 }
 
 func (s taintSet) has(like Taint) bool {
-	_, found := s[like.slot()]
+	_, found := s.find(like)
 	return found
 }
 

@@ -3,7 +3,6 @@ package judge
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -66,7 +65,7 @@ type nodeTracker struct {
 }
 
 func nodeStates(node Node, t timing) []nodeState {
-	tracker := nodeTracker{node: node, timing: t, states: []nodeState{{at: instant(longAgo)}}}
+	tracker := nodeTracker{node: node, timing: t, states: append(make([]nodeState, 0, 1+len(node.Versions)), noNode...)}
 	for _, version := range node.Versions {
 		tracker.restartsUpTo(version.At.To)
 		tracker.apply(version)
@@ -125,45 +124,61 @@ func (a *activeTaint) restart(outage *Outage) {
 func (n *nodeTracker) apply(version NodeVersion) {
 	previous := n.current()
 	next := nodeState{at: latest(previous.at, version.At), deleted: version.Deleted, changes: previous.changes + 1, swaps: previous.swaps}
-	var story, changed []string
-	tell := func(key, what string) { story, changed = append(story, key+" was "+what), append(changed, key) }
-	shown, written, known := taintSetOf(n.shown), taintSetOf(version.Taints), taintSet{}
+	taints, changes := make([]activeTaint, 0, few), make([]taintEdit, 0, few)
+	shown, written, had := taintSetOf(n.shown), taintSetOf(version.Taints), make([]Taint, 0, few)
 	for _, old := range previous.taints {
-		now, present := written[old.slot()]
-		known[old.slot()] = old.Taint
-		switch {
-		case previous.deleted: // Another node has taken the name, and its taints are its own.
-			delete(known, old.slot())
+		if previous.deleted { // Another node has taken the name, and its taints are its own.
 			n.remember(old, previous.at)
+			continue
+		}
+		before, _ := shown.find(old.Taint)
+		now, present := written.find(old.Taint)
+		switch had = append(had, old.Taint); {
 		case !n.counts(version, old.Taint):
-			next.taints = append(next.taints, old)
+			taints = append(taints, old)
 		case !present:
 			n.remember(old, version.At)
-			tell(old.Key, "removed")
-		case n.rewritten(old, shown[old.slot()], now, version):
-			next.taints = append(next.taints, n.rewrite(old, now, version.At))
-			tell(old.Key, "rewritten")
+			changes = append(changes, taintEdit{old.Key, "removed"})
+		case n.rewritten(old, before, now, version):
+			taints = append(taints, n.rewrite(old, now, version.At))
+			changes = append(changes, taintEdit{old.Key, "rewritten"})
 		default:
-			next.taints = append(next.taints, old)
+			taints = append(taints, old)
 		}
 	}
+	known := taintSetOf(had)
 	for _, taint := range version.Taints {
 		if taint.Effect == corev1.TaintEffectNoExecute && !known.has(taint) && n.counts(version, taint) {
 			added := n.add(taint, version.At)
 			n.succeed(&added, version)
-			next.taints = append(next.taints, added)
-			tell(taint.Key, "added")
+			taints = append(taints, added)
+			changes = append(changes, taintEdit{taint.Key, "added"})
 		}
 	}
-	if n.shown = version.Taints; onlySwaps(previous, next, changed) {
+	if n.shown = version.Taints; len(changes) == 0 && !version.Deleted && !previous.deleted {
+		return
+	}
+	if next.taints = append([]activeTaint(nil), taints...); onlySwaps(previous, next, changes) {
 		next.swaps++
 	}
-	if len(story) > 0 || version.Deleted || previous.deleted {
-		if next.story = "taint " + strings.Join(story, " and ") + " at " + clock(version.At.To); len(story) == 0 && previous.deleted {
-			next.story = "its node was made again at " + clock(version.At.To)
-		}
-		n.states = append(n.states, next)
+	if next.story = editsStory(changes, version.At.To); len(changes) == 0 && previous.deleted {
+		next.story = "its node was made again at " + clock(version.At.To)
 	}
+	n.states = append(n.states, next)
+}
+
+// taintEdit is what a write did to the taint with that key.
+type taintEdit struct{ key, what string }
+
+func editsStory(edits []taintEdit, at time.Duration) string {
+	story := append(make([]byte, 0, 128), "taint "...)
+	for i, edit := range edits {
+		if i > 0 {
+			story = append(story, " and "...)
+		}
+		story = append(append(append(story, edit.key...), " was "...), edit.what...)
+	}
+	return string(story) + " at " + clock(at)
 }
 
 // counts reports whether a write to a taint moves deadlines. The subject cannot move its own goalposts.

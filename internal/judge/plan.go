@@ -14,8 +14,7 @@ func Plan(s scenario.Scenario, slack time.Duration) Forecast { return plan(s, id
 
 func plan(s scenario.Scenario, h History, slack time.Duration) Forecast {
 	pods := exactOutcomes(h, (*life).outcome)
-	h.Conditions.Slack = slack
-	j, settled := settle(h)
+	j, settled := settle(h, slack)
 	for _, c := range checks {
 		if c.foreseen != nil && c.foreseen(j) {
 			j.exercised |= setOf(c.requirement)
@@ -31,16 +30,13 @@ func plan(s scenario.Scenario, h History, slack time.Duration) Forecast {
 func Schedule(s scenario.Scenario, slack time.Duration) Forecast {
 	h := idealHistory(s)
 	pods := exactOutcomes(h, (*life).bareOutcome)
-	h.Conditions.Slack = slack
-	_, settled := settle(h)
+	_, settled := settle(h, slack)
 	return Forecast{Pods: pods, Settled: settled}
 }
 
 // Settled is [Forecast.Settled] alone.
 func Settled(s scenario.Scenario, slack time.Duration) time.Duration {
-	h := idealHistory(s)
-	h.Conditions.Slack = slack
-	_, settled := settle(h)
+	_, settled := settle(idealHistory(s), slack)
 	return settled
 }
 
@@ -50,14 +46,16 @@ func exactOutcomes(h History, outcome func(*life) Outcome) (outcomes []Outcome) 
 		outages: h.Outages, refusals: h.Refusals, link: linkTimingOf(h, 0), recoveryWait: h.Conditions.RecoveryWait,
 		until: h.Until, end: h.Until, stretch: h.stretch(),
 	}
-	for _, p := range livesOf(h, exact) {
+	outcomes = slices.Grow(outcomes, len(h.Pods))
+	for _, p := range livesOf(&h, exact) {
 		outcomes = append(outcomes, outcome(p))
 	}
 	return outcomes
 }
 
 // settle works out when an ideal history has settled.
-func settle(h History) (j *judgement, settled time.Duration) {
+func settle(h History, slack time.Duration) (j *judgement, settled time.Duration) {
+	h.Conditions.Slack = slack
 	j = prepare(h, strict)
 	for _, p := range j.lives {
 		if p.forgetEvictedNamesake(); p.awaited() {
@@ -66,7 +64,7 @@ func settle(h History) (j *judgement, settled time.Duration) {
 	}
 	for _, workload := range h.Workloads {
 		if h.facesFailure(workload) {
-			settled = max(settled, comebackDue(workload, h)+h.Conditions.Slack)
+			settled = max(settled, comebackDue(workload, h)+slack)
 		}
 	}
 	return j, settled
@@ -80,7 +78,7 @@ func LastExcuse(s scenario.Scenario, slack time.Duration) time.Duration {
 	h := idealHistory(s)
 	h.Conditions.Slack = slack
 	var last time.Duration
-	for _, p := range livesOf(h, timingOf(h)) {
+	for _, p := range livesOf(&h, timingOf(h)) {
 		if overdue := p.allowance(waiveAll).overdue; p.dueBy(s.Until) && overdue < min(p.watchedUntil(Never), far) {
 			last = max(last, overdue)
 		}
@@ -109,7 +107,9 @@ func comebackDue(workload Workload, h History) time.Duration {
 
 // awaited reports whether a run waits for the pod to go. It does not for one whose deadline a change may have put off.
 func (p *life) awaited() bool {
-	return p.allowance(strict).overdue < p.watchedUntil(Never) && p.viewWhenOverdue().due() <= p.timing.until
+	// The first test follows from the last, and spares most pods an allowance.
+	return p.everSeen(func(v *view) bool { return v.due() <= p.timing.until }) &&
+		p.allowance(strict).overdue < p.watchedUntil(Never) && p.viewWhenOverdue().due() <= p.timing.until
 }
 
 func (j *judgement) awaitsAnEviction() bool { return slices.ContainsFunc(j.lives, (*life).awaited) }
@@ -119,7 +119,7 @@ func (j *judgement) awaitsAnEviction() bool { return slices.ContainsFunc(j.lives
 // excuses is waited for up to overtime.
 func Pending(h History, overtime time.Duration) time.Duration {
 	var last time.Duration
-	for _, p := range livesOf(h, timingOf(h)) {
+	for _, p := range livesOf(&h, timingOf(h)) {
 		if _, removed := p.removal(); removed || !p.planned() || !p.dueBy(h.Until) {
 			continue
 		}

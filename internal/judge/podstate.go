@@ -35,7 +35,7 @@ func finished(phase corev1.PodPhase) bool {
 // podStates follows a pod up to its deletion, leaving out what the subject wrote to its tolerations.
 func podStates(pod Pod, t timing) []podState {
 	first := pod.Versions[0]
-	states := []podState{{at: first.At, node: first.Node, bound: first.At, tolerations: first.Tolerations, hasDevices: len(pod.Claims) > 0}}
+	states := append(make([]podState, 0, few), podState{at: first.At, node: first.Node, bound: first.At, tolerations: first.Tolerations, hasDevices: len(pod.Claims) > 0})
 	for _, version := range pod.Versions {
 		if version.leaving() {
 			break
@@ -61,7 +61,7 @@ func podStates(pod Pod, t timing) []podState {
 			states = append(states, next)
 		}
 	}
-	return states
+	return append(make([]podState, 0, len(states)), states...)
 }
 
 // finish indexes the version in which the pod had finished before it began to go, or is -1.
@@ -80,15 +80,17 @@ func (p Pod) ranBefore(i int) bool {
 func (v PodVersion) leaving() bool { return v.Deleting || v.Gone }
 
 // removal is the version in which the pod began to go, if it has.
-func (p Pod) removal() (PodVersion, bool) {
-	if i := slices.IndexFunc(p.Versions, PodVersion.leaving); i >= 0 {
-		return p.Versions[i], true
+func (p *Pod) removal() (PodVersion, bool) {
+	for i := range p.Versions {
+		if p.Versions[i].leaving() {
+			return p.Versions[i], true
+		}
 	}
 	return PodVersion{}, false
 }
 
 // eviction is when the pod began to go, if it has and the scenario did not delete it.
-func (p Pod) eviction() (Interval, bool) {
+func (p *Pod) eviction() (Interval, bool) {
 	version, removed := p.removal()
 	return version.At, removed && !version.ByStep
 }

@@ -20,7 +20,7 @@ const (
 // still be waiting for the subject's rate limit, and until when. That time comes nearer as pods go.
 func QueueEnd(h History) (end time.Duration, waiting bool) {
 	made := map[string]int{}
-	for _, p := range livesOf(h, timingOf(h)) {
+	for _, p := range livesOf(&h, timingOf(h)) {
 		// To wait for a workload's replacements would only let its loop lengthen the queue.
 		if workload, ok := h.workload(p.Workload); ok {
 			if made[p.Workload]++; made[p.Workload] > max(workload.Replicas, len(workload.Nodes)) {
@@ -54,7 +54,7 @@ func shareQueue(lives []*life, rate float64, t timing) {
 }
 
 func (p *life) join(queue spans) {
-	p.queue, p.cache = queue, nil
+	p.queue, p.cache = queue, allowances{}
 	for _, twin := range p.twins {
 		twin.join(queue)
 	}

@@ -79,7 +79,7 @@ func InSeconds(d time.Duration) Seconds { return Seconds(math.Round(d.Seconds()*
 
 func (s Seconds) String() string {
 	// Adding zero turns a negative zero into zero.
-	return strconv.FormatFloat(math.Round(float64(s)*10)/10+0, 'f', -1, 64) + "s"
+	return string(append(strconv.AppendFloat(make([]byte, 0, 24), math.Round(float64(s)*10)/10+0, 'f', -1, 64), 's'))
 }
 
 func clock(t time.Duration) string { return Seconds(t.Seconds()).String() }

@@ -23,7 +23,7 @@ func (j *judgement) linkFaultsBehind(p *life, f Finding) (told []string) {
 		if !f.Requirement.Extended() || faults > mostFaultsTried {
 			return met
 		}
-		lives := livesOf(without, timingOf(without))
+		lives := livesOf(&without, timingOf(without))
 		again := lives[slices.IndexFunc(lives, func(l *life) bool { return l.Label == p.Label })]
 		if again.join(p.queue); again.allowedBy(strict) {
 			return true

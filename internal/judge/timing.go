@@ -15,7 +15,7 @@ type timing struct {
 	grain    time.Duration
 	outages  []Outage
 	refusals []Interval
-	link     linkTiming
+	link     *linkTiming
 	// shared means that others may write, and lifecycle that node lifecycle runs.
 	shared, lifecycle bool
 	recoveryWait      Interval

@@ -1,9 +1,6 @@
 package judge
 
 import (
-	"cmp"
-	"slices"
-	"sort"
 	"time"
 )
 
@@ -31,64 +28,10 @@ type view struct {
 	decisive int
 }
 
-// maxSkipped keeps the cost of a dense burst of changes in step with its size.
-const maxSkipped = 8
-
-// noNode is the life of an unbound pod's node.
-var noNode = []nodeState{{at: instant(longAgo)}}
-
-// lag is when a subject goes on believing in a state of the pod, or of its node, that has ended.
-type lag struct{ pods, nodes spans }
-
-// viewsOf returns a pod's views, each after all that can lead to it.
-func viewsOf(states []podState, nodes holders, t timing, behind lag) []view {
-	views := make([]view, 0, len(states)+len(nodes[states[len(states)-1].node]))
-	for p := range states {
-		podEnd := instant(Never)
-		if p+1 < len(states) {
-			podEnd = states[p+1].at
-		}
-		node := nodes[states[p].node]
-		if node == nil {
-			node = noNode
-		}
-		nodeEnd := func(n int) Interval {
-			if n+1 < len(node) {
-				return node[n+1].at
-			}
-			return instant(Never)
-		}
-		nodeBelieved := func(n int) time.Duration { return after(behind.nodes.endFrom(nodeEnd(n).To), t.slack) }
-		podBelieved := after(behind.pods.endFrom(podEnd.To), t.slack)
-		oldest := sort.Search(len(node), func(n int) bool { return nodeBelieved(n) >= states[p].at.From })
-		for n := oldest; n < len(node) && node[n].at.From <= podBelieved; n++ {
-			v := view{pod: &states[p], node: &node[n], podIndex: p, nodeIndex: n, began: latest(states[p].at, node[n].at)}
-			v.visible = Interval{v.began.From, min(podBelieved, nodeBelieved(n))}
-			v.held = Interval{v.began.To, min(podEnd.From, nodeEnd(n).From)}
-			v.applyRule(t)
-			views = append(views, v)
-		}
-	}
-	slices.SortStableFunc(views, func(a, b view) int { return cmp.Compare(a.visible.From, b.visible.From) })
-	index := make(map[[2]int]int, len(views))
-	for i := range views {
-		v := &views[i]
-		index[[2]int{v.podIndex, v.nodeIndex}] = i
-		for _, older := range [...][2]int{{v.podIndex - 1, v.nodeIndex}, {v.podIndex, v.nodeIndex - 1}} {
-			if j, ok := index[older]; ok && views[j].pod.node == v.pod.node {
-				v.from = append(append(v.from, j), views[j].from[max(len(views[j].from)-maxSkipped, 0):]...)
-			}
-		}
-		slices.Sort(v.from)
-		v.from = slices.DeleteFunc(slices.Compact(v.from), func(j int) bool { return views[j].visible.To < v.visible.From })
-	}
-	return views
-}
-
 func (v *view) applyRule(t timing) {
 	v.rule, v.decisive = instant(Never), -1
-	for i, taint := range v.node.taints {
-		v.graces = append(v.graces, taint.graceOf(v.pod.tolerations))
+	for i := range v.node.taints {
+		v.graces[i] = v.node.taints[i].graceOf(v.pod.tolerations)
 		deadline := v.deadlineFrom(i, t)
 		if deadline.To < v.rule.To {
 			v.decisive = i
