@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"math"
+	"os"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -87,6 +89,7 @@ func (v *Virtual) Run(ctx context.Context) (Result, error) {
 // explore goes on for as long as more allows, which is told how long the batches so far have taken. However many
 // bubbles play them, they are reviewed in order, so the tally and the counterexamples are the same.
 func (v *Virtual) explore(ctx context.Context, source Source, total, size int, more func(spent time.Duration) bool) error {
+	defer collectLessOften()()
 	batchAt := func(first int) []scenario.Scenario { return source(first, min(size, total-first)) }
 	take := func(first int) round { return v.playAlone(batchAt(first), nil) }
 	if v.Bubbles > 1 && total > size {
@@ -107,6 +110,34 @@ func (v *Virtual) explore(ctx context.Context, source Source, total, size int, m
 	}
 	v.hunt.Options = v.Options
 	return v.hunt.run(ctx, v)
+}
+
+// gcPercent spares a fifth of a hunt's time, since it makes much garbage and keeps little.
+const gcPercent = 400
+
+// collector is the garbage collector's setting from before the hunts that now run.
+var collector struct {
+	sync.Mutex
+	hunts, before int
+}
+
+// collectLessOften lets the heap grow further between collections, unless the user has said how far.
+func collectLessOften() (restore func()) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	collector.Lock()
+	defer collector.Unlock()
+	if collector.hunts++; collector.hunts == 1 {
+		collector.before = debug.SetGCPercent(gcPercent)
+	}
+	return func() {
+		collector.Lock()
+		defer collector.Unlock()
+		if collector.hunts--; collector.hunts == 0 {
+			debug.SetGCPercent(collector.before)
+		}
+	}
 }
 
 // playAhead plays batches on other goroutines. The queue lets them go on past a slow batch, and bounds what waits in memory.
