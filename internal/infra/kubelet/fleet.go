@@ -14,13 +14,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -34,7 +36,6 @@ const (
 
 	podWorkers  = 16
 	syncTimeout = time.Minute
-	byNode      = "node"
 )
 
 // Heartbeats says how many of them a fleet sends.
@@ -74,8 +75,8 @@ type Options struct {
 type Fleet struct {
 	client  kubernetes.Interface
 	options Options
-	pods    cache.SharedIndexInformer
-	queue   workqueue.TypedRateLimitingInterface[cache.ObjectName]
+	// queue has no delays of its own, since a queue with them wakes every ten seconds, and scenarios last for virtual hours.
+	queue *workqueue.Typed[*boundPod]
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -83,9 +84,12 @@ type Fleet struct {
 
 	mu    sync.Mutex
 	nodes map[string]*Node
+	// pods are kept by the name of their node, whether or not the fleet serves it yet.
+	pods map[string]map[types.UID]*boundPod
 }
 
 // Start returns a fleet with no nodes yet. It runs until Stop; ctx bounds only the start.
+// It changes no object that it has written, nor the reply, so the client need not copy them.
 func Start(ctx context.Context, client kubernetes.Interface, options Options) (*Fleet, error) {
 	if options.RunID == "" {
 		return nil, errors.New("the simulated kubelet needs a run id")
@@ -93,55 +97,33 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 	if options.GracePeriod == 0 {
 		options.GracePeriod = DefaultGracePeriod
 	}
-	ofRun := func(o *metav1.ListOptions) { o.LabelSelector = mark.RunLabel + "=" + options.RunID }
-	nodes := coreinformers.NewFilteredNodeInformer(listing{client}, 0, nil, ofRun)
+	ofRun := mark.RunLabel + "=" + options.RunID
 	podsWanted := ofRun
 	if options.AnyPod {
-		podsWanted = nil
+		podsWanted = ""
 	}
 	f := &Fleet{
-		client:  client,
-		options: options,
-		pods:    coreinformers.NewFilteredPodInformer(listing{client}, metav1.NamespaceAll, 0, cache.Indexers{byNode: nodeOfPod}, podsWanted),
-		nodes:   map[string]*Node{},
+		client: client, options: options, queue: workqueue.NewTyped[*boundPod](),
+		nodes: map[string]*Node{}, pods: map[string]map[types.UID]*boundPod{},
 	}
-	podsSeen, podErr := f.pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(pod any) { f.podChanged(pod.(*corev1.Pod)) },
-		UpdateFunc: func(_, pod any) { f.podChanged(pod.(*corev1.Pod)) },
-		DeleteFunc: f.podGone,
-	})
-	nodesSeen, nodeErr := nodes.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(node any) { f.nodeChanged(node.(*corev1.Node)) },
-		UpdateFunc: func(_, node any) { f.nodeChanged(node.(*corev1.Node)) },
-	})
-	if err := errors.Join(podErr, nodeErr); err != nil {
-		return nil, err
-	}
-
-	f.queue = workqueue.NewTypedRateLimitingQueue(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](20*time.Millisecond, time.Second))
-	// The informers mend a broken watch by themselves, and would only log about it.
+	pods := &feed{changed: f.podChanged, gone: f.podGone, listed: f.podsListed}
+	nodes := &feed{changed: f.nodeChanged, gone: func(any) {}, listed: func([]any) {}}
+	// A reflector mends a broken watch by itself, and would only log about it.
 	f.ctx, f.cancel = context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), logr.Discard()))
-	go f.pods.RunWithContext(f.ctx)
-	go nodes.RunWithContext(f.ctx)
+	go follow(f.ctx, client.CoreV1().Pods(metav1.NamespaceAll), podsWanted, &corev1.Pod{}, pods)
+	go follow(f.ctx, client.CoreV1().Nodes(), ofRun, &corev1.Node{}, nodes)
 	for range podWorkers {
 		f.running.Go(f.work)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	if !cache.WaitForCacheSync(ctx.Done(), podsSeen.HasSynced, nodesSeen.HasSynced) {
+	if !cache.WaitForCacheSync(ctx.Done(), pods.synced.Load, nodes.synced.Load) {
 		f.Stop()
 		return nil, fmt.Errorf("the simulated kubelet cannot watch pods and nodes: %w", context.Cause(ctx))
 	}
 	return f, nil
 }
-
-// listing makes informers begin with a list. By default they ask a watch for the
-// initial state and wait for its closing bookmark, which 1.18 neither sends nor refuses.
-type listing struct{ kubernetes.Interface }
-
-func (listing) IsWatchListSemanticsUnSupported() bool { return true }
 
 // Stop ends all writing. It leaves the nodes in the API.
 func (f *Fleet) Stop() {
@@ -153,19 +135,11 @@ func (f *Fleet) Stop() {
 	f.running.Wait()
 }
 
-func nodeOfPod(pod any) ([]string, error) { return []string{pod.(*corev1.Pod).Spec.NodeName}, nil }
-
 // node returns nil for a name that the fleet does not serve.
 func (f *Fleet) node(name string) *Node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.nodes[name]
-}
-
-func (f *Fleet) nodeChanged(object *corev1.Node) {
-	if n := f.node(object.Name); n != nil && n.uid == object.UID {
-		n.observe(object)
-	}
 }
 
 // nodeOf returns nil for a pod that is not the fleet's to write.
@@ -176,30 +150,45 @@ func (f *Fleet) nodeOf(pod *corev1.Pod) *Node {
 	return f.node(pod.Spec.NodeName)
 }
 
-func (f *Fleet) podChanged(pod *corev1.Pod) {
-	if n := f.nodeOf(pod); n != nil {
-		n.notice(pod)
-		if record, s, ok := n.recall(pod.UID); ok && record.owes(pod, s) {
-			f.queue.AddAfter(cache.MetaObjectToName(pod), time.Until(record.due))
-		}
+// latest returns a pod as it was last seen, and its node. That is nil if the pod is gone, or is not the fleet's to write.
+func (f *Fleet) latest(p *boundPod) (*corev1.Pod, *Node) {
+	f.mu.Lock()
+	pod := p.latest
+	f.mu.Unlock()
+	if pod == nil {
+		return nil, nil
 	}
+	return pod, f.nodeOf(pod)
 }
 
-func (f *Fleet) podGone(object any) {
-	if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
-		object = tombstone.Obj
-	}
-	if pod, ok := object.(*corev1.Pod); ok {
-		if n := f.node(pod.Spec.NodeName); n != nil {
-			n.forget(pod.UID)
+func (f *Fleet) visit(p *boundPod) {
+	if pod, n := f.latest(p); n != nil {
+		n.notice(pod)
+		if record, s, ok := n.recall(pod.UID); ok && record.owes(pod, s) {
+			f.syncAfter(p, time.Until(record.due))
 		}
 	}
 }
 
 // revisit looks again at every pod on a node whose state has changed.
 func (f *Fleet) revisit(node string) {
-	pods, _ := f.pods.GetIndexer().ByIndex(byNode, node) // It fails only for an unknown index.
-	for _, pod := range pods {
-		f.podChanged(pod.(*corev1.Pod))
+	f.mu.Lock()
+	pods := slices.Collect(maps.Values(f.pods[node]))
+	f.mu.Unlock()
+	for _, p := range pods {
+		f.visit(p)
+	}
+}
+
+func (f *Fleet) syncAfter(p *boundPod, wait time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case wait <= 0:
+		f.queue.Add(p)
+	case p.alarm == nil:
+		p.alarm = time.AfterFunc(wait, func() { f.queue.Add(p) })
+	default:
+		p.alarm.Reset(wait)
 	}
 }

@@ -139,7 +139,7 @@ func (n *Node) writeStatus(ctx context.Context) error {
 
 // conditions are what a kubelet in that state reports now. It needs n.writing.
 func (n *Node) conditions(s state) []corev1.NodeCondition {
-	now := metav1.Now()
+	now := apiNow()
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady"}
 	switch {
 	case s.shuttingDown:

@@ -97,8 +97,9 @@ func (n *Node) renewLease(ctx context.Context, now metav1.MicroTime) (*coordinat
 			return nil, fmt.Errorf("the Lease of node %s is not this run's", n.name)
 		}
 	}
-	lease.Spec.RenewTime = &now
-	return leases.Update(ctx, lease, metav1.UpdateOptions{})
+	renewed := *lease
+	renewed.Spec.RenewTime = &now
+	return leases.Update(ctx, &renewed, metav1.UpdateOptions{})
 }
 
 // checkPunctual doubts a gap between heartbeats that comes near the grace period. It needs n.mu.

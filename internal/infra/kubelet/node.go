@@ -123,6 +123,9 @@ func (f *Fleet) create(ctx context.Context, object *corev1.Node) (created *corev
 // node, so that a wave need not wait its turn at node lifecycle.
 func (n *Node) liftAdmissionTaint(ctx context.Context, object *corev1.Node) error {
 	nodes := n.fleet.client.CoreV1().Nodes()
+	ofAdmission := func(t corev1.Taint) bool {
+		return t.Key == corev1.TaintNodeNotReady && t.Effect == corev1.TaintEffectNoSchedule
+	}
 	return apiretry.Do(ctx, func() (err error) {
 		if object == nil {
 			fresh, err := nodes.Get(ctx, n.name, metav1.GetOptions{})
@@ -131,12 +134,9 @@ func (n *Node) liftAdmissionTaint(ctx context.Context, object *corev1.Node) erro
 			}
 			object = fresh
 		}
-		lifted := object.DeepCopy()
-		lifted.UID = n.uid
-		lifted.Spec.Taints = slices.DeleteFunc(lifted.Spec.Taints, func(t corev1.Taint) bool {
-			return t.Key == corev1.TaintNodeNotReady && t.Effect == corev1.TaintEffectNoSchedule
-		})
-		if len(lifted.Spec.Taints) != len(object.Spec.Taints) {
+		if slices.ContainsFunc(object.Spec.Taints, ofAdmission) {
+			lifted := object.DeepCopy()
+			lifted.UID, lifted.Spec.Taints = n.uid, slices.DeleteFunc(lifted.Spec.Taints, ofAdmission)
 			_, err = nodes.Update(ctx, lifted, metav1.UpdateOptions{})
 		}
 		object = nil

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/evictcheck/evictcheck/internal/infra/apiretry"
 	"github.com/evictcheck/evictcheck/internal/scenario"
@@ -25,33 +24,32 @@ const (
 
 func (f *Fleet) work() {
 	for {
-		key, stopped := f.queue.Get()
+		p, stopped := f.queue.Get()
 		if stopped {
 			return
 		}
-		f.sync(key)
-		f.queue.Done(key)
+		f.sync(p)
+		f.queue.Done(p)
 	}
 }
 
-func (f *Fleet) sync(key cache.ObjectName) {
-	var err error
-	if object, exists, _ := f.pods.GetStore().GetByKey(key.String()); exists {
-		pod := object.(*corev1.Pod)
-		if n := f.nodeOf(pod); n != nil {
-			err = n.syncPod(pod)
-			if err != nil && f.queue.NumRequeues(key) == doubtAfter {
-				n.mu.Lock()
-				n.doubt(fmt.Sprintf("could not write to pod %s: %v", pod.Name, err))
-				n.mu.Unlock()
-			}
-		}
+func (f *Fleet) sync(p *boundPod) {
+	pod, n := f.latest(p)
+	if n == nil {
+		return
 	}
-	if err != nil {
-		f.queue.AddRateLimited(key)
-	} else {
-		f.queue.Forget(key)
+	err := n.syncPod(p, pod)
+	if err == nil {
+		p.failures = 0
+		return
 	}
+	if p.failures == doubtAfter {
+		n.mu.Lock()
+		n.doubt(fmt.Sprintf("could not write to pod %s: %v", pod.Name, err))
+		n.mu.Unlock()
+	}
+	f.syncAfter(p, min(20*time.Millisecond<<min(p.failures, doubtAfter), time.Second))
+	p.failures++
 }
 
 // owes reports whether the pod needs a write, now or later.
@@ -72,13 +70,13 @@ func (r podRecord) owes(pod *corev1.Pod, s state) bool {
 }
 
 // syncPod makes the one write that a pod needs next, if any.
-func (n *Node) syncPod(pod *corev1.Pod) error {
+func (n *Node) syncPod(p *boundPod, pod *corev1.Pod) error {
 	record, s, ok := n.recall(pod.UID)
 	if !ok || !record.owes(pod, s) {
 		return nil
 	}
 	if wait := time.Until(record.due); wait > 0 {
-		n.fleet.queue.AddAfter(cache.MetaObjectToName(pod), wait)
+		n.fleet.syncAfter(p, wait)
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(n.fleet.ctx, requestTimeout)

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,7 +28,7 @@ func setRunning(pod *corev1.Pod) {
 // setFinished gives the containers of a Failed pod the exit code failure.
 func setFinished(pod *corev1.Pod, phase corev1.PodPhase, failure int32) {
 	setPhase(pod, phase)
-	end := corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: *pod.Status.StartTime, FinishedAt: metav1.Now()}
+	end := corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: *pod.Status.StartTime, FinishedAt: apiNow()}
 	unready := "PodCompleted"
 	if phase == corev1.PodFailed {
 		end.Reason, end.ExitCode, unready = "Error", failure, "PodFailed"
@@ -58,7 +59,7 @@ func setRejected(pod *corev1.Pod, reason, message string) {
 func setPhase(pod *corev1.Pod, phase corev1.PodPhase) {
 	pod.Status.Phase = phase
 	if pod.Status.StartTime == nil {
-		pod.Status.StartTime = new(metav1.Now())
+		pod.Status.StartTime = new(apiNow())
 	}
 }
 
@@ -90,7 +91,7 @@ func setContainers(pod *corev1.Pod, state corev1.ContainerState, unready string)
 }
 
 func setCondition(pod *corev1.Pod, condition corev1.PodCondition) {
-	condition.LastTransitionTime = metav1.Now()
+	condition.LastTransitionTime = apiNow()
 	for i, old := range pod.Status.Conditions {
 		if old.Type == condition.Type {
 			if old.Status == condition.Status {
@@ -102,3 +103,6 @@ func setCondition(pod *corev1.Pod, condition corev1.PodCondition) {
 	}
 	pod.Status.Conditions = append(pod.Status.Conditions, condition)
 }
+
+// apiNow is in whole seconds, as encoding would leave it. A simulated API server may encode nothing.
+func apiNow() metav1.Time { return metav1.NewTime(time.Now().Truncate(time.Second)) }
