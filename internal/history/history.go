@@ -121,7 +121,7 @@ func (b *builder) add(e Event) {
 		if fact.CanaryIgnored || (at.To > 0 && at.From <= b.h.End) {
 			b.h.Outages = append(b.h.Outages, judge.Outage{Killed: at.From, Started: fact.Started.Sub(b.Start), Ready: at.To, CanaryIgnored: fact.CanaryIgnored})
 		} else if at.To <= 0 {
-			b.h.UpSince = &at.To
+			b.h.UpSince = new(at.To)
 		}
 	case Refusal:
 		b.h.Refusals = append(b.h.Refusals, at)

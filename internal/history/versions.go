@@ -17,6 +17,9 @@ import (
 // WorkloadLabel is on a workload's pods, with its name as the value.
 const WorkloadLabel = "evictcheck.io/workload"
 
+// usualVersions are those of a pod that is created, started, marked, deleted and removed.
+const usualVersions = 5
+
 // attribute says when the write that a watch showed was made, and by whom. A request that made it narrows the one and settles the other.
 func (b *builder) attribute(seen Event, cause Fact) (judge.Interval, judge.Actor) {
 	at := b.interval(seen.At)
@@ -32,12 +35,13 @@ func (b *builder) attribute(seen Event, cause Fact) (judge.Interval, judge.Actor
 
 func (b *builder) addPods(events []Event) {
 	index, generations := map[types.UID]int{}, map[string]int{}
+	var last, version judge.PodVersion // Comparing them moves them to the heap, so they are made once.
 	for _, e := range events {
 		seen, ok := e.What.(PodSeen)
 		if !ok {
 			continue
 		}
-		version := b.podVersion(e, seen)
+		version = b.podVersion(e, seen)
 		i, known := index[seen.UID]
 		if !known {
 			pod := judge.Pod{Name: seen.Name, UID: string(seen.UID), Workload: seen.Labels[WorkloadLabel], Requested: b.requested[seen.UID]}
@@ -51,12 +55,12 @@ func (b *builder) addPods(events []Event) {
 				pod.Name, pod.Workload, pod.Requested = name, b.admitOwner(seen), seen.Spec.Tolerations
 			}
 			generations[name]++
-			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), []judge.PodVersion{version}
+			pod.Label, pod.Versions = scenario.PodLabel(name, generations[name]), append(make([]judge.PodVersion, 0, usualVersions), version)
 			index[seen.UID], b.h.Pods = len(b.h.Pods), append(b.h.Pods, pod)
 			continue
 		}
 		pod := &b.h.Pods[i]
-		last := pod.Versions[len(pod.Versions)-1]
+		last = pod.Versions[len(pod.Versions)-1]
 		// The kubelet writes the phase in its own time, so the request does not date it.
 		if request, ok := b.requests[PodFinished(seen.UID)]; ok && !seen.Leaving() && !Finished(last.Phase) && Finished(version.Phase) {
 			version.Actor = request.By
@@ -67,7 +71,7 @@ func (b *builder) addPods(events []Event) {
 		b.followRemoval(pod, &version, e, seen)
 		version.At.From = max(version.At.From, last.At.From)
 		version.At.To = max(version.At.To, version.At.From)
-		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(last, version) {
+		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(&last, &version) {
 			pod.Versions = append(pod.Versions, version)
 		}
 	}
@@ -107,13 +111,14 @@ func (b *builder) podVersion(e Event, seen PodSeen) judge.PodVersion {
 }
 
 func (b *builder) addNodes(events []Event) {
+	var last, version judge.NodeVersion
 	for _, e := range events {
 		seen, ok := e.What.(NodeSeen)
 		if !ok || b.node(seen.Name) == nil {
 			continue
 		}
-		node, version := b.node(seen.Name), b.nodeVersion(e, seen)
-		var last judge.NodeVersion
+		node := b.node(seen.Name)
+		last, version = judge.NodeVersion{}, b.nodeVersion(e, seen)
 		if !b.played() {
 			followHealth(node, seen, version)
 		}
@@ -122,7 +127,7 @@ func (b *builder) addNodes(events []Event) {
 		} else if len(node.Versions) > 0 {
 			last = node.Versions[len(node.Versions)-1]
 		}
-		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(last, version) {
+		if last.At, last.Actor = version.At, version.Actor; !reflect.DeepEqual(&last, &version) {
 			node.Versions = append(node.Versions, version)
 		}
 	}

@@ -68,7 +68,7 @@ func (p *player) createPod(ctx context.Context, a scenario.CreatePod) error {
 		pod.Spec.NodeName, pod.Spec.SchedulerName = "", noScheduler // It is bound once it has its device.
 	}
 	sent := time.Now()
-	if pod, err = p.target.Client().CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+	if pod, err = p.sharing.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
 		if a.Shape != nil {
 			err = refusedShape(err, "the shape of pod "+a.Name)
 		}
@@ -147,7 +147,7 @@ func (p *player) setTolerations(ctx context.Context, a scenario.SetTolerations) 
 		before := pod.ResourceVersion
 		pod.Spec.Tolerations = a.Apply(pod.Spec.Tolerations)
 		sent := time.Now()
-		written, err := p.podClient().Update(ctx, pod, metav1.UpdateOptions{})
+		written, err := p.sharing.CoreV1().Pods(pod.Namespace).Update(ctx, pod, metav1.UpdateOptions{})
 		if err == nil && written.ResourceVersion != before {
 			p.did(history.Wrote{UID: written.UID, Version: written.ResourceVersion}, sent)
 		}

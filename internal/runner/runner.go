@@ -23,6 +23,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
+
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
@@ -77,6 +79,8 @@ type Runner struct {
 	info     target.Info
 	options  Options
 	recorder *recorder
+	// sharing is a client that may keep what is written through it. Neither that nor the reply may be changed afterwards.
+	sharing kubernetes.Interface
 	// own holds the canary and the probes.
 	own    target.Sandbox
 	canary *canary
@@ -101,7 +105,10 @@ func New(ctx context.Context, t target.Target, options Options) (*Runner, error)
 	if err != nil {
 		return nil, fmt.Errorf("making the canary's node: %w", err)
 	}
-	r := &Runner{target: t, info: t.Info(), options: options, own: own}
+	r := &Runner{target: t, info: t.Info(), options: options, own: own, sharing: t.Client()}
+	if inMemory, ok := t.(interface{ SharingClient() kubernetes.Interface }); ok {
+		r.sharing = inMemory.SharingClient()
+	}
 	r.stretchAllowances()
 	ctx, r.stop = context.WithCancel(ctx)
 	r.recorder = newRecorder(t.Client(), r.info, r.options)

@@ -44,14 +44,14 @@ func (p *player) setTaints(ctx context.Context, at time.Duration, a scenario.Set
 
 // editTaints writes under an optimistic lock, so that others' taints and stamps survive.
 func (p *player) editTaints(ctx context.Context, at time.Duration, node *playedNode, edit func([]corev1.Taint) []corev1.Taint) error {
-	nodes := p.target.Client().CoreV1().Nodes()
+	nodes := p.sharing.CoreV1().Nodes()
 	err := untilNoConflict(func() error {
 		current, err := nodes.Get(ctx, node.apiName, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
 		before, suited := current.ResourceVersion, suitsHealth(current, node.health)
-		current.Spec.Taints = edit(slices.Clone(current.Spec.Taints))
+		current.Spec.Taints = edit(current.Spec.Taints)
 		sent := time.Now()
 		written, err := nodes.Update(ctx, current, metav1.UpdateOptions{})
 		if err != nil {

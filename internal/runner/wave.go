@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/evictcheck/evictcheck/internal/infra/sleep"
 	"github.com/evictcheck/evictcheck/internal/judge"
@@ -60,20 +59,16 @@ func (r *Runner) playWave(ctx context.Context, next lineup) {
 // prepare opens the sandboxes and waits for the subject. A scenario whose sandbox fails gets no player.
 func (w *wave) prepare(ctx context.Context, members []entrant) []*player {
 	players := make([]*player, len(members))
-	var opening errgroup.Group
-	opening.SetLimit(openersAtOnce)
-	for i, member := range members {
-		opening.Go(func() error {
-			sandbox, err := w.target.Open(ctx, member.load.nodes+member.spareNodes(w.info))
-			if err != nil {
-				member.History.Doubts = []string{"making its namespace and nodes: " + err.Error()}
-				return nil
+	var opening sync.WaitGroup
+	var taken atomic.Int64
+	for range min(openersAtOnce, len(members)) {
+		opening.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(len(members)); i = taken.Add(1) - 1 {
+				players[i] = w.open(ctx, members[i])
 			}
-			players[i] = newPlayer(w, member, sandbox)
-			return nil
 		})
 	}
-	_ = opening.Wait() // each failure is in its own scenario's history
+	opening.Wait()
 
 	w.renewSubject(ctx)
 	w.resetProbes()
@@ -87,6 +82,15 @@ func (w *wave) prepare(ctx context.Context, members []entrant) []*player {
 		w.resetProbes() // what is past matters only if it may be why the canary was ignored
 	}
 	return players
+}
+
+func (w *wave) open(ctx context.Context, member entrant) *player {
+	sandbox, err := w.target.Open(ctx, member.load.nodes+member.spareNodes(w.info))
+	if err != nil {
+		member.History.Doubts = []string{"making its namespace and nodes: " + err.Error()}
+		return nil
+	}
+	return newPlayer(w, member, sandbox)
 }
 
 func (r *Runner) resetProbes() {

@@ -29,7 +29,7 @@ type stream struct {
 }
 
 func (s *stream) reading(response *http.Response) io.ReadCloser {
-	s.body, s.source = response.Body, bufio.NewReader(response.Body)
+	s.body, s.source = response.Body, bufio.NewReaderSize(response.Body, 512) // Longer reads pass it by.
 	switch format := response.Header.Get("Content-Type"); {
 	case strings.HasPrefix(format, runtime.ContentTypeProtobuf):
 		s.nextEvent = nextFrame

@@ -64,6 +64,7 @@ type Target struct {
 	info      target.Info
 	server    *apiserver.Server
 	client    kubernetes.Interface
+	sharing   kubernetes.Interface
 	fleet     *kubelet.Fleet
 	sandboxes *sandbox.Factory
 
@@ -84,7 +85,7 @@ func New(ctx context.Context, o Options) *Target {
 		Settings: settings, Settle: o.Settle, Install: o.Install,
 		Unsupported: func(err *apiserver.UnsupportedError) { t.unsupported.CompareAndSwap(nil, err) },
 	})
-	t.client = t.server.Client()
+	t.client, t.sharing = t.server.Client(), t.server.SharingClient()
 	limited := func(cfg *rest.Config) *rest.Config {
 		cfg.QPS, cfg.Burst = float32(settings.RequestRate), int(settings.RequestRate*target.UsualBurst/target.UsualRate)
 		return cfg
@@ -99,8 +100,10 @@ func New(ctx context.Context, o Options) *Target {
 		return o.Controller(ctx, o.Loaded.In(cfg))
 	})
 	quiet := logr.NewContext(ctx, logr.Discard()) // The log is the subject's.
+	// The controllers only read their caches. The scheduler trims what goes into its own, so it needs copies.
+	shortcuts := cmp.Or(o.Loaded, &kube.Shortcuts{Watcher: t.client})
 	t.manager = newProgram(quiet, t.server, nil, func(ctx context.Context, cfg *rest.Config) error {
-		return kube.Manager(ctx, o.Loaded.In(limited(cfg)), o.Parts, settings.Stretched(o.Stretch))
+		return kube.Manager(ctx, shortcuts.In(limited(cfg)), o.Parts, settings.Stretched(o.Stretch))
 	})
 	t.scheduler = newProgram(quiet, t.server, nil, func(ctx context.Context, cfg *rest.Config) error {
 		return kube.Schedule(ctx, o.Loaded.In(cfg), o.Guard)
@@ -132,18 +135,18 @@ func (t *Target) Start(ctx context.Context) (err error) {
 	fleet := kubelet.Options{RunID: RunID, Minor: target.MinorOf(t.info.KubernetesVersion), Stretch: t.options.Stretch, GracePeriod: t.info.NodeGracePeriod}
 	if t.options.Loaded != nil {
 		fleet.Heartbeats = kubelet.NoHeartbeats
-		t.fleet, err = kubelet.Start(ctx, t.client, fleet)
+		t.fleet, err = kubelet.Start(ctx, t.sharing, fleet)
 		return err
 	}
 	t.subject.launch()
 	if fleet.Terse = parts == 0; !parts.Has(kube.NodeLifecycle) {
 		fleet.Heartbeats = kubelet.NoHeartbeats
 	}
-	if t.fleet, err = kubelet.Start(ctx, t.client, fleet); err != nil {
+	if t.fleet, err = kubelet.Start(ctx, t.sharing, fleet); err != nil {
 		return err
 	}
 	t.sandboxes = sandbox.NewFactory(sandbox.Options{
-		Client: t.client, RunID: RunID, Fleet: t.fleet, Bare: true, OwnRegions: parts.Has(kube.NodeLifecycle), Remove: t.server.RemoveNamespace,
+		Client: t.sharing, RunID: RunID, Fleet: t.fleet, Bare: true, OwnRegions: parts.Has(kube.NodeLifecycle), Remove: t.server.RemoveNamespace,
 	})
 	return t.StartControlPlane(ctx)
 }
@@ -184,6 +187,9 @@ func (t *Target) Info() target.Info { return t.info }
 
 // Client is the harness's own client. The objects in its watch events are read-only.
 func (t *Target) Client() kubernetes.Interface { return t.client }
+
+// SharingClient is [apiserver.Server.SharingClient].
+func (t *Target) SharingClient() kubernetes.Interface { return t.sharing }
 
 // Subject stops and starts the controller.
 func (t *Target) Subject() target.Subject { return t.subject }

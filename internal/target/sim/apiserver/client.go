@@ -22,13 +22,18 @@ const harnessManager = "evictcheck"
 // scenarios and kubelets make all the time skip HTTP and encoding; the rest
 // take the usual way. The objects in its watch events are shared, as an
 // informer's are, and must not be changed.
-func (s *Server) Client() kubernetes.Interface {
+func (s *Server) Client() kubernetes.Interface { return s.client(false) }
+
+// SharingClient is [Server.Client] for a caller that changes no object once it has written it, nor the reply. It copies neither.
+func (s *Server) SharingClient() kubernetes.Interface { return s.client(true) }
+
+func (s *Server) client(shares bool) kubernetes.Interface {
 	connection := s.Connect()
 	connection.exempt = true
 	config := connection.Config()
 	config.ContentType = runtime.ContentTypeProtobuf
 	wire := kubernetes.NewForConfigOrDie(config)
-	return clientset{wire, coreClient{wire.CoreV1(), s}, coordinationClient{wire.CoordinationV1(), s}}
+	return clientset{wire, coreClient{wire.CoreV1(), s, shares}, coordinationClient{wire.CoordinationV1(), s, shares}}
 }
 
 type clientset struct {
@@ -46,11 +51,13 @@ func (c clientset) CoordinationV1() typedcoordinationv1.CoordinationV1Interface 
 type coreClient struct {
 	typedcorev1.CoreV1Interface
 	server *Server
+	shares bool
 }
 
 type coordinationClient struct {
 	typedcoordinationv1.CoordinationV1Interface
 	server *Server
+	shares bool
 }
 
 // A method that is embedded less deeply wins, so these put the wire one level down.
@@ -80,15 +87,15 @@ type (
 )
 
 func (c coreClient) Pods(namespace string) typedcorev1.PodInterface {
-	return &podClient{wirePods{c.CoreV1Interface.Pods(namespace)}, direct[*corev1.Pod]{c.server, pods, namespace}}
+	return &podClient{wirePods{c.CoreV1Interface.Pods(namespace)}, direct[*corev1.Pod]{c.server, c.shares, pods, namespace}}
 }
 
 func (c coreClient) Nodes() typedcorev1.NodeInterface {
-	return &nodeClient{wireNodes{c.CoreV1Interface.Nodes()}, direct[*corev1.Node]{c.server, nodes, ""}}
+	return &nodeClient{wireNodes{c.CoreV1Interface.Nodes()}, direct[*corev1.Node]{c.server, c.shares, nodes, ""}}
 }
 
 func (c coreClient) Namespaces() typedcorev1.NamespaceInterface {
-	return &namespaceClient{c.CoreV1Interface.Namespaces(), direct[*corev1.Namespace]{c.server, namespaces, ""}}
+	return &namespaceClient{c.CoreV1Interface.Namespaces(), direct[*corev1.Namespace]{c.server, c.shares, namespaces, ""}}
 }
 
 func (c *namespaceClient) Create(ctx context.Context, namespace *corev1.Namespace, options metav1.CreateOptions) (*corev1.Namespace, error) {
@@ -96,12 +103,13 @@ func (c *namespaceClient) Create(ctx context.Context, namespace *corev1.Namespac
 }
 
 func (c coordinationClient) Leases(namespace string) typedcoordinationv1.LeaseInterface {
-	return &leaseClient{wireLeases{c.CoordinationV1Interface.Leases(namespace)}, direct[*coordinationv1.Lease]{c.server, leases, namespace}}
+	return &leaseClient{wireLeases{c.CoordinationV1Interface.Leases(namespace)}, direct[*coordinationv1.Lease]{c.server, c.shares, leases, namespace}}
 }
 
-// direct calls the server's verbs with copies of the caller's objects.
+// direct calls the server's verbs.
 type direct[T object] struct {
 	server    *Server
+	shares    bool
 	resource  *resource
 	namespace string
 }
@@ -130,8 +138,11 @@ func (d direct[T]) write(ctx context.Context, dryRun []string, verb func() (*ver
 	return d.call(ctx, dryRun, verb)
 }
 
-func (direct[T]) copyIn(obj T) object {
-	own := obj.DeepCopyObject().(object)
+func (d direct[T]) copyIn(obj T) object {
+	var own object = obj
+	if !d.shares {
+		own = obj.DeepCopyObject().(object)
+	}
 	own.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	return own
 }
@@ -143,16 +154,23 @@ func (direct[T]) copyOut(v *version, err error) (obj T, _ error) {
 	return v.obj.DeepCopyObject().(T), nil
 }
 
+func (d direct[T]) reply(v *version, err error) (T, error) {
+	if err == nil && d.shares {
+		return v.obj.(T), nil
+	}
+	return d.copyOut(v, err)
+}
+
 func (d direct[T]) Get(ctx context.Context, name string, _ metav1.GetOptions) (T, error) {
 	return d.copyOut(d.call(ctx, nil, func() (*version, error) { return d.server.lookUp(d.resource, d.namespace, name) }))
 }
 
 func (d direct[T]) Create(ctx context.Context, obj T, options metav1.CreateOptions) (T, error) {
-	return d.copyOut(d.write(ctx, options.DryRun, func() (*version, error) { return d.server.create(d.at(""), d.copyIn(obj)) }))
+	return d.reply(d.write(ctx, options.DryRun, func() (*version, error) { return d.server.create(d.at(""), d.copyIn(obj)) }))
 }
 
 func (d direct[T]) Update(ctx context.Context, obj T, options metav1.UpdateOptions) (T, error) {
-	return d.copyOut(d.write(ctx, options.DryRun, func() (*version, error) {
+	return d.reply(d.write(ctx, options.DryRun, func() (*version, error) {
 		return d.server.update(d.at(obj.GetName()), d.copyIn(obj), harnessManager)
 	}))
 }
@@ -160,7 +178,7 @@ func (d direct[T]) Update(ctx context.Context, obj T, options metav1.UpdateOptio
 func (d direct[T]) UpdateStatus(ctx context.Context, obj T, options metav1.UpdateOptions) (T, error) {
 	at := d.at(obj.GetName())
 	at.subresource = "status"
-	return d.copyOut(d.write(ctx, options.DryRun, func() (*version, error) { return d.server.update(at, d.copyIn(obj), harnessManager) }))
+	return d.reply(d.write(ctx, options.DryRun, func() (*version, error) { return d.server.update(at, d.copyIn(obj), harnessManager) }))
 }
 
 func (d direct[T]) Delete(ctx context.Context, name string, options metav1.DeleteOptions) error {

@@ -76,7 +76,13 @@ func (c *Connection) RoundTrip(req *http.Request) (*http.Response, error) {
 	var body []byte
 	if req.Body != nil {
 		var err error
-		if body, err = io.ReadAll(req.Body); errors.Join(err, req.Body.Close()) != nil {
+		if req.ContentLength > 0 {
+			body = make([]byte, req.ContentLength)
+			_, err = io.ReadFull(req.Body, body)
+		} else {
+			body, err = io.ReadAll(req.Body)
+		}
+		if errors.Join(err, req.Body.Close()) != nil {
 			return nil, errors.Join(errors.New("reading the request's body"), err)
 		}
 	}

@@ -17,10 +17,10 @@ import (
 )
 
 // patchQuickly applies the patches that come all the time (a new pod condition, a taint's
-// timeAdded, a node's annotation, a canary's taints) without taking the object through JSON. It returns nil for
+// timeAdded, a node's annotation or taints) without taking the object through JSON. It returns nil for
 // any other, and for any that would fail. It is kept because it makes BenchmarkSim over a quarter faster.
 func patchQuickly(old object, kind types.PatchType, patch []byte) object {
-	if node, ok := old.(*corev1.Node); ok && kind == types.MergePatchType {
+	if node, ok := old.(*corev1.Node); ok && (kind == types.MergePatchType || kind == types.StrategicMergePatchType) {
 		return setTaints(node, patch)
 	}
 	// A null removes a field, which decoding hides. Clients send one for a new condition's unset probe time.
@@ -77,16 +77,19 @@ func addCondition(old *corev1.Pod, data []byte) object {
 
 func setTaints(old *corev1.Node, data []byte) object {
 	var patch struct {
+		Metadata struct {
+			ResourceVersion string `json:"resourceVersion"`
+		} `json:"metadata"`
 		Spec struct {
 			Taints []corev1.Taint `json:"taints"`
 		} `json:"spec"`
 	}
-	// Without the prefix, no taints could also mean that the patch leaves them alone.
-	if !bytes.HasPrefix(data, []byte(`{"spec":{"taints":`)) || !decodeExactly(data, &patch) {
+	// Decoding would hide whether a field is null or absent.
+	if !bytes.Contains(data, []byte(`"spec":{"taints":`)) || bytes.Contains(data, []byte(`"metadata":null`)) || !decodeExactly(data, &patch) {
 		return nil
 	}
 	node := *old
-	node.Spec.Taints = patch.Spec.Taints
+	node.ResourceVersion, node.Spec.Taints = cmp.Or(patch.Metadata.ResourceVersion, old.ResourceVersion), patch.Spec.Taints
 	return &node
 }
 
@@ -110,7 +113,10 @@ func stampNode(old *corev1.Node, data []byte) object {
 		key, annotates := strings.CutPrefix(o.Path, "/metadata/annotations/")
 		annotates, key = annotates && node.Annotations != nil && !strings.Contains(key, "/"), pointerKey.Replace(key)
 		_, annotated := node.Annotations[key]
-		i, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(o.Path, "/spec/taints/"), "/timeAdded"))
+		i := -1
+		if index, stamps := strings.CutSuffix(o.Path, "/timeAdded"); stamps {
+			i, _ = strconv.Atoi(strings.TrimPrefix(index, "/spec/taints/"))
+		}
 		switch {
 		case o.Op == "replace" && o.Path == "/metadata/resourceVersion" && text != "":
 			node.ResourceVersion = text

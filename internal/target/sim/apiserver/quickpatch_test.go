@@ -40,12 +40,18 @@ func TestQuickPatchesAgreeWithTheLibraries(t *testing.T) {
 		{`{"spec":{"taints":[],"unschedulable":true}}`, false},
 		{`{"spec":{"taints":[]},"spec":null}`, false},
 		{`{"spec":{}}`, false},
+		{`{"metadata":{"resourceVersion":"4"},"spec":{"taints":[{"key":"b","effect":"NoSchedule"}]}}`, true},
+		{`{"metadata":{"resourceVersion":"4"},"spec":{"taints":null}}`, true},
+		{`{"metadata":{"labels":{"a":"b"}},"spec":{"taints":null}}`, false},
+		{`{"metadata":null,"spec":{"taints":null}}`, false},
 	} {
 		r, old, kind := pods, object(pod), types.StrategicMergePatchType
 		if strings.HasPrefix(test.patch, "[") {
 			r, old, kind = nodes, node, types.JSONPatchType
 		} else if strings.HasPrefix(test.patch, `{"spec"`) {
 			r, old, kind = nodes, node, types.MergePatchType
+		} else if strings.Contains(test.patch, `"spec"`) {
+			r, old = nodes, node
 		}
 		before := old.DeepCopyObject().(object)
 		quick := patchQuickly(old, kind, []byte(test.patch))

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -68,11 +67,13 @@ func Manager(ctx context.Context, cfg *rest.Config, parts Parts, s scenario.Sett
 	var problems []error
 	add := func(err error, loop func()) { loops, problems = append(loops, loop), append(problems, err) }
 	if parts.Has(NodeLifecycle) {
-		client, leases, monitored := p.client(), p.informers.Coordination().V1().Leases(), nodes
+		leases, monitored := p.informers.Coordination().V1().Leases(), nodes
 		unlimited := p
 		unlimited.config = rest.CopyConfig(p.config)
 		unlimited.config.QPS = -1
-		if client = (promptClient{client, cmp.Or(p.shortcuts.Watcher, unlimited.client())}); p.shortcuts.Alive != nil {
+		client := promptClient{p.client(), unlimited.client()}
+		if p.shortcuts.Alive != nil {
+			client.unlimited = p.shortcuts.Watcher
 			leases = freshLeases{leases, p.shortcuts.Alive}
 			monitored = idleNodes{nodes, &idleLister{NodeLister: nodes.Lister(), ctx: ctx, period: s.MonitorPeriod, stirredUntil: p.shortcuts.StirredUntil}}
 		}
