@@ -120,9 +120,9 @@ catalog-upstream: ## Play the catalog on sim, built from the Kubernetes checkout
 	hack/with-kubernetes.sh build -o bin/evictcheck-upstream ./cmd/evictcheck
 	bin/evictcheck-upstream run --target sim $(ARGS)
 
-# Measure how many scenarios a second virtual time judges.
+# Measure how many scenarios a second virtual time judges, beside the commit BASE.
 bench:
-	go test ./fuzz -run '^$$' -bench Sim -benchtime 5000x -cpu 1,2
+	hack/bench.sh $(BASE)
 
 # Measure audit's rehearsal of an outage, up to 5,000 nodes.
 bench-outage:
