@@ -76,8 +76,8 @@ type (
 	}
 	// Outage lasts from when the subject was killed until it evicted a canary, or was given up on.
 	Outage struct {
-		Started       time.Time
-		CanaryIgnored bool
+		Started                      time.Time
+		CanaryIgnored, NodeLifecycle bool
 	}
 	// Refusal lasts for as long as the API may have refused to delete pods.
 	Refusal struct {

@@ -119,7 +119,7 @@ func (b *builder) add(e Event) {
 		b.h.Workloads = append(b.h.Workloads, judge.Workload(fact))
 	case Outage:
 		if fact.CanaryIgnored || (at.To > 0 && at.From <= b.h.End) {
-			b.h.Outages = append(b.h.Outages, judge.Outage{Killed: at.From, Started: fact.Started.Sub(b.Start), Ready: at.To, CanaryIgnored: fact.CanaryIgnored})
+			b.h.Outages = append(b.h.Outages, judge.Outage{Killed: at.From, Started: fact.Started.Sub(b.Start), Ready: at.To, CanaryIgnored: fact.CanaryIgnored, NodeLifecycle: fact.NodeLifecycle})
 		} else if at.To <= 0 {
 			b.h.UpSince = new(at.To)
 		}

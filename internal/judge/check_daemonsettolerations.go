@@ -7,6 +7,7 @@ import (
 )
 
 // daemonset-tolerations: a DaemonSet makes its pods, and gives them infinite not-ready and unreachable tolerations.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var daemonSetTolerations = check{
 	requirement: oracle.DaemonSetTolerations,
 	examines: func(j *judgement) (findings []Finding, tested bool) {

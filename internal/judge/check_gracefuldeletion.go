@@ -10,6 +10,10 @@ import (
 )
 
 // graceful-deletion: a pod is deleted with its own grace period, and its finalizers are left alone.
+// Nor is that period cut short later, or the pod forced off a silent node.
+//
+// It applies to an evicted pod that had containers to stop: not one that had finished, or whose node is deleted, out of service or shutting down.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var gracefulDeletion = check{
 	requirement: oracle.GracefulDeletion,
 	examines: func(j *judgement) (findings []Finding, tested bool) {

@@ -12,6 +12,7 @@ import (
 
 // node-failure: a failed node gets its NoExecute taint with timeAdded, at the pace that its zone allows, and
 // loses it on recovery. Once it is declared out of service its evicted pods go, and a StatefulSet replaces them.
+// It is core: no profile waives it, and --waive allows all that it finds.
 var nodeFailure = check{
 	requirement: oracle.NodeFailure,
 	examines: func(j *judgement) (findings []Finding, tested bool) {

@@ -124,6 +124,24 @@ func (w workloadDuty) whileNameTaken() (taken spans) {
 	return taken
 }
 
+// whileRefused lasts until such a pod goes, since a DaemonSet does not try again once the node has been deleted.
+func (w workloadDuty) whileRefused() (kept spans) {
+	for _, pod := range w.pods {
+		end := slices.IndexFunc(pod.Versions, func(v PodVersion) bool { return finished(v.Phase) })
+		if end < 0 || !w.DaemonSet && !w.StatefulSet {
+			continue
+		}
+		stay := Interval{pod.Versions[end].At.From, Never}
+		if removal, removed := pod.removal(); removed {
+			stay.To = removal.At.To
+		}
+		if merged(w.timing.refusals).overlaps(stay) {
+			kept = append(kept, stay)
+		}
+	}
+	return kept
+}
+
 // unfit is when the scheduler need not bind a pod with those tolerations to the node.
 func (n Node) unfit(tolerations []corev1.Toleration) spans {
 	unfit := n.when(func(v NodeVersion) bool { return v.Deleted || v.ShuttingDown || !schedulable(v.Taints, tolerations) })
@@ -170,4 +188,23 @@ func (c comeback) servingSpans(pods []Pod, nodes []Node) []Interval {
 		}
 	}
 	return all
+}
+
+// comebackDue is when a workload must be running again after the last change in its nodes' health.
+func comebackDue(workload Workload, h History) time.Duration {
+	due := workload.Created.To
+	for _, node := range h.nodesOf(workload) {
+		if len(node.Health) == 0 {
+			continue
+		}
+		last := node.Health[len(node.Health)-1].At.To
+		if workload.DaemonSet {
+			for _, shutdown := range node.shutdowns().within(Interval{0, last}) {
+				last += shutdown.To - shutdown.From
+			}
+		}
+		due = max(due, last)
+	}
+	// The second is for the node's taints to follow its health.
+	return due + h.stretch().of(time.Second+workload.comebackAllowance())
 }

@@ -62,6 +62,7 @@ var excuses = []excuse{
 	{"the workload had just been created", mayCatchUp, only(func(w workloadDuty) spans { return spans{{longAgo, w.Created.To}} })},
 	{"no node fitted the workload", mayCatchUp, only(workloadDuty.whileNoNodeFits)},
 	{"a node of the workload was shutting down", mayCatchUp, only(workloadDuty.whileBurning)},
+	{"the API had refused to let the workload delete a finished pod", mayCatchUp, only(workloadDuty.whileRefused)},
 	{"the StatefulSet's old pod had yet to go", mayCatchUp, only(workloadDuty.whileNameTaken)},
 
 	{"the rule was absent, or had just been written", mayCatchUp, only(ruleDuty.whileUnsettled)},

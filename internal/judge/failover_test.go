@@ -101,3 +101,13 @@ func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
 		}
 	}
 }
+
+func TestADaemonSetThatMayNotDeleteItsPodCannotReplaceIt(t *testing.T) {
+	for want, refusals := range map[string][]Interval{"": {{seconds(1), seconds(8)}}, "shutdown-loop": nil} {
+		h := onPaper(t, "0 createDaemonSet: {name: agent}", "5 shutdownNode: {node: worker}", "10 bootNode: {node: worker}")
+		h.Refusals = refusals
+		if got := blamed(Judge(h, Waivers{})); got != want {
+			t.Errorf("refusals %v: got %q, want %q", refusals, got, want)
+		}
+	}
+}

@@ -93,6 +93,8 @@ type Outage struct {
 	Ready   time.Duration `json:"ready"`
 	// CanaryIgnored means that the harness gave up waiting, at Ready.
 	CanaryIgnored bool `json:"canaryIgnored,omitempty"`
+	// NodeLifecycle means that that controller was restarted too.
+	NodeLifecycle bool `json:"nodeLifecycle,omitempty"`
 }
 
 // Node is the record of one node, under the scenario's name for it.

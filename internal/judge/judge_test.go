@@ -52,6 +52,26 @@ func TestTheSubjectCannotMoveItsGoalposts(t *testing.T) {
 			}
 		})
 	}
+	t.Run("but node lifecycle may, once, after its own restart", func(t *testing.T) {
+		for _, c := range []struct {
+			lifecycle bool
+			stamps    []float64
+			want      string
+		}{{true, []float64{25}, ""}, {false, []float64{25}, "toleration-seconds"}, {true, []float64{25, 35}, "toleration-seconds"}} {
+			h := withLifecycle(onPaper(t, web(corev1.TaintNodeNotReady+"=30"), "1 setNodeReady: {ready: false}", "10 restartController: {down: 1s}"))
+			h.Outages[0].NodeLifecycle, h.End = c.lifecycle, seconds(100)
+			for _, at := range c.stamps {
+				h.writeBySubject(at, func(taints []Taint) []Taint {
+					taints[slices.IndexFunc(taints, func(t Taint) bool { return t.Effect == corev1.TaintEffectNoExecute })].TimeAdded = new(seconds(at))
+					return taints
+				})
+			}
+			h.evict("web", instant(seconds(slices.Max(c.stamps)+30)))
+			if got := blamed(Judge(h, Waivers{})); got != c.want {
+				t.Errorf("%+v: blamed %q", c, got)
+			}
+		}
+	})
 	t.Run("marking the pod Failed", func(t *testing.T) {
 		h := onPaper(t, web("drain=10"), taint("1", "drain"), "11 finishPod: {pod: web, phase: Failed}")
 		h.Pods[0].Versions[0].Phase, h.Pods[0].Versions[1].ByStep = corev1.PodRunning, false

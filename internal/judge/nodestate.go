@@ -61,7 +61,9 @@ type nodeTracker struct {
 	removed map[string]removedTaint
 	// nextOutage is the first outage that has not yet entered the states.
 	nextOutage int
-	nextGap    int
+	// restamped is what nextOutage was when a failure taint last got another timeAdded.
+	restamped int
+	nextGap   int
 }
 
 func nodeStates(node Node, t timing) []nodeState {
@@ -193,8 +195,14 @@ func (n *nodeTracker) rewritten(old activeTaint, before, now Taint, version Node
 	if n.timing.outsider(version.Actor) && !n.timing.managedByKubernetes(now) {
 		return before.Value != now.Value || before.TimeAdded != nil // A first stamp may be the subject's.
 	}
-	// Node lifecycle may write a new taint twice, from a stale cache; any later stamp is the subject's.
-	return version.ByStep || (before.TimeAdded != nil && n.timing.mayGoUnseen(old.appeared, version.At))
+	// Node lifecycle may write a new taint twice, from a stale cache, and once more after it restarts; any other stamp is the subject's.
+	return version.ByStep || (before.TimeAdded != nil && (n.timing.mayGoUnseen(old.appeared, version.At) || marksFailure(old) && n.firstSinceLifecycleStarted()))
+}
+
+func (n *nodeTracker) firstSinceLifecycleStarted() bool {
+	since := n.timing.outages[n.restamped:n.nextOutage]
+	n.restamped = n.nextOutage
+	return slices.ContainsFunc(since, func(o Outage) bool { return o.NodeLifecycle })
 }
 
 func (n *nodeTracker) remember(taint activeTaint, at Interval) {

@@ -86,25 +86,6 @@ func LastExcuse(s scenario.Scenario, slack time.Duration) time.Duration {
 	return last
 }
 
-// comebackDue is when a workload must be running again after the last change in its nodes' health.
-func comebackDue(workload Workload, h History) time.Duration {
-	due := workload.Created.To
-	for _, node := range h.nodesOf(workload) {
-		if len(node.Health) == 0 {
-			continue
-		}
-		last := node.Health[len(node.Health)-1].At.To
-		if workload.DaemonSet {
-			for _, shutdown := range node.shutdowns().within(Interval{0, last}) {
-				last += shutdown.To - shutdown.From
-			}
-		}
-		due = max(due, last)
-	}
-	// The second is for the node's taints to follow its health.
-	return due + h.stretch().of(time.Second+workload.comebackAllowance())
-}
-
 // awaited reports whether a run waits for the pod to go. It does not for one whose deadline a change may have put off.
 func (p *life) awaited() bool {
 	// The first test follows from the last, and spares most pods an allowance.

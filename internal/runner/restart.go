@@ -122,7 +122,7 @@ func (r *restarter) cycle(ctx context.Context, request restartRequest) (next *re
 			}
 		}
 	}
-	if next == nil {
+	if o.NodeLifecycle = r.stopped != nil; next == nil {
 		r.resumeLifecycle(ctx)
 	}
 	r.mu.Lock()

@@ -21,6 +21,8 @@ func (a *author) opening() func() {
 	switch roll := a.permille(); {
 	case roll < 3:
 		return a.shutDownUnderAWorkload
+	case a.style.failures && !a.style.zones && !a.RealTime && roll < 80:
+		return a.recoverAtTheLastMoment
 	case a.RealTime || a.style.failures:
 		return a.open
 	case roll < 8:
@@ -64,9 +66,6 @@ func (a *author) fillNode() {
 func (a *author) chain() {
 	a.style.brief, a.style.keys, a.style.unit = true, TaintKeys[:2], Margin
 	node, first, second := NodeNames[0], TaintKeys[1], TaintKeys[0]
-	tolerate := func(key string, stay time.Duration) corev1.Toleration {
-		return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(stay / time.Second))}
-	}
 	taint := func(key string) scenario.Action {
 		return scenario.AddTaint{Node: node, Taint: scenario.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}}
 	}
@@ -88,4 +87,26 @@ func (a *author) chain() {
 	if a.after(Margin, taint(second)); a.chance(70) {
 		a.after(SetupGap+fault+Margin-a.now, scenario.RemoveTaint{Node: node, Key: second})
 	}
+}
+
+// recoverAtTheLastMoment has a node report just before its pod is due, or while node lifecycle is away, so that its taint outlasts its failure.
+func (a *author) recoverAtTheLastMoment() {
+	a.style.brief = true
+	node, stay := NodeNames[0], 2*a.style.unit
+	pod := func(name string, stay time.Duration) scenario.Action {
+		return scenario.CreatePod{Name: name, Node: node, Tolerations: []corev1.Toleration{tolerate(corev1.TaintNodeNotReady, stay)}}
+	}
+	a.add(pod(PodNames[0], stay))
+	a.after(Margin, scenario.SetNodeReady{Node: node, Health: scenario.NotReady})
+	if !a.Restarts {
+		a.after(stay+time.Duration(a.below(4))*time.Second, scenario.SetNodeReady{Node: node, Health: scenario.Ready})
+		return
+	}
+	a.after(a.style.unit, scenario.RestartController{Down: 2 * a.style.unit, NodeLifecycle: true})
+	a.after(Margin, scenario.SetNodeReady{Node: node, Health: scenario.Ready})
+	a.after(Margin, pod(PodNames[1], oneOf(a.dice, 0, 0, Margin)))
+}
+
+func tolerate(key string, stay time.Duration) corev1.Toleration {
+	return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(stay / time.Second))}
 }

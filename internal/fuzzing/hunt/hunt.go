@@ -18,6 +18,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
+	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -181,7 +183,9 @@ func (h *hunt) followLeads() {
 		// A finding that takes one waiver makes a cleaner start than a shorter scenario does.
 		slices.SortStableFunc(t.leads, func(a, b lead) int {
 			needed := func(l lead) int { return len(findingsUnder(l.Result, requirement)[0].Requirements) }
-			return cmp.Or(needed(a)-needed(b), len(a.Scenario.Steps)-len(b.Scenario.Steps))
+			// Other controllers make a scenario dear to shrink, and harder to read.
+			parts := func(l lead) kube.Parts { return sim.PartsFor([]scenario.Scenario{l.Scenario}, true) }
+			return cmp.Or(needed(a)-needed(b), cmp.Compare(parts(a), parts(b)), len(a.Scenario.Steps)-len(b.Scenario.Steps))
 		})
 		if len(t.leads) > 0 {
 			first := t.leads[0]
