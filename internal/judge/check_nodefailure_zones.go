@@ -290,20 +290,37 @@ func (h History) noticedBlackouts(t timing) spans {
 	})
 }
 
-// taintedAtOnset reports whether the node got its taint as the blackout began. Kubernetes lifts
-// the taints that it saw as its pass began, so one that the same pass asked for may stay.
-func (h History) taintedAtOnset(node Node, blackout Interval, t timing) bool {
-	clean := node.withoutFailureTaint()
-	return !clean.overlaps(instant(blackout.From)) && slices.ContainsFunc(h.possibleBlackouts(), func(possible Interval) bool {
-		return !possible.intersect(blackout).empty() && clean.overlaps(Interval{possible.From - t.slack, possible.From})
-	})
+// taintedAtOnset is when the node has a taint that it got as node lifecycle found the blackout: at its start, or after a restart.
+// Kubernetes lifts the taints that it saw as that pass began, so one that the same pass asked for or swapped may stay.
+func (h History) taintedAtOnset(node Node, blackout Interval, t timing) (stays spans) {
+	var onsets spans
+	for _, possible := range h.possibleBlackouts() {
+		if !possible.intersect(blackout).empty() {
+			onsets = append(onsets, Interval{possible.From - t.slack, blackout.From})
+		}
+	}
+	for _, o := range t.outages {
+		if o.NodeLifecycle {
+			onsets = append(onsets, Interval{o.Started, o.Ready + h.Conditions.NotReadyAllowance})
+		}
+	}
+	tainted := node.withoutFailureTaint().gaps(Interval{0, Never})
+	var before []Taint
+	for _, v := range node.Versions {
+		now := failureTaints(v.Taints)
+		if len(now) > 0 && !taintSetOf(before).has(now[len(now)-1]) && merged(onsets).overlaps(v.At) {
+			stays = append(stays, Interval{v.At.From, tainted.endFrom(v.At.To)})
+		}
+		before = now
+	}
+	return merged(stays)
 }
 
 // taintedInBlackout finds a time at which the node had a failure taint that node lifecycle had had time to lift.
 func (h History) taintedInBlackout(node Node, t timing) (time.Duration, bool) {
-	right := merged(append(node.withoutFailureTaint(), excused(duty{&t, h.Conditions.SilentAllowance + t.slack}, mayBeLate)...))
+	right := append(node.withoutFailureTaint(), excused(duty{&t, h.Conditions.SilentAllowance + t.slack}, mayBeLate)...)
 	for _, blackout := range h.noticedBlackouts(t) {
-		if tainted := right.gaps(blackout); len(tainted) > 0 && !h.taintedAtOnset(node, blackout, t) {
+		if tainted := merged(slices.Concat(right, h.taintedAtOnset(node, blackout, t))).gaps(blackout); len(tainted) > 0 {
 			return tainted[0].From, true
 		}
 	}
@@ -313,6 +330,6 @@ func (h History) taintedInBlackout(node Node, t timing) (time.Duration, bool) {
 // blackoutUnheeded reports whether no node shows that node lifecycle held back in a blackout. That race could explain it, or a fault.
 func (h History) blackoutUnheeded(t timing) bool {
 	return slices.ContainsFunc(h.noticedBlackouts(t), func(blackout Interval) bool {
-		return !slices.ContainsFunc(h.Nodes, func(n Node) bool { return !h.taintedAtOnset(n, blackout, t) })
+		return !slices.ContainsFunc(h.Nodes, func(n Node) bool { return !h.taintedAtOnset(n, blackout, t).overlaps(instant(blackout.From)) })
 	})
 }

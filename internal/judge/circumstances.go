@@ -54,6 +54,12 @@ func (p *life) collectable() bool {
 	return p.timing.shared && p.retired && !removal.BySubject
 }
 
+// orphaned reports whether the garbage collector may have written the pod off. If its delete is refused, the pod outlives the node's return.
+func (p *life) orphaned() bool {
+	i := p.finish()
+	return i >= 0 && p.bound() && p.host.when(func(v NodeVersion) bool { return v.Deleted }).overlaps(p.Versions[i].At)
+}
+
 func (p *life) untilCreated() spans { return spans{{longAgo, p.Versions[0].At.To}} }
 
 // succeedsAFailedReplica reports whether a StatefulSet that is a step behind may delete the pod, which it does by name.

@@ -46,6 +46,7 @@ var excuses = []excuse{
 	{"its node was deleted", mayStay | mayBeTaken, pods(nil, whileSeen(func(v *view) bool { return v.node.deleted }))},
 	{"its workload may replace it", mayBeTaken, pods(func(p *life) bool { return p.daemonSet || p.statefulSet }, whileSeen((*view).finished))},
 	{"the garbage collector may take it", mayBeTaken, pods((*life).collectable, whileSeen((*view).finished))},
+	{"it had finished while its node was deleted", mayBeTaken, pods((*life).orphaned, whileSeen((*view).finished))},
 	{"its DaemonSet may give it up", mayBeTaken, pods(func(p *life) bool { return p.daemonSet && !p.bound() }, func(*life) spans { return spans{anyTimeOrNever} })},
 	{"its StatefulSet may take it for the one that failed", mayBeTaken | lingers, pods((*life).succeedsAFailedReplica, (*life).untilCreated)},
 	{"its DaemonSet may evict it first", mayGoUnmarked, pods(func(p *life) bool { return p.daemonSet }, whileSeen((*view).untolerated))},
