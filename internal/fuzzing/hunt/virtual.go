@@ -112,7 +112,7 @@ func (v *Virtual) explore(ctx context.Context, source Source, total, size int, m
 	return v.hunt.run(ctx, v)
 }
 
-// gcPercent spares a fifth of a hunt's time, since it makes much garbage and keeps little.
+// gcPercent suits a hunt, which makes much garbage and keeps little. More than this gains nothing.
 const gcPercent = 400
 
 // collector is the garbage collector's setting from before the hunts that now run.
