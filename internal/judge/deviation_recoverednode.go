@@ -110,6 +110,13 @@ func (p *life) forFailureAlone(during spans) (left spans) {
 // whileNodeReady is when its node's status may have been seen to say Ready.
 func (p *life) whileNodeReady() spans {
 	ready := p.host.while(func(c HealthChange) bool { return c.Health == scenario.Ready })
+	for i, c := range p.host.Health {
+		// A kubelet that recovers and falls silent leaves that status behind, and the old taint may not have been lifted yet.
+		if i > 0 && c.Health == scenario.Silent && p.host.Health[i-1].Health == scenario.Ready {
+			lifted := p.host.withoutFailureTaint().gaps(Interval{0, Never}).endFrom(c.At.From)
+			ready = append(ready, Interval{c.At.From, min(lifted, p.host.healthEnds(i).To, after(c.At.To, p.timing.recoveryWait.To))})
+		}
+	}
 	return p.forFailureAlone(append(ready, Interval{longAgo, p.host.healthEnds(-1).To}).lasting(p.timing.slack))
 }
 

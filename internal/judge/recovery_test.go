@@ -96,3 +96,16 @@ func TestAWindowThatAllowsEverythingTestsNothing(t *testing.T) {
 		t.Errorf("got %s: %s", result.Verdict, result.Reason)
 	}
 }
+
+func TestANodeThatReportsOnceAndFallsSilentIsStillReady(t *testing.T) {
+	for lifted, want := range map[float64]string{14: "", 70: "toleration-seconds"} {
+		h := onPaper(t, web(corev1.TaintNodeNotReady+"=10"), "1 setNodeReady: {ready: false}", "10 setNodeReady: {ready: true}", "10.1 setNodeReady: {ready: silent}")
+		node := &h.Nodes[0]
+		node.Versions = slices.DeleteFunc(node.Versions, func(v NodeVersion) bool { return v.At.From >= seconds(10) })
+		node.Versions = append(node.Versions, NodeVersion{At: instant(seconds(lifted)), Actor: Actor{ByStep: true}})
+		h.Conditions.RecoveryWait, h.Until, h.End = Interval{8 * time.Second, 20 * time.Second}, seconds(80), seconds(80)
+		if got := blamed(Judge(h, Waivers{})); got != want {
+			t.Errorf("lifted at %gs: blamed %q, want %q", lifted, got, want)
+		}
+	}
+}
