@@ -31,14 +31,9 @@ const longestPause = 100 * time.Millisecond
 // client sends the controller's requests. Its writes do not wait for the rate
 // limit: the dispatcher does that, to choose what each request is spent on.
 type client struct {
-	// rest is for the core API group, and devices for that of dynamic resource allocation. They send only watches.
+	// rest is for the core API group, and devices for that of dynamic resource allocation.
 	rest, devices *rest.RESTClient
-
-	http                           *http.Client
-	coreURL, devicesURL            string
-	accept, contentType, userAgent string
-	encoder                        runtime.Encoder
-	warn                           func(ctx context.Context, code int, agent, text string)
+	http          *http.Client
 	// limiter is nil if there is no limit.
 	limiter flowcontrol.RateLimiter
 	// pause is how long to sleep once the limit is reached. Waking for a batch of
@@ -62,7 +57,7 @@ func newClient(given *rest.Config) (*client, error) {
 	}
 
 	cfg := rest.CopyConfig(given)
-	cfg.APIPath, cfg.GroupVersion, cfg.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, recycling{scheme.Codecs.WithoutConversion()}
+	cfg.APIPath, cfg.GroupVersion, cfg.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, scheme.Codecs.WithoutConversion()
 	cfg.RateLimiter, cfg.QPS = nil, -1
 	cfg.Timeout = 0 // it would cut watches short
 	// It runs beside the API server, where compression costs more than it saves.
@@ -77,22 +72,11 @@ func newClient(given *rest.Config) (*client, error) {
 		c.rest, err = rest.RESTClientForConfigAndClient(cfg, c.http)
 	}
 	if err == nil {
-		c.encoder, err = runtime.NewClientNegotiator(cfg.NegotiatedSerializer, corev1.SchemeGroupVersion).Encoder(cfg.ContentType, nil)
-	}
-	if err == nil {
 		cfg.APIPath, cfg.GroupVersion = "/apis", &resourcev1.SchemeGroupVersion
 		c.devices, err = rest.RESTClientForConfigAndClient(cfg, c.http)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("API client: %w", err)
-	}
-	c.coreURL, c.devicesURL = c.rest.Get().URL().String(), c.devices.Get().URL().String()
-	c.accept, c.contentType, c.userAgent = cmp.Or(cfg.AcceptContentTypes, cfg.ContentType+", */*"), cfg.ContentType, cfg.UserAgent
-	c.warn = rest.WarningLogger{}.HandleWarningHeaderWithContext
-	if handler := cfg.WarningHandlerWithContext; handler != nil {
-		c.warn = handler.HandleWarningHeaderWithContext
-	} else if handler := cfg.WarningHandler; handler != nil {
-		c.warn = func(_ context.Context, code int, agent, text string) { handler.HandleWarningHeader(code, agent, text) }
 	}
 	return c, nil
 }
@@ -125,6 +109,13 @@ func (c *client) wait(ctx context.Context) error {
 		<-ctx.Done()
 	}
 	return err
+}
+
+// send makes one try. client-go's own retries would repeat a delete without a new look at the node.
+func send(ctx context.Context, request *rest.Request) rest.Result {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return request.MaxRetries(0).Do(ctx)
 }
 
 // closeIdleConnections ends their goroutines. utilnet's version logs a warning for a transport in memory.

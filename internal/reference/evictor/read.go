@@ -3,7 +3,6 @@ package evictor
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +19,7 @@ const readPatience = 30 * time.Second
 // read returns one object as it is in the API server's storage. If it cannot be got it is listed,
 // which is as fresh, and takes only the permission that the controller needed to start.
 func read[T runtime.Object](ctx context.Context, c *client, resource, namespace, name string) (T, error) {
-	object, err := c.fetch(ctx, call{resource: resource, namespace: namespace, name: name})
+	object, err := send(ctx, c.get(resource).NamespaceIfScoped(namespace, namespace != "").Name(name)).Get()
 	if err != nil && !apierrors.IsNotFound(err) && c.wait(ctx) == nil {
 		object, err = c.listOne(ctx, resource, namespace, name)
 	}
@@ -33,7 +32,7 @@ func read[T runtime.Object](ctx context.Context, c *client, resource, namespace,
 
 func (c *client) listOne(ctx context.Context, resource, namespace, name string) (runtime.Object, error) {
 	named := fields.OneTermEqualSelector("metadata.name", name).String()
-	list, err := c.fetch(ctx, call{resource: resource, namespace: namespace, query: url.Values{"fieldSelector": {named}}})
+	list, err := send(ctx, c.get(resource).NamespaceIfScoped(namespace, namespace != "").Param("fieldSelector", named)).Get()
 	if err != nil {
 		return nil, err
 	}

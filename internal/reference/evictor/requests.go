@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -67,11 +66,11 @@ func (c *client) listPage(ctx context.Context, resource, next string, limit int)
 	if err := c.wait(ctx); err != nil {
 		return nil, err
 	}
-	query := url.Values{"limit": {strconv.Itoa(limit)}}
+	request := c.get(resource).Param("limit", strconv.Itoa(limit))
 	if next != "" {
-		query.Set("continue", next)
+		request.Param("continue", next)
 	}
-	return c.fetch(ctx, call{resource: resource, query: query})
+	return send(ctx, request).Get()
 }
 
 func (c *client) watch(ctx context.Context, resource, version string) (watch.Interface, error) {
@@ -86,13 +85,17 @@ func (c *client) watch(ctx context.Context, resource, version string) (watch.Int
 // stampNode sets timeAdded and the record and nothing else, and only on that version of the node.
 func (c *client) stampNode(ctx context.Context, s stamping) error {
 	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value,omitempty"`
+		Op    string          `json:"op"`
+		Path  string          `json:"path"`
+		Value json.RawMessage `json:"value,omitempty"`
 	}
-	patch := []operation{{"replace", "/metadata/resourceVersion", s.version}}
+	quote := func(text string) json.RawMessage {
+		quoted, _ := json.Marshal(text) // any string can be
+		return quoted
+	}
+	patch := []operation{{"replace", "/metadata/resourceVersion", quote(s.version)}}
 	for _, t := range s.stamps {
-		patch = append(patch, operation{"add", fmt.Sprintf("/spec/taints/%d/timeAdded", t.index), t.ours.Format(time.RFC3339)})
+		patch = append(patch, operation{"add", fmt.Sprintf("/spec/taints/%d/timeAdded", t.index), quote(t.ours.Format(time.RFC3339))})
 	}
 	annotation := operation{Op: "remove", Path: "/metadata/annotations/" + strings.ReplaceAll(recordAnnotation, "/", "~1")}
 	if s.record != nil {
@@ -100,17 +103,17 @@ func (c *client) stampNode(ctx context.Context, s stamping) error {
 		if err != nil {
 			return err
 		}
-		annotation.Op, annotation.Value = "add", string(text)
+		annotation.Op, annotation.Value = "add", quote(string(text))
 	}
 	if !s.annotated {
-		patch = append(patch, operation{"add", "/metadata/annotations", struct{}{}})
+		patch = append(patch, operation{"add", "/metadata/annotations", json.RawMessage("{}")})
 	}
 	patch = append(patch, annotation)
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return err
 	}
-	return c.send(ctx, call{method: http.MethodPatch, resource: "nodes", name: s.node, contentType: string(types.JSONPatchType), body: body}, nil)
+	return send(ctx, c.rest.Patch(types.JSONPatchType).Resource("nodes").Name(s.node).Body(body)).Error()
 }
 
 // markPod sets DisruptionTarget on that version of the pod, and returns the new version.
@@ -143,9 +146,6 @@ type conditionPatch struct {
 	LastTransitionTime metav1.Time             `json:"lastTransitionTime,omitzero"`
 }
 
-// anyKind knows no kinds, so it decodes into whatever it is given.
-var anyKind = serializer.NewCodecFactory(runtime.NewScheme()).UniversalDeserializer()
-
 func (c *client) patchDisruption(ctx context.Context, namespace, name string, uid types.UID, version string, condition conditionPatch) (string, error) {
 	var patch struct {
 		Metadata struct {
@@ -162,18 +162,10 @@ func (c *client) patchDisruption(ctx context.Context, namespace, name string, ui
 	if err != nil {
 		return "", err
 	}
-	var patched metav1.PartialObjectMetadata // the rest of the pod is skipped
-	err = c.send(ctx, statusPatch("pods", namespace, name, body), func(reply []byte) error {
-		return runtime.DecodeInto(anyKind, reply, &patched)
-	})
+	var patched corev1.Pod
+	err = send(ctx, c.rest.Patch(types.StrategicMergePatchType).
+		Namespace(namespace).Resource("pods").Name(name).SubResource("status").Body(body)).Into(&patched)
 	return patched.ResourceVersion, err
-}
-
-func statusPatch(resource, namespace, name string, patch []byte) call {
-	return call{
-		method: http.MethodPatch, resource: resource, namespace: namespace, name: name, subresource: "status",
-		contentType: string(types.StrategicMergePatchType), body: patch,
-	}
 }
 
 func (c *client) deletePod(ctx context.Context, e eviction) error {
@@ -181,9 +173,9 @@ func (c *client) deletePod(ctx context.Context, e eviction) error {
 	if e.anyVersion {
 		options.Preconditions.ResourceVersion = nil
 	}
-	return c.sendObject(ctx, call{method: http.MethodDelete, resource: "pods", namespace: e.namespace, name: e.name}, options)
+	return send(ctx, c.rest.Delete().Namespace(e.namespace).Resource("pods").Name(e.name).Body(options)).Error()
 }
 
 func (c *client) createEvent(ctx context.Context, event *corev1.Event) error {
-	return c.sendObject(ctx, call{method: http.MethodPost, resource: "events", namespace: event.Namespace}, event)
+	return send(ctx, c.rest.Post().Namespace(event.Namespace).Resource("events").Body(event)).Error()
 }

@@ -171,5 +171,5 @@ func (c *client) setCondition(ctx context.Context, rule origin, condition metav1
 	if err != nil {
 		return err
 	}
-	return c.send(ctx, statusPatch(rulesResource, "", rule.name, body), nil)
+	return send(ctx, c.devices.Patch(types.StrategicMergePatchType).Resource(rulesResource).Name(rule.name).SubResource("status").Body(body)).Error()
 }

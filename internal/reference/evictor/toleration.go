@@ -114,7 +114,6 @@ func (pool tolerationPool) share(tolerations []corev1.Toleration) []corev1.Toler
 	if len(pool) >= poolSize {
 		clear(pool)
 	}
-	tolerations = slices.Clone(tolerations) // the watch will write over them
 	pool[string(key)] = tolerations
 	return tolerations
 }

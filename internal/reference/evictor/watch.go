@@ -54,7 +54,7 @@ type feed struct {
 	listed func(list int)
 }
 
-// newFeed returns a feed that calls both functions under the controller's lock. A pod or a node, and its lists and maps, are reused once observe returns.
+// newFeed returns a feed that calls both functions under the controller's lock.
 func newFeed[T runtime.Object](c *Controller, resource string, l *link, observe func(T, sighting), listed func(list int)) feed {
 	return feed{
 		resource: resource,
