@@ -148,3 +148,13 @@ lint: $(LINT) ## Run go vet and golangci-lint
 
 $(LINT):
 	hack/install-golangci-lint.sh $(LINT_VERSION) $@
+
+.PHONY: yardstick-coverage yardstick-mutants
+
+# Measure how much of Kubernetes' evictors and node lifecycle the generated scenarios run.
+yardstick-coverage:
+	GOGC=400 go run ./hack/yardsticks coverage $(ARGS)
+
+# Play generated scenarios against mechanical mutants of Kubernetes' taint evictor; ARGS='-only REGEXP' picks some.
+yardstick-mutants:
+	GOGC=400 go run ./hack/yardsticks mutants $(ARGS)
