@@ -108,15 +108,15 @@
     cancelled, which the waiver of replaced-timer allows.
   mutants: [AddWork/REMOVAL/4]
 
+- harmless: >-
+    After a delete that succeeded, the name is deleted again for up to 40 ms, as Kubernetes does after one that failed.
+    The waiver of pod-identity allows hitting the next pod of that name.
+  mutants: [deletePodHandler/CONDITIONALS_NEGATION/3, deletePodHandler/INVERT_LOOPCTRL/1, deletePodHandler/REMOVAL/7]
+
 - gap: >-
     A pod that vanishes during a broken watch keeps its timer. To see that, its name must be used again after
     the new list and before the old deadline.
   mutants: [New/REMOVAL/11]
-
-- gap: >-
-    After a delete that succeeded, the name is deleted again for up to 40 ms. The waiver of pod-identity allows
-    hitting the next pod of that name. Only a race, which a third pod of the name then shows, is ever caught.
-  mutants: [deletePodHandler/CONDITIONALS_NEGATION/3, deletePodHandler/INVERT_LOOPCTRL/1, deletePodHandler/REMOVAL/7]
 
 - gap: >-
     A pod is handled by another worker than its node's. That goes wrong only if one worker stalls between two
