@@ -46,7 +46,7 @@ test: assets test-short ## Run the tests, and play the catalog and a property on
 
 # A test binary that holds Kubernetes takes seconds to link, so those that other targets run whole are left out.
 test-short: ## Run the tests that need no control plane
-	GOGC=400 go test -short $$(go list ./... | grep -Ev '/(suites|selftest/(upstream|observed|kubelet|pauses|images|manual/suite))') $(ARGS)
+	GOGC=400 go test -short $$(go list ./... | grep -Ev '/(suites|selftest/(upstream|yardsticks|observed|kubelet|pauses|images|manual/suite))') $(ARGS)
 
 # These mostly wait, so three control planes run side by side. The longest go first.
 LONGEST := ./internal/target/cluster ./internal/selftest/upstream/plane

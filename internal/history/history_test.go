@@ -91,7 +91,7 @@ func TestOnlyOutagesThatBearOnTheScenarioAreKept(t *testing.T) {
 			if c.kept {
 				want = []judge.Outage{{Killed: c.killed * ms, Started: started, Ready: c.ready * ms, CanaryIgnored: c.ignored}}
 			}
-			check(t, Build(setting(), []Event{event(c.killed, c.ready, byStep, Outage{start.Add(started), c.ignored})}).Outages, want)
+			check(t, Build(setting(), []Event{event(c.killed, c.ready, byStep, Outage{Started: start.Add(started), CanaryIgnored: c.ignored})}).Outages, want)
 		})
 	}
 }

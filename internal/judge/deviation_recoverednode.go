@@ -28,9 +28,13 @@ var recoveredNode = deviation{
 	// keeps time-added has taken that away, and must not evict sooner than the other would.
 	lapses: func(p *life, inForce requirementSet) string {
 		at, _ := p.eviction()
-		// A node lifecycle that starts may have just taken the taint off.
-		v := viewAt(slices.DeleteFunc(slices.Clone(p.views), func(v view) bool { return !v.hasFailureTaint() }), at.To)
-		if inForce.has(timeAdded.waiver) || v.decisive < 0 {
+		// A node lifecycle that starts may have just taken the taint off. One that only a stale cache showed is in no view.
+		tainted := slices.DeleteFunc(slices.Clone(p.views), func(v view) bool { return !v.hasFailureTaint() })
+		if inForce.has(timeAdded.waiver) || len(tainted) == 0 {
+			return ""
+		}
+		v := viewAt(tainted, at.To)
+		if v.decisive < 0 {
 			return ""
 		}
 		outage := v.node.taints[v.decisive].restarted

@@ -10,23 +10,26 @@ import (
 // replaced-timer: the end of one eviction leaves the pod's next countdown alone. A subject that keeps one timer
 // for each name may drop the newer one from its books as the older eviction ends, and can then never cancel it.
 //
-// It applies if a countdown began while a write to the pod was kept waiting, or as its eviction was being refused.
-// The waiver lets that countdown run out whatever follows, and evict the pod or the next one of its name.
+// It applies if a countdown began while a write to the pod was kept waiting, as its eviction was being refused, or as the
+// last pod of its name fell due. The waiver lets that countdown run out whatever follows, and evict the pod or a later one of its name.
 var replacedTimer = deviation{
 	waiver:  setOf(oracle.ReplacedTimer),
-	applies: func(p *life) bool { return p.lostTimer() || p.forerunner != nil && p.forerunner.lostTimer() },
-	brings: func(p *life) requirementSet {
-		if p.forerunner == nil {
-			return strict
+	applies: func(p *life) bool { return p.lostTimer() || len(p.forerunnersWithLostTimers()) > 0 },
+	brings: func(p *life) (theirs requirementSet) {
+		if p.forerunner != nil {
+			theirs = p.forerunner.deviations
 		}
-		return p.forerunner.deviations
+		for _, old := range p.forerunnersWithLostTimers() {
+			theirs |= old.deviations
+		}
+		return theirs
 	},
 	adds: func(p *life, others requirementSet) allowance {
 		a := *p.allowance(others)
 		may := slices.Concat(a.may, p.lostDeadlines(others))
 		// Such a timer deletes by name.
-		if p.forerunner != nil {
-			may = append(may, p.forerunner.lostDeadlines(others)...)
+		for _, old := range p.forerunnersWithLostTimers() {
+			may = append(may, old.lostDeadlines(others)...)
 		}
 		a.may = merged(may).upTo(a.overdue)
 		return a
@@ -37,6 +40,16 @@ var replacedTimer = deviation{
 }
 
 func (p *life) lostTimer() bool { return p.everSeen(p.armedInMidEviction) }
+
+// forerunnersWithLostTimers looks only so far back, since a StatefulSet in a loop uses one name without end.
+func (p *life) forerunnersWithLostTimers() (found []*life) {
+	for old, left := p.forerunner, 8; old != nil && left > 0; old, left = old.forerunner, left-1 {
+		if old.lostTimer() {
+			found = append(found, old)
+		}
+	}
+	return found
+}
 
 // lostDeadlines are the times at which timers that could not be cancelled would act.
 func (p *life) lostDeadlines(waived requirementSet) (may spans) {
@@ -54,18 +67,18 @@ func (p *life) armedInMidEviction(v *view) bool {
 	if !v.hasDeadline() || v.rule.To <= v.began.To {
 		return false
 	}
-	return p.armedAmidRefusal(v) || slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool {
+	return p.armedAsOneFellDue(v) || slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool {
 		hit, met := f.hit(p.Name)
 		return met && f.Kind.Blocks() && v.began.To > hit.At.From && v.began.From <= f.At.To+scenario.RetryAfter+p.timing.slack
 	}) && p.everSeen(func(earlier *view) bool { return earlier.rule.From < v.began.To })
 }
 
-// armedAmidRefusal reports whether the countdown began just as the pod, or the last of its name, fell due and was refused.
-func (p *life) armedAmidRefusal(v *view) bool {
+// armedAsOneFellDue reports whether the countdown began just as the last pod of its name fell due, or as the pod itself did and was refused.
+func (p *life) armedAsOneFellDue(v *view) bool {
 	justBefore := Interval{v.began.From - p.timing.slack, v.began.To}
 	fellDue := func(earlier *view) bool {
 		falling := Interval{max(earlier.rule.From, earlier.began.From), min(earlier.due(), earlier.visible.To)}
 		return earlier.hasDeadline() && falling.overlaps(justBefore)
 	}
-	return slices.ContainsFunc(p.timing.refusals, justBefore.overlaps) && (p.everSeen(fellDue) || p.namesake != nil && p.namesake.everSeen(fellDue))
+	return slices.ContainsFunc(p.timing.refusals, justBefore.overlaps) && p.everSeen(fellDue) || p.namesake != nil && p.namesake.everSeen(fellDue)
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"math/bits"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,4 +97,25 @@ func catalogScenarios(t *testing.T) (all []scenario.Scenario) {
 		all = append(all, read...)
 	}
 	return all
+}
+
+func TestATimerThatWasLostAsANamesakeFellDueHitsLaterPods(t *testing.T) {
+	again := func(at string) string { return at + strings.TrimPrefix(web("drain=20"), "0") }
+	const gone = "25 deletePod: {pod: web}"
+	unbound := func(at string) string { return at + " createPod: {name: web, unbound: true}" }
+	for name, c := range map[string]struct {
+		steps []string
+		pod   string
+		want  string
+	}{
+		"the next pod":     {[]string{again("21"), gone, unbound("30")}, "web#3", "replaced-timer"},
+		"the one after it": {[]string{again("21"), gone, unbound("30"), unbound("35")}, "web#4", "replaced-timer"},
+		"none fell due":    {[]string{"10 deletePod: {pod: web}", again("21"), gone, unbound("30")}, "web#3", "no-collateral"},
+	} {
+		h := onPaper(t, append([]string{web("drain=20"), taint("1", "drain")}, c.steps...)...)
+		h.evict(c.pod, instant(seconds(41)))
+		if got := blamed(Judge(h, Waivers{})); got != c.want {
+			t.Errorf("%s: blamed %q, want %q", name, got, c.want)
+		}
+	}
 }

@@ -29,6 +29,8 @@ func (a *author) opening() func() {
 		return a.fillNode
 	case roll < 33 && a.Rough:
 		return a.chain
+	case roll < 48 && a.Rough:
+		return a.reuseAcrossARelist
 	}
 	return a.open
 }
@@ -109,4 +111,17 @@ func (a *author) recoverAtTheLastMoment() {
 
 func tolerate(key string, stay time.Duration) corev1.Toleration {
 	return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(stay / time.Second))}
+}
+
+// reuseAcrossARelist has a pod go unseen, in mid-countdown, and another take its name before the old deadline.
+func (a *author) reuseAcrossARelist() {
+	a.style.brief = true
+	key, unit := a.style.keys[0], min(a.style.unit, hours.unit)
+	a.add(scenario.CreatePod{Name: PodNames[0], Node: NodeNames[0], Tolerations: []corev1.Toleration{tolerate(key, 12*unit)}})
+	a.after(SetupGap, scenario.AddTaint{Node: NodeNames[0], Taint: scenario.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}})
+	a.after(unit, scenario.WatchFault{Of: oneOf(a.dice, scenario.WatchedPods, ""), Hold: 3 * unit, Then: scenario.WatchExpires})
+	a.after(unit, scenario.DeletePod{Pod: PodNames[0]})
+	a.after(oneOf(a.dice, 6*unit, 6*unit, unit), scenario.CreatePod{
+		Name: PodNames[0], Node: oneOf(a.dice, NodeNames[1], NodeNames[0]), Tolerations: []corev1.Toleration{tolerate(key, 12*unit)},
+	})
 }
