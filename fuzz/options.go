@@ -136,16 +136,15 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 		c.batchSize, c.bubbles = 1, 1
 	}
 	// With no guard of the controller's, it is Kubernetes' scheduler that feeds the node.
-	waive := c.waive
-	if c.guard == nil && !slices.Contains(c.require, oracle.ShutdownLoop) {
-		waive = append(slices.Clip(waive), oracle.ShutdownLoop)
+	if c.guard == nil && c.profile == oracle.ProfileStrict && !slices.Contains(c.require, oracle.ShutdownLoop) {
+		c.waive = append(c.waive, oracle.ShutdownLoop)
 	}
 	var err error
 	if len(c.install) > 0 {
 		c.manifests, err = apiserver.ReadManifests(c.install...)
 		problems = append(problems, err)
 	}
-	c.waivers, err = judge.NewWaivers(c.profile, waive, c.require)
+	c.waivers, err = judge.NewWaivers(c.profile, c.waive, c.require)
 	return c, errors.Join(append(problems, err)...)
 }
 

@@ -74,7 +74,7 @@ func (f *fuzzFlags) add(command *cobra.Command) {
 	f.target.addOwn(command, "where to run: envtest, sim or kind")
 	flags.Float64Var(&f.qps, "subject-qps", 0,
 		fmt.Sprintf("envtest: the subject may send `N` requests a second (default %d; for --controller-cmd 20, its likely limit)", fuzzRate))
-	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: up to %d, by the target and the subject's rate)", hunt.MaxWaveSize))
+	flags.IntVar(&f.wave, "wave", 0, fmt.Sprintf("play `N` scenarios side by side (default: %d on sim; elsewhere up to %d, by the target and the subject's rate)", hunt.BatchSize, hunt.MaxWaveSize))
 	flags.BoolVar(&f.devices, "devices", false, "also generate device taints, for a subject that evicts for them")
 	f.timing.add(command)
 	addOutputFlag(command, &f.output)

@@ -9,10 +9,12 @@ import (
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/conformance/launch"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
+	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target"
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 	"github.com/evictcheck/evictcheck/internal/target/kind"
+	"github.com/evictcheck/evictcheck/internal/target/sim"
 )
 
 // hunter starts a target, tells progress how that is going, and hunts on it.
@@ -28,12 +30,14 @@ func (f *fuzzFlags) hunter() (hunter, error) {
 			bubble.QuietKlog()
 			v := hunt.Virtual{Options: o, Bubbles: runtime.GOMAXPROCS(0)}
 			v.Controller, v.Cluster = launch.SimSubject(flags.controller, o.Devices, scenario.Stock().Stretched(o.Stretch))
+			// As under run, which replays what is found, the writes of one instant do not race the subject.
+			v.Cluster.Adjust = func(cluster *sim.Options) { cluster.Settle = true }
 			return v.Run(ctx)
 		}, err
 	case targetKind:
 		options, kindErr := f.target.kind.options(shared, flags.version)
 		return inWaves(func(ctx context.Context, progress io.Writer) (target.Target, error) {
-			options.Progress = progress
+			options.LogDir, options.Progress = f.out, progress
 			return kind.Start(ctx, options)
 		}), errors.Join(err, kindErr)
 	}
@@ -65,6 +69,7 @@ func inWaves(start func(context.Context, io.Writer) (target.Target, error)) hunt
 		} else {
 			result, err = hunt.InWaves(ctx, t, o)
 		}
-		return result, errors.Join(err, launch.Close(t))
+		status, _ := result.Status()
+		return result, errors.Join(err, launch.CloseAfter(ctx, t, status != report.ExitOK))
 	}
 }

@@ -74,12 +74,16 @@ func On(start func(context.Context, []scenario.Scenario) (target.Target, error))
 			return nil, err
 		}
 		results, err := conformance.Run(ctx, t, scenarios, check)
-		// If the run went wrong and was not interrupted, a kind cluster's logs are saved first.
-		if nodes, ok := t.(*kind.Target); ok && ctx.Err() == nil && (results == nil || results.ExitStatus() != report.ExitOK) {
-			nodes.ExportLogs()
-		}
-		return results, errors.Join(err, Close(t))
+		return results, errors.Join(err, CloseAfter(ctx, t, results == nil || results.ExitStatus() != report.ExitOK))
 	}
+}
+
+// CloseAfter is [Close], but first saves a kind cluster's logs if the run went wrong and was not interrupted.
+func CloseAfter(ctx context.Context, t target.Target, wentWrong bool) error {
+	if nodes, ok := t.(*kind.Target); ok && wentWrong && ctx.Err() == nil {
+		nodes.ExportLogs()
+	}
+	return Close(t)
 }
 
 // KindImage names kind's node image for a Kubernetes version, or none for none.

@@ -71,9 +71,10 @@ func TestARealAPIServerAcceptsWhatIsGenerated(t *testing.T) {
 	for _, s := range generate.Batch(generate.Options{Shapes: true, Field: true, Devices: plane.Unsupported(scenario.SetTaintRule{}) == ""}, 1, 0, 5000) {
 		sample, known := scenario.Scenario{Name: s.Name, Until: time.Second}, len(seen)
 		for _, step := range s.Steps {
-			switch step.Action.(type) { //nolint:gochecksumtype // These make no object, and would take time.
+			switch step.Action.(type) {
 			case scenario.APIFault, scenario.SetNodeReady, scenario.ShutdownNode, scenario.BootNode, scenario.OnlyNodes:
-				continue
+				continue // These make no object, and would take time.
+			default:
 			}
 			sample.Steps = append(sample.Steps, scenario.Step{Action: step.Action})
 			for _, trait := range traitsOf(step.Action) {

@@ -106,7 +106,7 @@ func (h *hunt) run(ctx context.Context, on stage) error {
 		h.pursuits = nil
 	}()
 	for {
-		h.followLeads()
+		h.followLeads(on.tactics().isolates)
 		var requests []*request
 		for _, p := range h.pursuits {
 			requests = append(requests, p.request)
@@ -119,7 +119,7 @@ func (h *hunt) run(ctx context.Context, on stage) error {
 		h.pursuits = slices.DeleteFunc(h.pursuits, func(p *pursuit) bool { return p.request.answered && !p.resume() })
 		settled := len(h.pursuits) < open || !on.tactics().isolates
 		if h.review(fresh); err != nil {
-			h.followLeads() // What has been seen is kept, though there is no time to shrink it.
+			h.followLeads(false) // What has been seen is kept, though there is no time to shrink it.
 		}
 		if settled || err != nil {
 			err = errors.Join(err, h.save())
@@ -163,11 +163,11 @@ func (h *hunt) trail(requirement oracle.Requirement) *trail {
 
 // followLeads starts a pursuit for each requirement that lacks a good counterexample. Where playing
 // costs little they go one by one, so that each can pass over what the earlier ones have explained.
-func (h *hunt) followLeads() {
+func (h *hunt) followLeads(oneByOne bool) {
 	tactics := h.stage.tactics()
 	for _, requirement := range oracle.Requirements() {
 		t := h.trails[requirement]
-		if t == nil || len(t.leads) == 0 || tactics.isolates && len(h.pursuits) > 0 {
+		if t == nil || len(t.leads) == 0 || oneByOne && len(h.pursuits) > 0 {
 			continue
 		}
 		if slices.ContainsFunc(h.pursuits, func(p *pursuit) bool { return p.pursued == requirement }) {

@@ -69,8 +69,11 @@ func (s *source) next(count int) []scenario.Scenario {
 			return wave
 		}
 	}
-	// A rescheduling loop keeps a control plane busy, so a wave has one and no more.
-	wave := s.fill(nil, &s.loops, 1, scenario.Scenario.MayLoop)
+	// A rescheduling loop keeps a control plane busy, so a wave has no more than one. It would crowd a small wave out.
+	var wave []scenario.Scenario
+	if s.waves%restartEvery == 1 || count > restartEvery {
+		wave = s.fill(nil, &s.loops, 1, scenario.Scenario.MayLoop)
+	}
 	return s.fill(wave, &s.plain, count, func(drawn scenario.Scenario) bool { return !drawn.MayLoop() })
 }
 
@@ -106,7 +109,7 @@ func (s *source) fill(wave []scenario.Scenario, from *sequence, count int, wante
 	for _, taken := range wave {
 		fits(taken)
 	}
-	for passed := 0; len(wave) < count && passed < patience; from.position++ {
+	for passed := 0; len(wave) < count && passed < patience && nodes != s.info.MaxNodes-1; from.position++ {
 		drawn := generate.Batch(from.Options, from.seed, from.position, 1)[0]
 		if passed++; s.canPlay(drawn) && wanted(drawn) && fits(drawn) {
 			drawn.Name = fmt.Sprint(from.name, from.position)

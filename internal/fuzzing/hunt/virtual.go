@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/shrink"
@@ -72,13 +74,13 @@ func (v *Virtual) TryAll(source Source, total, size int) bool {
 
 // Run hunts among generated scenarios until the time is up and every cause is shrunk.
 func (v *Virtual) Run(ctx context.Context) (Result, error) {
-	started := time.Now()
+	started, progress := time.Now(), rate.Sometimes{Interval: 5 * time.Second}
 	v.Cluster.Stop = ctx.Done()
 	err := v.explore(ctx, func(first, count int) []scenario.Scenario {
 		return generate.Batch(Generated(v.Devices), v.Seed, first, count)
 	},
 		math.MaxInt32, cmp.Or(v.BatchSize, BatchSize), func(spent time.Duration) bool {
-			v.hunt.tell("%d judged so far, with %d causes", v.hunt.result.Judged(), len(v.hunt.chosen()))
+			progress.Do(func() { v.hunt.tell("%d judged so far, with %d causes", v.hunt.result.Judged(), len(v.hunt.chosen())) })
 			return spent < v.Duration
 		})
 	result := v.Result()

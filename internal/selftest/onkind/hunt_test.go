@@ -2,18 +2,23 @@ package onkind
 
 import (
 	"encoding/json"
+	"strconv"
 	"testing"
+	"time"
 
 	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
 	"github.com/evictcheck/evictcheck/internal/infra/sandbox"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// The first wave has a shutdown, and the second restarts the subject.
+// The first wave has a shutdown, and there is time to begin more.
 func TestHunt(t *testing.T) {
 	needsKind(t)
 	name := "test-" + sandbox.NewRunID()
-	c := command(append([]string{"fuzz", "--controller", "reference", "--profile", "strict", "--seed", "1", "--duration", "8m", "--out", "reports/hunt", "-o", "json"},
+	factor, err := strconv.Atoi(stretch)
+	must(t, err)
+	duration := (2 * time.Minute * time.Duration(factor)).String()
+	c := command(append([]string{"fuzz", "--controller", "reference", "--profile", "strict", "--seed", "1", "--duration", duration, "--out", "reports/hunt", "-o", "json"},
 		onKind(t, name, "reference.yaml")...)...)
 	out, err := c.Output()
 	if t.Logf("%s", out); err != nil {
