@@ -25,6 +25,10 @@ func TestEviction(t *testing.T) {
 	fuzz.Check(t, reference.Run, fuzz.Profile("strict"))
 }
 
+func TestEvictionWithRules(t *testing.T) {
+	fuzz.Check(t, reference.Run, fuzz.Install("testdata/install"))
+}
+
 func FuzzEviction(f *testing.F) {
 	fuzz.Fuzz(f, reference.Run, fuzz.Profile("strict"))
 }
