@@ -12,7 +12,7 @@ import (
 //
 // It applies if the name was free for no longer than the slack, or only while the subject's watch of pods was behind.
 // The waiver is for a subject that goes by names. It lets the new pod go at the old one's deadline; and stay,
-// if a new list showed it as no different from the old one.
+// if a new list showed it as no different from the old one, or the end of the old one on another node cancelled its countdown.
 var podIdentity = deviation{
 	waiver: setOf(oracle.PodIdentity),
 	prepares: func(p *life, _ *History, _ holders) {
@@ -76,7 +76,7 @@ func inheriting(w *weighing) func(int) {
 				held.allow(window)
 			}
 		}
-		if len(held.windows) > 0 && w.passesForNamesake(v) {
+		if len(held.windows) > 0 && (w.passesForNamesake(v) || w.cancelledWithNamesake(v)) {
 			held.last = Never
 		}
 	}
@@ -128,6 +128,14 @@ func (p *life) passesForNamesake(v *view) bool {
 		}
 	}
 	return false
+}
+
+// cancelledWithNamesake reports whether a subject with a worker for each node may have heard of the old pod's end
+// after the new one's start, and nothing has changed by that view.
+func (p *life) cancelledWithNamesake(v *view) bool {
+	first := viewAt(p.views, p.Versions[0].At.To)
+	return p.namesake != nil && p.namesake.bound() && first.pod.node != "" && p.namesake.host != p.host &&
+		v.pod.edits <= first.pod.edits && v.node.changes <= first.node.changes
 }
 
 // forgetEvictedNamesake is for a history on paper, where nothing is evicted. In a run the old pod may be long gone.

@@ -130,8 +130,24 @@ func caughtUpApart(_ Pair, sooner, later Fate) bool {
 		began := func(f Fate) bool {
 			return within(f.Until, back.From, back.To) || f.countedFrom(back, f.tolerationsAt(f.Until))
 		}
-		return began(sooner) || began(later)
+		// The run may have ended before a countdown from then did.
+		unseen := len(running(later.tolerationsAt(back.To), later.taintsAt(awaySince(f, later.history.WatchFaults)))) == 0
+		outlasts := slices.ContainsFunc(running(later.tolerationsAt(back.To), later.taintsAt(back.To)), func(t corev1.Toleration) bool {
+			return float64(*t.TolerationSeconds) > (later.Until - back.To).Seconds()
+		})
+		return began(sooner) || began(later) || !later.Evicted && f.Of == scenario.WatchedNodes && unseen && outlasts
 	})
+}
+
+// awaySince is when a fault began, or the one before, if a client may not have listed again in between.
+func awaySince(f judge.WatchFault, all []judge.WatchFault) time.Duration {
+	const longestPause = 1600 * time.Millisecond // client-go's, before a first new list
+	for _, earlier := range all {
+		if earlier.Of == f.Of && earlier.Then.Relists() && earlier.At.From < f.At.From && within(f.At.From, earlier.At.To, earlier.At.To+longestPause) {
+			return earlier.At.From
+		}
+	}
+	return f.At.From
 }
 
 // inherited holds if the pod took its name at once from one that had a countdown, and Kubernetes did not count from its creation.

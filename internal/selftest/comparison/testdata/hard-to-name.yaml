@@ -91,3 +91,16 @@ steps:
   - at: 36s
     untaint: {key: drain}
 until: 1m15s
+---
+apiVersion: evictcheck/v1
+name: tainted-between-two-gaps
+steps:
+  - {at: 0s, watchFault: {hold: 1m, then: expire}}
+  - {at: 1m, taint: {key: drain, effect: NoExecute}}
+  - {at: 61.3s, watchFault: {of: nodes, hold: 3m, then: expire, paged: true}}
+  - at: 2m
+    createPod:
+      name: web
+      tolerations:
+        - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 240}
+until: 6m10s
