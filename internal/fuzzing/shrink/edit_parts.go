@@ -58,6 +58,10 @@ func plainerActions(action scenario.Action, state *scenario.State) []scenario.Ac
 		plainer = append(plainer, scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: scenario.WatchResumes, ReadsFail: a.ReadsFail},
 			scenario.WatchFault{Of: a.Of, Hold: a.Hold, Then: a.Then, Paged: a.Paged})
 	}
+	// A pod that is never due is plainest with no node, and to drop its tolerations first would make it due.
+	if a, ok := action.(scenario.CreatePod); ok && a.Node != "" && len(a.Tolerations) > 0 {
+		plainer = append(plainer, scenario.CreatePod{Name: a.Name})
+	}
 	if a, ok := action.(scenario.SetTaints); ok {
 		for i, t := range a.Taints {
 			plainer = append(plainer, scenario.SetTaints{Node: a.Node, Taints: without(a.Taints, i)}, scenario.AddTaint{Node: a.Node, Taint: t})
