@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -85,6 +86,10 @@ func (c *Connection) RoundTrip(req *http.Request) (*http.Response, error) {
 		if errors.Join(err, req.Body.Close()) != nil {
 			return nil, errors.Join(errors.New("reading the request's body"), err)
 		}
+	}
+	// Or an evictor could meet a new pod before the change of taints that let it be scheduled.
+	if c.server.options.Settle && strings.HasSuffix(req.URL.Path, "/binding") {
+		time.Sleep(time.Nanosecond)
 	}
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
