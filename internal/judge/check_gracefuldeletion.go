@@ -12,7 +12,8 @@ import (
 // graceful-deletion: a pod is deleted with its own grace period, and its finalizers are left alone.
 // Nor is that period cut short later, or the pod forced off a silent node.
 //
-// It applies to an evicted pod that had containers to stop: not one that had finished, or whose node is deleted, out of service or shutting down.
+// It applies to an evicted pod that had containers to stop: not one that had finished, or whose node is deleted or out of service.
+// A kubelet that is shutting down may cut the period short.
 // It is core: no profile waives it, and --waive allows all that it finds.
 var gracefulDeletion = check{
 	requirement: oracle.GracefulDeletion,

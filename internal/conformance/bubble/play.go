@@ -45,8 +45,8 @@ func keepsToItself(s scenario.Scenario) bool {
 }
 
 // Play makes one attempt at each scenario, and judges it. Those that are [Plain] run side by side against one start of
-// the controller, with no other controller; each of the rest gets a cluster of its own. If the controller
-// dies, the error is a *runner.CrashError; [Run] lists the others. A [*LeakError] comes with the trials.
+// the controller, with no other controller; each of the rest gets a cluster of its own, unless Options.Share is set.
+// If the controller dies, the error is a *runner.CrashError; [Run] lists the others. A [*LeakError] comes with the trials.
 func Play(t *testing.T, controller sim.Controller, scenarios []scenario.Scenario, options Options) ([]*conformance.Trial, error) {
 	trials := conformance.Trials(scenarios...)
 	var plain, sharing []*conformance.Trial

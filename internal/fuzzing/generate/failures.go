@@ -107,9 +107,6 @@ func (a *author) restartManager() scenario.Action {
 
 // withFailureTolerations may give a pod its own tolerations of a failed node, in place of admission's, and a catch-all.
 func (a *author) withFailureTolerations(all []corev1.Toleration) []corev1.Toleration {
-	tolerate := func(key string, seconds *int64) corev1.Toleration {
-		return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: seconds}
-	}
 	if a.chance(25) {
 		return all
 	}
@@ -119,11 +116,11 @@ func (a *author) withFailureTolerations(all []corev1.Toleration) []corev1.Tolera
 			seconds = a.seconds()
 		}
 		if !a.chance(10) {
-			all = slices.Insert(all, a.below(len(all)+1), tolerate(key, seconds))
+			all = slices.Insert(all, a.below(len(all)+1), tolerateAnyValue(key, seconds))
 		}
 	}
 	if a.chance(20) {
-		all = slices.Insert(all, oneOf(a.dice, len(all), len(all), 0), tolerate("", oneOf(a.dice, nil, new(int64(86400)), a.seconds())))
+		all = slices.Insert(all, oneOf(a.dice, len(all), len(all), 0), tolerateAnyValue("", oneOf(a.dice, nil, new(int64(86400)), a.seconds())))
 	}
 	return all
 }

@@ -61,16 +61,13 @@ func (a *author) fillNode() {
 	for i := range fullNode {
 		a.add(scenario.CreatePod{Name: fmt.Sprint(PodNames[i%len(templates)], "-", i), Node: NodeNames[0], Tolerations: templates[i%len(templates)]})
 	}
-	a.after(SetupGap, scenario.AddTaint{Node: NodeNames[0], Taint: scenario.Taint{Key: a.style.keys[0], Effect: corev1.TaintEffectNoExecute}})
+	a.after(SetupGap, taintFirstNode(a.style.keys[0]))
 }
 
 // chain has one pod's countdown fire into a fault, be cancelled, and be armed again. It may then be cancelled once more.
 func (a *author) chain() {
 	a.style.brief, a.style.keys, a.style.unit = true, TaintKeys[:2], Margin
 	node, first, second := NodeNames[0], TaintKeys[1], TaintKeys[0]
-	taint := func(key string) scenario.Action {
-		return scenario.AddTaint{Node: node, Taint: scenario.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}}
-	}
 
 	// A subject may give up after so many tries, or keep trying for longer than the fault lasts.
 	fault, fuse := Margin*oneOf[time.Duration](a.dice, 6, 14, 14, 24), oneOf(a.dice, 0, Margin)
@@ -84,9 +81,9 @@ func (a *author) chain() {
 	} else {
 		a.after(SetupGap, scenario.WriteFault{Fault: kind, For: fault, DeletesOnly: a.chance(50)})
 	}
-	a.after(Margin, taint(first))
+	a.after(Margin, taintFirstNode(first))
 	a.after(fuse+Margin, scenario.RemoveTaint{Node: node, Key: first})
-	if a.after(Margin, taint(second)); a.chance(70) {
+	if a.after(Margin, taintFirstNode(second)); a.chance(70) {
 		a.after(SetupGap+fault+Margin-a.now, scenario.RemoveTaint{Node: node, Key: second})
 	}
 }
@@ -109,8 +106,16 @@ func (a *author) recoverAtTheLastMoment() {
 	a.after(Margin, pod(PodNames[1], oneOf(a.dice, 0, 0, Margin)))
 }
 
+func tolerateAnyValue(key string, seconds *int64) corev1.Toleration {
+	return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: seconds}
+}
+
 func tolerate(key string, stay time.Duration) corev1.Toleration {
-	return corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(stay / time.Second))}
+	return tolerateAnyValue(key, new(int64(stay/time.Second)))
+}
+
+func taintFirstNode(key string) scenario.Action {
+	return scenario.AddTaint{Node: NodeNames[0], Taint: scenario.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}}
 }
 
 // reuseAcrossARelist has a pod go unseen, in mid-countdown, and another take its name before the old deadline.
@@ -118,7 +123,7 @@ func (a *author) reuseAcrossARelist() {
 	a.style.brief = true
 	key, unit := a.style.keys[0], min(a.style.unit, hours.unit)
 	a.add(scenario.CreatePod{Name: PodNames[0], Node: NodeNames[0], Tolerations: []corev1.Toleration{tolerate(key, 12*unit)}})
-	a.after(SetupGap, scenario.AddTaint{Node: NodeNames[0], Taint: scenario.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}})
+	a.after(SetupGap, taintFirstNode(key))
 	a.after(unit, scenario.WatchFault{Of: oneOf(a.dice, scenario.WatchedPods, ""), Hold: 3 * unit, Then: scenario.WatchExpires})
 	a.after(unit, scenario.DeletePod{Pod: PodNames[0]})
 	a.after(oneOf(a.dice, 6*unit, 6*unit, unit), scenario.CreatePod{

@@ -10,13 +10,13 @@ import (
 	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
-// WorkloadNames are apart from [PodNames], since a pod cannot take a workload's name.
-var WorkloadNames = []string{"shop", "agent"}
+// workloadNames are apart from [PodNames], since a pod cannot take a workload's name.
+var workloadNames = []string{"shop", "agent"}
 
 // createWorkload makes one whose pods cannot be replaced at full speed without end:
 // they tolerate no node that is shutting down, and no taint for less than a unit.
 func (a *author) createWorkload() scenario.Action {
-	if len(a.world.workloads) == len(WorkloadNames) {
+	if len(a.world.workloads) == len(workloadNames) {
 		return nil
 	}
 	tolerations := slices.DeleteFunc(a.withFailureTolerations(a.tolerations()), func(t corev1.Toleration) bool {
@@ -27,7 +27,7 @@ func (a *author) createWorkload() scenario.Action {
 }
 
 func (a *author) workloadOn(nodes []string, tolerations []corev1.Toleration) scenario.Action {
-	name, count := WorkloadNames[len(a.world.workloads)], oneOf[int32](a.dice, 1, 1, 2)
+	name, count := workloadNames[len(a.world.workloads)], oneOf[int32](a.dice, 1, 1, 2)
 	if len(tolerations) == 0 {
 		tolerations = nil
 	}
