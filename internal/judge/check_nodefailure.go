@@ -18,13 +18,13 @@ var nodeFailure = check{
 	examines: func(j *judgement) (findings []Finding, tested bool) {
 		h, zones := j.history, zonesOf(j.history, j.timing)
 		for _, name := range slices.Sorted(maps.Keys(zones)) {
-			fault, paced := zones[name].hasty(name, h)
+			fault, paced := zones[name].hasty(name, h, j.timing)
 			if tested = tested || paced; fault != "" {
 				findings = append(findings, finding(oracle.NodeFailure, "", fault))
 			}
 		}
 		for _, node := range h.Nodes {
-			fault, followed := j.taintFault(node, zones[node.zone()])
+			fault, followed := j.taintFault(node, zones.of(node, j.timing))
 			switch {
 			case fault == "":
 				tested = tested || followed
@@ -58,13 +58,13 @@ var nodeFailure = check{
 type nodeDuty struct {
 	duty
 	history  *History
-	zone     *zone
+	queues   queues
 	change   HealthChange
 	meddling spans
 }
 
 // taintFault says how a node's taints failed to follow its health, and whether that was put to the test.
-func (j *judgement) taintFault(node Node, z *zone) (fault string, tested bool) {
+func (j *judgement) taintFault(node Node, q queues) (fault string, tested bool) {
 	h, t := &j.history, &j.timing
 	if node.NullTimeAdded {
 		return "the API printed an unset timeAdded as null", true
@@ -97,7 +97,7 @@ func (j *judgement) taintFault(node Node, z *zone) (fault string, tested bool) {
 		if change.Shutdown {
 			continue // a node that shuts down may or may not fall silent
 		}
-		owed := nodeDuty{duty{t, h.Conditions.allowanceFor(change.Health) + z.wait(change) + t.slack}, h, z, change, meddling}
+		owed := nodeDuty{duty{t, h.Conditions.allowanceFor(change.Health) + q.wait(change) + t.slack}, h, q, change, meddling}
 		suited := node.when(func(v NodeVersion) bool { return v.Deleted || suitsHealth(v.Taints, change.Health) })
 		lasted := Interval{change.At.To, min(node.healthEnds(i).From, h.End)}
 		if late := overdue(owed, append(spans{{longAgo, change.At.To + owed.leeway}}, suited...)); late < lasted.To {
@@ -169,7 +169,9 @@ func (p *life) stuck(h History) (since, due time.Duration, stuck bool) {
 			continue
 		}
 		down := Interval{max(change.At.To+h.Conditions.allowanceFor(change.Health), removal.At.To), min(p.host.healthEnds(i).From, stayed)}
-		for _, declared := range merged(append(excused(collectorDuty{duty{timing: &p.timing}}, mayBeLate), undeclared...)).gaps(down) {
+		// The collector goes by the node's condition, and a node lifecycle that restarts takes the whole allowance again to set that.
+		owed := collectorDuty{duty{&p.timing, h.Conditions.allowanceFor(change.Health)}}
+		for _, declared := range merged(append(excused(owed, mayBeLate), undeclared...)).gaps(down) {
 			if due := declared.From + p.timing.stretch.of(collectorPeriod) + p.timing.slack; due < declared.To {
 				return declared.From, due, true
 			}

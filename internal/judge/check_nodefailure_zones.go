@@ -53,11 +53,16 @@ type member struct{ maybeAbsent, maybeFailed, maybeReady spans }
 // zones has each by its name, which is empty for the nodes that have none.
 type zones map[string]*zone
 
-func (n Node) zone() string {
-	if len(n.Versions) == 0 {
-		return ""
+// zoneNames lists the zones that a node was in. One that it left as the history began does not count.
+func (n Node) zoneNames(t timing) (names []string) {
+	in := ""
+	for i, v := range n.Versions {
+		if v.Zone != in && v.At.To > 0 && (i > 0 || v.At.From > t.slack) {
+			names = append(names, in)
+		}
+		in = v.Zone
 	}
-	return n.Versions[len(n.Versions)-1].Zone
+	return append(names, in)
 }
 
 func zonesOf(h History, t timing) zones {
@@ -67,8 +72,8 @@ func zonesOf(h History, t timing) zones {
 	}
 	all, requests := zones{}, 0
 	for _, node := range h.Nodes {
-		if all[node.zone()] == nil {
-			all[node.zone()] = &zone{Pacing: *pacing}
+		for _, name := range node.zoneNames(t) {
+			all[name] = &zone{Pacing: *pacing}
 		}
 		if len(node.Health) > 0 {
 			requests += RequestsPerFailure + h.podsOn(node.Name)
@@ -80,13 +85,25 @@ func zonesOf(h History, t timing) zones {
 			z.SpareNodes = 0
 		}
 		for _, node := range h.Nodes {
-			if node.zone() == name || slices.ContainsFunc(node.Versions, func(v NodeVersion) bool { return v.Zone == name && v.At.To > 0 }) {
+			if slices.Contains(node.zoneNames(t), name) {
 				z.add(node, name, h.Conditions, t)
 			}
 		}
 		z.survey(h)
 	}
 	return all
+}
+
+// queues are the zones of one node. It waits for its taint in each, and keeps its place in one that it has left.
+type queues []*zone
+
+func (all zones) of(n Node, t timing) (its queues) {
+	for _, name := range n.zoneNames(t) {
+		if z := all[name]; z != nil {
+			its = append(its, z)
+		}
+	}
+	return its
 }
 
 // podsOn counts the pods that ran there. Node lifecycle marks each as not ready.
@@ -188,16 +205,26 @@ func (z *zone) unhealthyAt(at Interval) (maybe, surely bool) {
 }
 
 // wait is how much longer than a lone one a node may wait for node lifecycle, in a healthy zone.
-func (z *zone) wait(change HealthChange) time.Duration {
-	switch {
-	case z == nil:
-		return 0
-	case change.Health == scenario.Ready:
-		return z.backlog
-	case z.Rate == 0:
-		return timeFor(1, 0)
+func (q queues) wait(change HealthChange) (longest time.Duration) {
+	for _, z := range q {
+		switch {
+		case change.Health == scenario.Ready:
+			longest = z.backlog
+		case z.Rate == 0:
+			longest = timeFor(1, 0)
+		default:
+			longest = max(longest, z.backlog+timeFor(float64(min(z.failures-1, z.failing)), z.Rate))
+		}
 	}
-	return z.backlog + timeFor(float64(min(z.failures-1, z.failing)), z.Rate)
+	return longest
+}
+
+// andATurn lengthens each time in which the tainting was stopped or slowed. When it picks up again, even the first node waits a whole turn.
+func (q queues) andATurn(paused spans, change HealthChange) spans {
+	if len(q) == 0 || change.Health == scenario.Ready {
+		return paused
+	}
+	return paused.lasting(timeFor(1, q[0].Rate))
 }
 
 // slowRate is that of an unhealthy zone which has that many nodes.
@@ -208,9 +235,16 @@ func (z *zone) slowRate(size int) float64 {
 	return 0
 }
 
-// holds is when the zone's ill health may keep a node that has failed from its taint.
+// holds is when a zone's ill health may keep a node that has failed from its taint.
+func (q queues) holds(change HealthChange) (held spans) {
+	for _, z := range q {
+		held = append(held, z.holds(change)...)
+	}
+	return q.andATurn(held, change)
+}
+
 func (z *zone) holds(change HealthChange) (held spans) {
-	if z == nil || change.Health == scenario.Ready {
+	if change.Health == scenario.Ready {
 		return nil
 	}
 	for _, span := range z.maybeUnhealthy.within(Interval{change.At.From, Never}) {
@@ -226,11 +260,11 @@ func (z *zone) holds(change HealthChange) (held spans) {
 }
 
 // hasty tells of more taints in an unhealthy zone than its rate allows, and reports whether that was put to the test.
-func (z *zone) hasty(name string, h History) (fault string, tested bool) {
+func (z *zone) hasty(name string, h History, t timing) (fault string, tested bool) {
 	for _, span := range z.surelyUnhealthy {
 		var tainted []string
 		for _, node := range h.Nodes {
-			if node.zone() == name && node.taintedDuring(span) {
+			if slices.Equal(node.zoneNames(t), []string{name}) && node.taintedDuring(span) {
 				tainted = append(tainted, node.Name)
 			}
 		}

@@ -59,6 +59,9 @@ func TestABlackoutThatSparedNoNodeIsNoPass(t *testing.T) {
 }
 
 func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
+	restarted := func(h *History) {
+		h.Outages = []Outage{{Killed: seconds(22), Started: seconds(24), Ready: seconds(24), NodeLifecycle: true}}
+	}
 	for name, c := range map[string]struct {
 		freed, replaced float64
 		want            string
@@ -69,7 +72,9 @@ func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
 		"freed late":         {45, 46, "node-failure", nil},
 		"never replaced":     {39, 0, "node-failure", nil},
 		"forced out":         {15, 16, "graceful-deletion", nil},
-		"freed once deletes are no longer refused": {49, 50, "", func(h *History) { h.Refusals = []Interval{{seconds(25), seconds(30)}} }},
+		"freed once deletes are no longer refused":               {49, 50, "", func(h *History) { h.Refusals = []Interval{{seconds(25), seconds(30)}} }},
+		"freed once a restarted node lifecycle has waited again": {55, 56, "", restarted},
+		"freed late after a restart":                             {59, 60, "node-failure", restarted},
 		"replacement deleted in the place of the old pod": {39, 40, "", func(h *History) {
 			h.Pods[0].Versions[len(h.Pods[0].Versions)-1].Phase = "Failed"
 			again := h.Pods[1]

@@ -141,6 +141,22 @@ func TestAScenarioThatCountsNoNodesIsPartOfAHealthyCluster(t *testing.T) {
 	}
 }
 
+func TestANodeMayWaitForItsTurn(t *testing.T) {
+	scenarios, err := catalog.Load([]string{"testdata/late-turns.yaml"}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Which of two nodes comes first is up to chance.
+	for range 8 {
+		for _, result := range play(t, launch.Kubernetes, scenarios...) {
+			versions := result.History.Nodes[len(result.History.Nodes)-1].Versions
+			if last := versions[len(versions)-1]; !slices.ContainsFunc(last.Taints, func(t judge.Taint) bool { return t.Effect == "NoExecute" }) {
+				t.Errorf("%s: the failed node ends with %+v", result.Name, last.Taints)
+			}
+		}
+	}
+}
+
 // Each history is of a node lifecycle with one wrong setting, and is judged by the stock one.
 func TestNodeFailureCatchesWrongPacing(t *testing.T) {
 	for _, c := range []struct{ scenario, setting, value, want string }{

@@ -54,9 +54,13 @@ type promptNodes struct{ typedcorev1.NodeInterface }
 
 // Patch sets the failure taints as the patch has them, and leaves the rest as they are now, as a second try would.
 func (n promptNodes) Patch(ctx context.Context, name string, _ types.PatchType, data []byte, _ metav1.PatchOptions, _ ...string) (*corev1.Node, error) {
-	var patch corev1.Node
+	var patch struct{ Spec *corev1.NodeSpec }
 	if err := json.Unmarshal(data, &patch); err != nil {
 		return nil, err
+	}
+	// A taint that is written twice in one second comes out the same, and then the patch says nothing of taints.
+	if patch.Spec == nil {
+		return n.Get(ctx, name, metav1.GetOptions{})
 	}
 	isFailure := func(t corev1.Taint) bool {
 		return t.Effect == corev1.TaintEffectNoExecute && (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable)
