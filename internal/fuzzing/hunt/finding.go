@@ -17,6 +17,9 @@ import (
 func (p *pursuit) explainFinding(l lead, known judge.Waivers) {
 	c, first := p.found, p.best(p.pursued) == nil
 	if c.adopt(l.Trial, p.pursued); p.isolates && !p.replay(c.Scenarios, p.pursued, p.replays) {
+		if p.stopped {
+			return
+		}
 		// Playing the whole batch again is dear, so it is done once for a requirement.
 		if c.Scenarios = scenariosOf(l.company); first && len(l.company) > 1 && p.replay(c.Scenarios, p.pursued, 2) {
 			fewest(c.Scenarios, func(some []scenario.Scenario) bool { return p.replay(some, p.pursued, 1) })
@@ -36,7 +39,7 @@ func (p *pursuit) explainFinding(l lead, known judge.Waivers) {
 	_, wide := shrinker.Best()
 	if p.replay(c.Scenarios, "", p.replays*p.replays) {
 		c.Wide = wide
-	} else if p.isolates {
+	} else if p.isolates && !p.stopped {
 		*c = large
 	}
 	// sim has stock timings, which a replay on envtest gets only if it asks.

@@ -99,14 +99,10 @@ type hunt struct {
 // run is the search loop. It ends when the stage has nothing new, or the subject has had a fault, and all is shrunk.
 func (h *hunt) run(ctx context.Context, on stage) error {
 	h.stage = on
-	defer func() {
-		for _, p := range h.pursuits {
-			p.stop()
-		}
-		h.pursuits = nil
-	}()
+	defer h.stopPursuits()
+	isolates := on.tactics().isolates
 	for {
-		h.followLeads(on.tactics().isolates)
+		h.followLeads(isolates)
 		var requests []*request
 		for _, p := range h.pursuits {
 			requests = append(requests, p.request)
@@ -117,17 +113,30 @@ func (h *hunt) run(ctx context.Context, on stage) error {
 		}
 		open := len(h.pursuits)
 		h.pursuits = slices.DeleteFunc(h.pursuits, func(p *pursuit) bool { return p.request.answered && !p.resume() })
-		settled := len(h.pursuits) < open || !on.tactics().isolates
-		if h.review(fresh); err != nil {
-			h.followLeads(false) // What has been seen is kept, though there is no time to shrink it.
+		settled := len(h.pursuits) < open
+		h.review(fresh)
+		// What has been seen is saved before it is shrunk, if that will take long or there is no time for it.
+		urgent := !isolates || err != nil
+		if urgent {
+			h.followLeads(false)
 		}
-		if settled || err != nil {
+		if err != nil {
+			h.stopPursuits()
+		}
+		if settled || urgent {
 			err = errors.Join(err, h.save())
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+func (h *hunt) stopPursuits() {
+	for _, p := range h.pursuits {
+		p.stop()
+	}
+	h.pursuits = nil
 }
 
 func (h *hunt) review(r round) {

@@ -48,6 +48,7 @@ func (h *hunt) start(pursued oracle.Requirement, work func(*pursuit)) {
 	p.next, p.stop = iter.Pull(func(yield func(*request) bool) {
 		p.yield = yield
 		work(p)
+		p.found.final = !p.stopped
 	})
 	if h.cases = append(h.cases, p.found); p.resume() {
 		h.pursuits = append(h.pursuits, p)

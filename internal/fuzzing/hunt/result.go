@@ -71,6 +71,8 @@ type Counterexample struct {
 	Log string `json:"-"`
 	// saved is what File holds.
 	saved []byte
+	// final means that the work on it has ended, and was not cut short.
+	final bool
 }
 
 // shrunk is the rank of a counterexample that fails alone.
@@ -109,8 +111,11 @@ func (h *hunt) chosen() (all []*Counterexample) {
 		}
 	}
 	// What could not be shrunk may be named after anything that was in it, so it is told only for want of better.
-	if unshrunk := func(c *Counterexample) bool { return c.Fault == nil && c.rank() < shrunk }; slices.ContainsFunc(all, unshrunk) {
-		best := slices.MaxFunc(all, func(a, b *Counterexample) int { return cmp.Or(a.rank()-b.rank(), a.Sightings-b.Sightings) })
+	if unshrunk := func(c *Counterexample) bool { return c.Fault == nil && c.final && c.rank() < shrunk }; slices.ContainsFunc(all, unshrunk) {
+		rounds := func(c *Counterexample) int { return h.trail(c.Requirement).rounds }
+		best := slices.MaxFunc(all, func(a, b *Counterexample) int {
+			return cmp.Or(a.rank()-b.rank(), rounds(a)-rounds(b), a.Sightings-b.Sightings)
+		})
 		all = slices.DeleteFunc(all, func(c *Counterexample) bool { return unshrunk(c) && c != best })
 	}
 	return all

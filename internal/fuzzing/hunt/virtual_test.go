@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/evictcheck/evictcheck/internal/fuzzing/generate"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/reference"
 )
@@ -102,5 +104,27 @@ func TestAFaultIsPinnedOnItsOwnBubble(t *testing.T) {
 				t.Errorf("want the one goroutine to blame, got:\n%s", stacks)
 			}
 		})
+	}
+}
+
+func TestAnInterruptAtAnyPointLeavesOneScenarioInTheFileThatIsTold(t *testing.T) {
+	for _, plays := range []int{2, 3, 6} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		s := &Virtual{T: t, Controller: mutant(t, "sets-no-disruption-condition"), Options: Options{Dir: t.TempDir()}}
+		s.Playing = func([]scenario.Scenario) {
+			if plays--; plays == 0 {
+				interrupt()
+			}
+		}
+		err := s.explore(ctx, func(first, count int) []scenario.Scenario { return generate.Batch(generate.Options{}, 1, first, count) },
+			5, 5, func(time.Duration) bool { return true })
+		interrupt()
+		found := s.Result().Counterexamples
+		if !errors.Is(err, context.Canceled) || len(found) != 1 || found[0].File == "" || len(found[0].Scenarios) != 1 {
+			t.Fatalf("%v: found %+v", err, found)
+		}
+		if saved := load(t, found[0].File); len(saved) != 1 || len(saved[0].Steps) != len(found[0].Scenarios[0].Steps) {
+			t.Errorf("saved %+v, and told of %+v", saved, found[0].Scenarios)
+		}
 	}
 }

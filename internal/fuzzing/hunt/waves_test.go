@@ -27,6 +27,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/selftest/mutants"
 	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -164,6 +165,34 @@ func TestACauseThatShowsInALaterWaveIsConfirmedThoughItsReplayMissed(t *testing.
 	}
 	if h.review(round{trials: []*conformance.Trial{failed}}); !h.chosen()[0].Confirmed {
 		t.Error("a sighting in a later wave did not confirm it")
+	}
+}
+
+func TestAConfirmedCauseIsToldBeforeOneThatWasSeenMoreOften(t *testing.T) {
+	h := &hunt{trails: map[oracle.Requirement]*trail{oracle.Untolerated: {sightings: 3, rounds: 1}, oracle.Retry: {sightings: 2, rounds: 2}}}
+	for requirement := range h.trails {
+		h.cases = append(h.cases, &Counterexample{Cause: Cause{Requirement: requirement}, Message: "it did not replay", final: true})
+	}
+	wantStatus(t, h.report(), nil, report.ExitFailed)
+}
+
+func TestEveryCauseIsSavedAfterItsWaveAndOutlastsAnInterrupt(t *testing.T) {
+	dir := t.TempDir()
+	var result Result
+	var before []os.DirEntry
+	err := bubble.Run(t, kube.TaintEviction, bubble.Options{}, func(ctx context.Context, target *sim.Target) (err error) {
+		ctx, interrupt := context.WithCancel(ctx)
+		defer interrupt()
+		result, err = InWaves(ctx, target, Options{Seed: 1, BatchSize: 200, Dir: dir, Progress: func(note string) {
+			if strings.HasPrefix(note, "wave 2:") {
+				before, _ = os.ReadDir(dir)
+				interrupt()
+			}
+		}})
+		return err
+	})
+	if !errors.Is(err, context.Canceled) || len(before) < 3 || len(result.Counterexamples) != len(before) || len(load(t, dir)) != len(before) {
+		t.Errorf("%v: saved %v, and told %s", err, before, result.causes())
 	}
 }
 
