@@ -3,6 +3,8 @@ package fuzz_test
 import (
 	"context"
 	"errors"
+	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"github.com/evictcheck/evictcheck/fuzz"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -61,8 +64,19 @@ var cases = map[string]func(*testing.T){
 	"secrets": check(onNoSchedule(func(ctx context.Context, client kubernetes.Interface) {
 		_, _ = client.CoreV1().Secrets("default").Get(ctx, "token", metav1.GetOptions{})
 	})),
-	"options": check(nil, fuzz.Profile("lax"), fuzz.HangTimeout(0)),
-	"sound":   check(sound, fuzz.Seed(1), fuzz.Scenarios(60)),
+	"fatal": check(onNoSchedule(func(context.Context, kubernetes.Interface) { klog.Fatal("out of luck") })),
+	"logs": check(func(ctx context.Context, _ *rest.Config) error {
+		klog.Error("global error")
+		klog.V(4).Info("global detail")
+		klog.V(4).InfoS("structured detail")
+		klog.FromContext(ctx).V(4).Info("own detail")
+		klog.V(5).InfoS("too fine")
+		return errors.New("no flags")
+	}),
+	"unguarded":     check(reference.Run, fuzz.Require(oracle.ShutdownLoop)),
+	"badly guarded": check(reference.Run, fuzz.Require(oracle.ShutdownLoop), fuzz.Guard(http.NotFoundHandler())),
+	"options":       check(nil, fuzz.Profile("lax"), fuzz.HangTimeout(0)),
+	"sound":         check(sound, fuzz.Seed(1), fuzz.Scenarios(60)),
 }
 
 var sound = onNoSchedule(func(context.Context, kubernetes.Interface) {})
@@ -105,6 +119,41 @@ func TestFindingIsShrunkSavedAndReplayed(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantIn(t, later.fails("EVICTCHECK_SCENARIOS=1", "EVICTCHECK_SEED=2"), "1 pass, 1 fail in", "FAIL [no-collateral]")
+}
+
+var _ = flag.String("colour", "", "a flag of the user's own, which a replay must keep")
+
+func TestAReplayKeepsTheCheckoutAndTheFlags(t *testing.T) {
+	c := newChild(t, "idle")
+	script := filepath.Join(c.dir, "with checkout")
+	if err := os.WriteFile(script, []byte("#!/bin/sh\necho \"from $K8S_SRC\"; shift 3; exec \"$BINARY\" -test.run \"$@\""), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	first := c.command(testBinary(t), "-test.run=^TestCase$", "-colour=dark red")
+	first.Env = append(first.Env, "EVICTCHECK_GO="+script, "K8S_SRC=/my src")
+	output, _ := first.CombinedOutput()
+	replay := c.command("sh", "-c", regexp.MustCompile(`EVICTCHECK_REPLAY=.*untolerated.*`).FindString(string(output)))
+	replay.Env = append(replay.Env, "BINARY="+testBinary(t))
+	replayed, _ := replay.CombinedOutput()
+	wantIn(t, string(replayed), "from /my src", "1 fail in", "FAIL [untolerated]", "-colour=dark red")
+}
+
+func TestAShutdownIsReplayedOnlyWithAGuard(t *testing.T) {
+	loop, err := filepath.Abs("../fixtures/shutdown/shutdown-loop.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{"unguarded": "A real API server cannot replay it", "badly guarded": "--extender-url YOUR_GUARD"} {
+		wantIn(t, newChild(t, name).fails("EVICTCHECK_REPLAY="+loop), "shutdownNode", want)
+	}
+}
+
+func TestTheGlobalLoggerIsHeard(t *testing.T) {
+	wantIn(t, newChild(t, "fatal").fails(), "out of luck")
+	output := newChild(t, "logs").fails("EVICTCHECK_V=4")
+	if wantIn(t, output, "global error", "global detail", "structured detail", "own detail"); strings.Contains(output, "too fine") {
+		t.Errorf("a finer level was logged:\n%s", output)
+	}
 }
 
 func TestFailuresAreReadable(t *testing.T) {

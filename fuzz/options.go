@@ -11,7 +11,10 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"k8s.io/klog/v2"
 
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/fuzzing/hunt"
@@ -116,7 +119,7 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 	for _, option := range options {
 		option(c)
 	}
-	if c.devices && slices.Contains(c.runFlags, "--controller-cmd") && !slices.Contains(c.runFlags, "--replaces") {
+	if c.devices && c.runsWith("--controller-cmd") && !c.runsWith("--replaces") {
 		c.runFlags = slices.Concat(c.runFlags, []string{"--replaces", "taint-eviction,device-taint-eviction"})
 	}
 	problems := c.readEnvironment()
@@ -148,6 +151,10 @@ func newConfig(test string, controller Controller, options []Option) (*config, e
 	return c, errors.Join(append(problems, err)...)
 }
 
+func (c *config) runsWith(flag string) bool {
+	return slices.ContainsFunc(c.runFlags, func(word string) bool { return strings.HasPrefix(word+"=", flag+"=") })
+}
+
 func (c *config) cluster() bubble.Options {
 	return bubble.Options{Devices: c.devices, Guard: c.guard, HangTimeout: c.hangTimeout, Install: c.manifests}
 }
@@ -163,7 +170,10 @@ func (c *config) readEnvironment() (problems []error) {
 	}
 	number(seedVariable, 64, func(n uint64) { c.seed = n })
 	number(scenariosVariable, 31, func(n uint64) { c.scenarios = int(n) })
-	number(verbosityVariable, 8, func(n uint64) { c.verbosity = int(n) })
+	number(verbosityVariable, 8, func(n uint64) {
+		c.verbosity = int(n)
+		_ = new(klog.Level).Set(strconv.Itoa(c.verbosity)) // That sets the level of klog's global logger.
+	})
 	c.replay, c.trace = os.Getenv(replayVariable), os.Getenv(traceVariable)
 	return problems
 }

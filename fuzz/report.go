@@ -16,6 +16,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/report"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/text/plain"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 const (
@@ -30,7 +31,7 @@ func summary(c *config, tally generate.Tally, took time.Duration) string {
 	}
 	text := fmt.Sprintf("%s in %s (%s); the number and share of scenarios that tested each requirement:\n%s",
 		tally.Counts(), took.Round(10*time.Millisecond), source, tally)
-	if len(tally.Waived) > 0 {
+	if len(tally.Waived) > 0 && c.profile != oracle.ProfileStrict {
 		text += "\nTo see a case of what was waived, pass fuzz.Profile(\"strict\")."
 	}
 	return text
@@ -123,7 +124,7 @@ func (c *config) evidence(x hunt.Counterexample) []string {
 	if !c.native {
 		lines = append(lines, "Replay it here:", "    "+c.replayCommand(path))
 	}
-	return append(paragraphs, strings.Join(append(lines, "Replay it on a real API server:", "    "+c.runCommand(path)), "\n"))
+	return append(paragraphs, strings.Join(append(lines, c.realReplay(path, scenarios)), "\n"))
 }
 
 // replayCommand runs this test again, from anywhere in its module, with the flags that it was given.
@@ -143,15 +144,26 @@ func (c *config) replayCommand(path string) string {
 	return replayVariable + "=" + report.ShellQuote(words)
 }
 
-func (c *config) runCommand(path string) string {
-	words := slices.Concat([]string{"evictcheck", "run"}, c.runFlags, []string{"--profile", c.profile})
+// realReplay says how to play a saved file on envtest.
+func (c *config) realReplay(path string, scenarios []scenario.Scenario) string {
+	words := slices.Concat([]string{"evictcheck", "run"}, c.runFlags)
+	shutsDown := func(s scenario.Scenario) bool {
+		return slices.ContainsFunc(s.Steps, scenario.Is[scenario.ShutdownNode])
+	}
+	if slices.ContainsFunc(scenarios, shutsDown) && c.runsWith("--controller-cmd") && !c.runsWith("--extender-url") {
+		if c.guard == nil {
+			return "A real API server cannot replay it: it plays a shutdown only for a program that has a shutdown guard."
+		}
+		words = append(words, "--extender-url", "YOUR_GUARD")
+	}
+	words = append(words, "--profile", c.profile)
 	for _, r := range c.waive {
 		words = append(words, "--waive", string(r))
 	}
 	for _, r := range c.require {
 		words = append(words, "--require", string(r))
 	}
-	return report.ShellQuote(append(words, path))
+	return "Replay it on a real API server:\n    " + report.ShellQuote(append(words, path))
 }
 
 // testPattern matches just this test; go test matches each level of a name by itself.

@@ -84,6 +84,7 @@ type run struct {
 type startedRun struct {
 	bubble string
 	target *sim.Target
+	log    *Log
 	// pulse is a recent virtual time, in nanoseconds since the epoch.
 	pulse atomic.Int64
 }
@@ -121,11 +122,11 @@ func (r *run) inside() error {
 		o.Adjust(&cluster)
 	}
 	target := sim.New(ctx, cluster)
-	started := &startedRun{bubble: bubble, target: target}
+	started := &startedRun{bubble: bubble, target: target, log: o.Log}
 	defer started.beat(&r.abandoned, cancel)()
 	r.started.Store(started)
-	targets.Store(bubble, target)
-	defer targets.Delete(bubble)
+	running.Store(bubble, started)
+	defer running.Delete(bubble)
 
 	err := target.Start(ctx)
 	if err == nil {

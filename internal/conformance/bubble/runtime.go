@@ -1,7 +1,9 @@
 package bubble
 
 import (
+	"bytes"
 	"context"
+	"math"
 	"os"
 	"os/signal"
 	"runtime"
@@ -18,8 +20,15 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/sim"
 )
 
-// targets maps each running bubble to its *sim.Target.
-var targets sync.Map
+// running maps each bubble to its *startedRun.
+var running sync.Map
+
+// currentRun is nil outside our bubbles.
+func currentRun() *startedRun {
+	value, _ := running.Load(currentBubble())
+	run, _ := value.(*startedRun)
+	return run
+}
 
 // adaptRuntime fits apimachinery's process-wide handlers to bubbles.
 var adaptRuntime = sync.OnceFunc(func() {
@@ -33,25 +42,30 @@ var adaptRuntime = sync.OnceFunc(func() {
 	signal.Stop(first)
 })
 
-// QuietKlog drops what is sent to klog's global logger from inside a bubble, such as an informer's
-// complaint about each watch that a scenario breaks. What comes from elsewhere goes to standard error.
+// QuietKlog takes what is sent to klog's global logger from inside a bubble, such as an informer's complaint about
+// each watch that a scenario breaks, to that run's [Log], if it has one. What comes from elsewhere goes to standard error.
 var QuietKlog = sync.OnceFunc(func() {
-	klog.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(outsideBubbles{}))))
+	// klog has applied its own verbosity by then.
+	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(byBubble{}), textlogger.Verbosity(math.MaxInt8)))
+	klog.SetLoggerWithOptions(logger, klog.WriteKlogBuffer(func(line []byte) { _, _ = byBubble{}.Write(line) }))
 })
 
-type outsideBubbles struct{}
+type byBubble struct{}
 
-func (outsideBubbles) Write(line []byte) (int, error) {
-	if _, inside := targets.Load(currentBubble()); inside {
-		return len(line), nil
+func (byBubble) Write(line []byte) (int, error) {
+	switch run := currentRun(); {
+	case run == nil || bytes.HasPrefix(line, []byte("F")): // After a fatal line, klog ends the process.
+		return os.Stderr.Write(line)
+	case run.log != nil:
+		return run.log.Write(line)
 	}
-	return os.Stderr.Write(line)
+	return len(line), nil
 }
 
 func logError(ctx context.Context, err error, message string, keysAndValues ...any) {
 	// Kubernetes' workload controllers report each retry with no context, and that must not fill a user's test log.
 	if _, noLogger := logr.FromContext(ctx); noLogger != nil {
-		if target, ok := targets.Load(currentBubble()); ok && target.(*sim.Target).HasControllers() {
+		if run := currentRun(); run != nil && run.target.HasControllers() {
 			return
 		}
 	}
@@ -61,8 +75,8 @@ func logError(ctx context.Context, err error, message string, keysAndValues ...a
 // crashSubject makes a panic in an informer's handler, a wait.Until loop or a
 // reconciler end the controller rather than the test binary. Outside our bubbles it does nothing.
 func crashSubject(_ context.Context, value any) {
-	if target, ok := targets.Load(currentBubble()); ok {
-		target.(*sim.Target).Crash(sim.PanicError(value))
+	if run := currentRun(); run != nil {
+		run.target.Crash(sim.PanicError(value))
 		runtime.Goexit()
 	}
 }

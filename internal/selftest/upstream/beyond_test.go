@@ -48,7 +48,7 @@ func TestNoEvictorIsBlamedForTheRestOfKubernetes(t *testing.T) {
 		if got := trials[0].Result; got.Verdict != judge.Pass {
 			t.Errorf("%s: %s: %s %v", s.Name, got.Verdict, got.Reason, got.Findings)
 		}
-		if shown := shows[s.Name]; shown != nil && !shown(trials[0].History) {
+		if shown := shows[s.Name]; shown != nil && released && !shown(trials[0].History) {
 			t.Errorf("%s: the fault does not show", s.Name)
 		}
 	}

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -60,7 +59,7 @@ func TestFindsTheDeviceFaults(t *testing.T) {
 			})
 		}
 	}
-	if len(missing) > 0 && os.Getenv("K8S_SRC") == "" { // A checkout may have fixed some.
+	if len(missing) > 0 && released {
 		t.Errorf("%v were not found in %d scenarios, or not shrunk to 6 steps with margins for real time", missing, budget)
 	}
 }

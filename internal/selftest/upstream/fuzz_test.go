@@ -23,6 +23,9 @@ var (
 	devices  = flag.Bool("devices", true, "whether to fuzz the evictor for devices too")
 )
 
+// released is false for a checkout, which may have mended any of the known faults.
+var released = os.Getenv("K8S_SRC") == ""
+
 func asFlagsSay() []fuzz.Option {
 	run := fuzz.RunFlags("--controller", "kubernetes")
 	if checkout := os.Getenv("K8S_SRC"); checkout != "" {
@@ -69,8 +72,7 @@ func TestFindsTheDeviations(t *testing.T) {
 			t.Errorf("%s: want at most 5 steps, with margins for real time", c.Requirement)
 		}
 	}
-	// A checkout may have fixed some.
-	if os.Getenv("K8S_SRC") == "" && !slices.Equal(found, deviations) {
+	if released && !slices.Equal(found, deviations) {
 		t.Errorf("found %v, want %v", found, deviations)
 	}
 }

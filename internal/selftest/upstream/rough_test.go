@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -70,7 +69,7 @@ func TestFindsTheWrongDeletions(t *testing.T) {
 		}
 	}
 	for _, d := range missing {
-		if os.Getenv("K8S_SRC") == "" { // A checkout may have fixed it.
+		if released {
 			t.Errorf("%s was not found in %d scenarios, or not shrunk to 5 steps with margins for real time", d.name, budget)
 		}
 	}
