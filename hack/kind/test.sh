@@ -18,7 +18,7 @@ if refusal=$(docker run --rm --privileged --network none --entrypoint true evict
 	say "this engine can run kind, so the whole catalog is played on it"
 else
 	export EVICTCHECK_TEST_KIND=guest
-	say "this engine cannot run kind, so a shorter set is played in an emulated guest, for about an hour. The engine said: ${refusal%%$'\n'*}"
+	say "this engine cannot run kind, so a shorter set is played in an emulated guest, for over an hour. The engine said: ${refusal%%$'\n'*}"
 fi
 
 say "building the test, Sonobuoy and the images"
