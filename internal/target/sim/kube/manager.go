@@ -111,11 +111,13 @@ func Manager(ctx context.Context, cfg *rest.Config, parts Parts, s scenario.Sett
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	p.informers.StartWithContext(ctx)
 	var running sync.WaitGroup
 	for _, loop := range loops {
 		running.Go(loop)
 	}
+	// A loop looks at once whether its caches are full, and then every 100 ms. Filling them a moment later keeps its start from being a race.
+	time.Sleep(time.Nanosecond)
+	p.informers.StartWithContext(ctx)
 	running.Wait()
 	return nil
 }
