@@ -147,10 +147,7 @@ func (c *config) replayCommand(path string) string {
 // realReplay says how to play a saved file on envtest.
 func (c *config) realReplay(path string, scenarios []scenario.Scenario) string {
 	words := slices.Concat([]string{"evictcheck", "run"}, c.runFlags)
-	shutsDown := func(s scenario.Scenario) bool {
-		return slices.ContainsFunc(s.Steps, scenario.Is[scenario.ShutdownNode])
-	}
-	if slices.ContainsFunc(scenarios, shutsDown) && c.runsWith("--controller-cmd") && !c.runsWith("--extender-url") {
+	if slices.ContainsFunc(scenarios, scenario.Scenario.ShutsDown) && c.runsWith("--controller-cmd") && !c.runsWith("--extender-url") {
 		if c.guard == nil {
 			return "A real API server cannot replay it: it plays a shutdown only for a program that has a shutdown guard."
 		}

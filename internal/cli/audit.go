@@ -102,7 +102,7 @@ func (f *auditFlags) conclude(report audit.Report, trouble error) error {
 }
 
 func (f *auditFlags) read(ctx context.Context, auditor *audit.Auditor, paths []string, streams Streams) error {
-	switch live := f.cluster || f.kubeconfig.given(); {
+	switch live := f.cluster || namesACluster(f.kubeconfig.command); {
 	case live && len(paths) > 0:
 		return badInput(errors.New("give files or a cluster, not both"))
 	case live:

@@ -24,9 +24,9 @@ func (f *kubeconfigFlags) add(command *cobra.Command) {
 	completeFlag(command, "context", f.completeContexts)
 }
 
-// given reports whether either flag is on the command line.
-func (f *kubeconfigFlags) given() bool {
-	return f.command.Flags().Changed("kubeconfig") || f.command.Flags().Changed("context")
+// namesACluster reports whether either flag is on the command line.
+func namesACluster(command *cobra.Command) bool {
+	return command.Flags().Changed("kubeconfig") || command.Flags().Changed("context")
 }
 
 func (f *kubeconfigFlags) load() (config *rest.Config, name string, err error) {

@@ -94,7 +94,7 @@ func (f *fuzzFlags) validate() error {
 		}
 	}
 	flags := f.command.Flags()
-	if f.target.chosen() == targetCluster || flags.Changed("kubeconfig") || flags.Changed("context") {
+	if f.target.chosen() == targetCluster || namesACluster(f.command) {
 		return badInput(errors.New("fuzz runs only on a control plane of its own, because it makes hundreds of nodes and restarts the subject; " +
 			"to try what it finds elsewhere, pass the saved files to 'evictcheck run'"))
 	}

@@ -54,7 +54,7 @@ func (f *targetFlags) addOwn(command *cobra.Command, usage string) {
 
 // chosen looks at flags alone: no environment variable may turn a run on a real cluster.
 func (f *targetFlags) chosen() string {
-	if flags := f.command.Flags(); !flags.Changed("target") && (flags.Changed("kubeconfig") || flags.Changed("context")) {
+	if !f.command.Flags().Changed("target") && namesACluster(f.command) {
 		return targetCluster
 	}
 	return f.name

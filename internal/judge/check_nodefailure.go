@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -17,14 +16,14 @@ var nodeFailure = check{
 	requirement: oracle.NodeFailure,
 	examines: func(j *judgement) (findings []Finding, tested bool) {
 		h, zones := j.history, zonesOf(j.history, j.timing)
-		for _, name := range slices.Sorted(maps.Keys(zones)) {
-			fault, paced := zones[name].hasty(name, h, j.timing)
+		for _, zone := range zones.all {
+			fault, paced := zone.hasty()
 			if tested = tested || paced; fault != "" {
 				findings = append(findings, finding(oracle.NodeFailure, "", fault))
 			}
 		}
-		for _, node := range h.Nodes {
-			fault, followed := j.taintFault(node, zones.of(node, j.timing))
+		for i, node := range h.Nodes {
+			fault, followed := j.taintFault(i, &zones)
 			switch {
 			case fault == "":
 				tested = tested || followed
@@ -64,8 +63,8 @@ type nodeDuty struct {
 }
 
 // taintFault says how a node's taints failed to follow its health, and whether that was put to the test.
-func (j *judgement) taintFault(node Node, q queues) (fault string, tested bool) {
-	h, t := &j.history, &j.timing
+func (j *judgement) taintFault(index int, zones *zones) (fault string, tested bool) {
+	h, t, node := &j.history, &j.timing, j.history.Nodes[index]
 	if node.NullTimeAdded {
 		return "the API printed an unset timeAdded as null", true
 	}
@@ -97,7 +96,8 @@ func (j *judgement) taintFault(node Node, q queues) (fault string, tested bool) 
 		if change.Shutdown {
 			continue // a node that shuts down may or may not fall silent
 		}
-		owed := nodeDuty{duty{t, h.Conditions.allowanceFor(change.Health) + q.wait(change) + t.slack}, h, q, change, meddling}
+		q := zones.queuesFor(index, change)
+		owed := nodeDuty{duty{t, h.Conditions.allowanceFor(change.Health) + q.wait() + t.slack}, h, q, change, meddling}
 		suited := node.when(func(v NodeVersion) bool { return v.Deleted || suitsHealth(v.Taints, change.Health) })
 		lasted := Interval{change.At.To, min(node.healthEnds(i).From, h.End)}
 		if late := overdue(owed, append(spans{{longAgo, change.At.To + owed.leeway}}, suited...)); late < lasted.To {
@@ -128,7 +128,21 @@ func healthStory(change HealthChange, overdue time.Duration) string {
 const collectorPeriod = 20 * time.Second
 
 // collectorDuty is the removal of an evicted pod from such a node.
-type collectorDuty struct{ duty }
+type collectorDuty struct {
+	duty
+	// noticing is how long node lifecycle may take to set the node's condition, by which the collector goes.
+	noticing time.Duration
+}
+
+// whileUnnoticed follows each restart of node lifecycle, which gives a node its whole time again.
+func (c collectorDuty) whileUnnoticed() (during spans) {
+	for _, o := range c.timing.outages {
+		if o.NodeLifecycle {
+			during = append(during, Interval{o.Killed, o.Ready + c.noticing})
+		}
+	}
+	return during
+}
 
 func (j *judgement) failoverFindings() (findings []Finding) {
 	h := j.history
@@ -169,8 +183,7 @@ func (p *life) stuck(h History) (since, due time.Duration, stuck bool) {
 			continue
 		}
 		down := Interval{max(change.At.To+h.Conditions.allowanceFor(change.Health), removal.At.To), min(p.host.healthEnds(i).From, stayed)}
-		// The collector goes by the node's condition, and a node lifecycle that restarts takes the whole allowance again to set that.
-		owed := collectorDuty{duty{&p.timing, h.Conditions.allowanceFor(change.Health)}}
+		owed := collectorDuty{duty{timing: &p.timing}, h.Conditions.allowanceFor(change.Health)}
 		for _, declared := range merged(append(excused(owed, mayBeLate), undeclared...)).gaps(down) {
 			if due := declared.From + p.timing.stretch.of(collectorPeriod) + p.timing.slack; due < declared.To {
 				return declared.From, due, true

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -35,75 +36,92 @@ const (
 	RequestsPerFailure = 10
 )
 
-// zone is the nodes that node lifecycle counts together.
+// zone is the nodes that node lifecycle counts together. Its name is empty for those that have none.
 type zone struct {
 	Pacing
+	name    string
 	members []member
+	// natives are the nodes that were never in another.
+	natives []Node
 	// failing counts the nodes that ever fail, and failures how often they do.
 	failing, failures int
 	// maybeUnhealthy and surelyUnhealthy are as node lifecycle saw it.
 	maybeUnhealthy, surelyUnhealthy spans
-	// backlog is how long its rate limit may keep it from any one node.
-	backlog time.Duration
 }
 
 // member is when a node may have been counted in a zone, and how.
 type member struct{ maybeAbsent, maybeFailed, maybeReady spans }
 
-// zones has each by its name, which is empty for the nodes that have none.
-type zones map[string]*zone
+// zones are those of a cluster, in the order of their names.
+type zones struct {
+	all []*zone
+	// ofNode follows the history's nodes.
+	ofNode [][]*zone
+	// backlog is how long node lifecycle's rate limit may keep it from any one node, and turn is the time between a zone's taints.
+	backlog, turn time.Duration
+}
 
 // zoneNames lists the zones that a node was in. One that it left as the history began does not count.
 func (n Node) zoneNames(t timing) (names []string) {
 	in := ""
 	for i, v := range n.Versions {
+		if v.Deleted {
+			continue
+		}
 		if v.Zone != in && v.At.To > 0 && (i > 0 || v.At.From > t.slack) {
 			names = append(names, in)
 		}
 		in = v.Zone
 	}
-	return append(names, in)
+	return slices.Compact(slices.Sorted(slices.Values(append(names, in))))
 }
 
-func zonesOf(h History, t timing) zones {
+func zonesOf(h History, t timing) (zs zones) {
 	pacing := h.Conditions.Pacing
 	if pacing == nil || !slices.ContainsFunc(h.Nodes, func(n Node) bool { return len(n.Health) > 0 }) {
-		return nil
+		return zs
 	}
-	all, requests := zones{}, 0
+	requests := 0
 	for _, node := range h.Nodes {
-		for _, name := range node.zoneNames(t) {
-			all[name] = &zone{Pacing: *pacing}
-		}
 		if len(node.Health) > 0 {
 			requests += RequestsPerFailure + h.podsOn(node.Name)
 		}
 	}
-	backlog := timeFor(float64(requests)-burstSeconds*pacing.RequestRate, pacing.RequestRate)
-	for name, z := range all {
-		if z.backlog = backlog; name != "" {
-			z.SpareNodes = 0
-		}
-		for _, node := range h.Nodes {
-			if slices.Contains(node.zoneNames(t), name) {
-				z.add(node, name, h.Conditions, t)
+	zs.backlog, zs.turn = timeFor(float64(requests)-burstSeconds*pacing.RequestRate, pacing.RequestRate), timeFor(1, pacing.Rate)
+	for _, node := range h.Nodes {
+		var its []*zone
+		for _, name := range node.zoneNames(t) {
+			i, found := slices.BinarySearchFunc(zs.all, name, func(z *zone, name string) int { return cmp.Compare(z.name, name) })
+			if !found {
+				if zs.all = slices.Insert(zs.all, i, &zone{Pacing: *pacing, name: name}); name != "" {
+					zs.all[i].SpareNodes = 0
+				}
 			}
+			zs.all[i].add(node, h.Conditions, t, zs.backlog)
+			its = append(its, zs.all[i])
 		}
+		if zs.ofNode = append(zs.ofNode, its); len(its) == 1 {
+			its[0].natives = append(its[0].natives, node)
+		}
+	}
+	for _, z := range zs.all {
 		z.survey(h)
 	}
-	return all
+	return zs
 }
 
-// queues are the zones of one node. It waits for its taint in each, and keeps its place in one that it has left.
-type queues []*zone
+// queues are where a node waits for its taint: in each of its zones, since it keeps its place in one that it has left.
+type queues struct {
+	*zones
+	its []*zone
+}
 
-func (all zones) of(n Node, t timing) (its queues) {
-	for _, name := range n.zoneNames(t) {
-		if z := all[name]; z != nil {
-			its = append(its, z)
-		}
+// queuesFor gives none to a node that has recovered, since a taint is lifted out of turn.
+func (zs *zones) queuesFor(node int, change HealthChange) queues {
+	if zs.all == nil || change.Health == scenario.Ready {
+		return queues{zones: zs}
 	}
-	return its
+	return queues{zs, zs.ofNode[node]}
 }
 
 // podsOn counts the pods that ran there. Node lifecycle marks each as not ready.
@@ -127,13 +145,13 @@ func timeFor(count, rate float64) time.Duration {
 	return time.Duration(count / rate * float64(time.Second))
 }
 
-func (z *zone) add(node Node, name string, c Conditions, t timing) {
+func (z *zone) add(node Node, c Conditions, t timing, backlog time.Duration) {
 	// Node lifecycle learns of each change within its allowance.
 	lagging := func(during spans, allowance time.Duration) spans {
-		return during.lasting(allowance + z.backlog + t.slack)
+		return during.lasting(allowance + backlog + t.slack)
 	}
 	m := member{
-		maybeAbsent: lagging(node.when(func(v NodeVersion) bool { return v.Deleted || v.Uncounted || v.Zone != name }), c.NotReadyAllowance),
+		maybeAbsent: lagging(node.when(func(v NodeVersion) bool { return v.Deleted || v.Uncounted || v.Zone != z.name }), c.NotReadyAllowance),
 		maybeFailed: lagging(node.while(func(c HealthChange) bool { return c.Health != scenario.Ready }), c.NotReadyAllowance),
 	}
 	ready, failures := spans{}, 0
@@ -152,7 +170,7 @@ func (z *zone) add(node Node, name string, c Conditions, t timing) {
 		ready = append(ready, lagging(spans{{from, node.healthEnds(i).To}}, allowance)...)
 	}
 	// After a restart it gives a silent node the whole grace period again.
-	m.maybeReady = merged(append(ready, excused(duty{&t, c.SilentAllowance + z.backlog + t.slack}, mayBeLate)...))
+	m.maybeReady = merged(append(ready, excused(duty{&t, c.SilentAllowance + backlog + t.slack}, mayBeLate)...))
 	z.members, z.failing, z.failures = append(z.members, m), z.failing+min(failures, 1), z.failures+failures
 }
 
@@ -205,26 +223,23 @@ func (z *zone) unhealthyAt(at Interval) (maybe, surely bool) {
 }
 
 // wait is how much longer than a lone one a node may wait for node lifecycle, in a healthy zone.
-func (q queues) wait(change HealthChange) (longest time.Duration) {
-	for _, z := range q {
-		switch {
-		case change.Health == scenario.Ready:
-			longest = z.backlog
-		case z.Rate == 0:
-			longest = timeFor(1, 0)
-		default:
-			longest = max(longest, z.backlog+timeFor(float64(min(z.failures-1, z.failing)), z.Rate))
+func (q queues) wait() time.Duration {
+	var longest time.Duration
+	for _, z := range q.its {
+		if z.Rate == 0 {
+			return q.turn
 		}
+		longest = max(longest, timeFor(float64(min(z.failures-1, z.failing)), z.Rate))
 	}
-	return longest
+	return q.backlog + longest
 }
 
 // andATurn lengthens each time in which the tainting was stopped or slowed. When it picks up again, even the first node waits a whole turn.
-func (q queues) andATurn(paused spans, change HealthChange) spans {
-	if len(q) == 0 || change.Health == scenario.Ready {
+func (q queues) andATurn(paused spans) spans {
+	if len(q.its) == 0 {
 		return paused
 	}
-	return paused.lasting(timeFor(1, q[0].Rate))
+	return paused.lasting(q.turn)
 }
 
 // slowRate is that of an unhealthy zone which has that many nodes.
@@ -235,19 +250,16 @@ func (z *zone) slowRate(size int) float64 {
 	return 0
 }
 
-// holds is when a zone's ill health may keep a node that has failed from its taint.
-func (q queues) holds(change HealthChange) (held spans) {
-	for _, z := range q {
-		held = append(held, z.holds(change)...)
+// holds is when a zone's ill health may keep a node from the taint for a failure at that time.
+func (q queues) holds(failed time.Duration) (held spans) {
+	for _, z := range q.its {
+		held = append(held, z.holds(failed)...)
 	}
-	return q.andATurn(held, change)
+	return q.andATurn(held)
 }
 
-func (z *zone) holds(change HealthChange) (held spans) {
-	if change.Health == scenario.Ready {
-		return nil
-	}
-	for _, span := range z.maybeUnhealthy.within(Interval{change.At.From, Never}) {
+func (z *zone) holds(failed time.Duration) (held spans) {
+	for _, span := range z.maybeUnhealthy.within(Interval{failed, Never}) {
 		counted := 0
 		for _, m := range z.members {
 			if !m.maybeAbsent.overlaps(span) {
@@ -260,11 +272,11 @@ func (z *zone) holds(change HealthChange) (held spans) {
 }
 
 // hasty tells of more taints in an unhealthy zone than its rate allows, and reports whether that was put to the test.
-func (z *zone) hasty(name string, h History, t timing) (fault string, tested bool) {
+func (z *zone) hasty() (fault string, tested bool) {
 	for _, span := range z.surelyUnhealthy {
 		var tainted []string
-		for _, node := range h.Nodes {
-			if slices.Equal(node.zoneNames(t), []string{name}) && node.taintedDuring(span) {
+		for _, node := range z.natives {
+			if node.taintedDuring(span) {
 				tainted = append(tainted, node.Name)
 			}
 		}
@@ -322,6 +334,38 @@ func (h History) noticedBlackouts(t timing) spans {
 		}
 		return failed
 	})
+}
+
+// stranded is when a zone of the node's may have been left stopped after a blackout. If a zone that is new to it appears
+// as the blackout ends, Kubernetes misses that end, and tainting goes on in a failed zone only once a node of it recovers.
+func (q queues) stranded(h *History, t *timing) (stopped spans) {
+	if len(q.its) == 0 || len(q.all) < 2 {
+		return nil
+	}
+	lag := h.Conditions.NotReadyAllowance + q.backlog + t.slack
+	for _, blackout := range h.possibleBlackouts() {
+		appears := func(z *zone) bool {
+			// Those spans end a lag after the node came, which was within a lag of the blackout's end.
+			return slices.ContainsFunc(z.whileAll(func(m member) spans { return m.maybeAbsent }), func(empty Interval) bool {
+				return empty.To >= blackout.To && empty.To-2*lag <= blackout.To
+			})
+		}
+		for _, z := range q.its {
+			if slices.ContainsFunc(q.all, func(other *zone) bool { return other != z && appears(other) }) {
+				failed := z.whileAll(func(m member) spans { return slices.Concat(m.maybeAbsent, m.maybeFailed) })
+				stopped = append(stopped, Interval{blackout.To, failed.endFrom(blackout.To)})
+			}
+		}
+	}
+	return q.andATurn(stopped)
+}
+
+func (z *zone) whileAll(holds func(member) spans) spans {
+	var each []Interval
+	for _, m := range z.members {
+		each = append(each, merged(holds(m))...)
+	}
+	return atLeast(len(z.members), each)
 }
 
 // taintedAtOnset is when the node has a taint that it got as node lifecycle found the blackout: at its start, or after a restart.

@@ -215,8 +215,11 @@ func (s Scenario) CountsNodes() bool {
 
 // FailsNodes reports whether a step sets a node's health or shuts it down.
 func (s Scenario) FailsNodes() bool {
-	return slices.ContainsFunc(s.Steps, Is[SetNodeReady]) || slices.ContainsFunc(s.Steps, Is[ShutdownNode])
+	return slices.ContainsFunc(s.Steps, Is[SetNodeReady]) || s.ShutsDown()
 }
+
+// ShutsDown reports whether a step shuts a node down.
+func (s Scenario) ShutsDown() bool { return slices.ContainsFunc(s.Steps, Is[ShutdownNode]) }
 
 // Blackout reports whether every node of the cluster has failed. Node lifecycle then suspects itself, and lifts its NoExecute taints.
 func (s *State) Blackout() bool {

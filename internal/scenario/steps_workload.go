@@ -162,7 +162,7 @@ func (s *State) addWorkload(w Workload, name string, pods int, tolerations []cor
 
 // MayLoop reports whether a node shuts down under a workload that a scheduler may go on sending there.
 func (s Scenario) MayLoop() bool {
-	return slices.ContainsFunc(s.Steps, Is[ShutdownNode]) && slices.ContainsFunc(s.Steps, func(step Step) bool {
+	return s.ShutsDown() && slices.ContainsFunc(s.Steps, func(step Step) bool {
 		return CreatesWorkload(step) && slices.ContainsFunc(PartsOf(step.Action).Tolerations, func(t corev1.Toleration) bool {
 			return (t.Key == "" || t.Key == corev1.TaintNodeNotReady) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
+	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
 // lastEviction is the NoExecute taint that the first node ends with, or nil.
@@ -33,6 +34,7 @@ func TestNoEvictorIsBlamedForTheRestOfKubernetes(t *testing.T) {
 		"restart-while-all-nodes-are-down": nil, // It is a race, which need not show.
 		"restart-lifts-taints":             func(h judge.History) bool { return *lastEviction(h).TimeAdded > 10*time.Second },
 		"daemon-on-a-node-that-is-back":    func(h judge.History) bool { return len(h.Pods) == 1 },
+		"zone-stays-stopped":               func(h judge.History) bool { return lastEviction(h) == nil },
 		"orphan-on-a-node-that-is-back":    gone,
 	}
 	scenarios, err := catalog.Load([]string{"../../../hack/upstream/beyond"}, nil, nil)
@@ -51,5 +53,26 @@ func TestNoEvictorIsBlamedForTheRestOfKubernetes(t *testing.T) {
 		if shown := shows[s.Name]; shown != nil && released && !shown(trials[0].History) {
 			t.Errorf("%s: the fault does not show", s.Name)
 		}
+	}
+}
+
+func TestOnlyANewZoneExcusesAZoneThatStaysStopped(t *testing.T) {
+	one, err := catalog.Load([]string{"../../../hack/upstream/beyond/zone-stays-stopped.yaml"}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	trials, err := bubble.Play(t, kube.TaintEviction, one, bubble.Options{For: one})
+	if err != nil {
+		t.Fatal(err)
+	}
+	h := trials[0].History
+	if lastEviction(h) != nil && !released {
+		t.Skip("this checkout has mended it")
+	}
+	for i := range h.Nodes[1].Versions {
+		h.Nodes[1].Versions[i].Zone = ""
+	}
+	if got := judge.Judge(h, judge.Waivers{}); got.Verdict != judge.Fail || got.Findings[0].Requirement != oracle.NodeFailure {
+		t.Errorf("with both nodes in one zone: %s %v", got.Verdict, got.Findings)
 	}
 }
