@@ -61,6 +61,9 @@ func (j *judgement) unproven() string {
 	if len(j.findings) > 0 {
 		return ""
 	}
+	if why := h.heldUpStep(); why != "" {
+		return why
+	}
 	if len(h.About) > 0 && h.crowdedOut() {
 		return "a fault did not take effect: no write of the subject's met it, while another scenario's fault held the subject up"
 	}
@@ -89,6 +92,18 @@ func (j *judgement) unproven() string {
 			}
 		}
 		return fmt.Sprintf("with a slack of %s, the margin was too thin to test %s", clock(j.timing.slack), missed[0])
+	}
+	return ""
+}
+
+// heldUpStep tells of a step that a stall kept back for longer than the scenario's author can be taken to have
+// allowed for. The subject may then have been spared the very moment that the scenario is about.
+func (h History) heldUpStep() string {
+	allowed := h.stretch().of(MinSlack)
+	for i, step := range h.Steps {
+		if late := step.At.To - step.Planned; late > allowed && h.Conditions.StretchedSlack > SlackFor(allowed) {
+			return fmt.Sprintf("a stall held step %d (%s) up for %s", i+1, step.Kind, clock(late))
+		}
 	}
 	return ""
 }

@@ -40,10 +40,28 @@ func (j *judgement) leftOpen() (open requirementSet) {
 // A run goes on past its end for an eviction that was due by then.
 func (p *life) forced() bool {
 	overdue := p.allowance(strict).overdue
+	if p.beatAChange() {
+		return false
+	}
 	if _, evicted := p.eviction(); evicted && overdue < far && viewAt(p.views, overdue).due() <= p.timing.until {
 		return true
 	}
 	return overdue < p.watchedUntil(p.timing.end)
+}
+
+// beatAChange reports whether the pod rightly went at a deadline that was being put off. The subject
+// may not have heard of that yet, so the run shows nothing of what it would have made of it.
+func (p *life) beatAChange() bool {
+	at, evicted := p.eviction()
+	if allowed := p.allowance(strict); evicted && allowed.may.overlaps(at) {
+		last := p.viewWhenOverdue()
+		for i := range allowed.held {
+			if windows := allowed.held[i].windows; &p.views[i] == last {
+				return len(windows) == 0 || windows[0].From > at.To
+			}
+		}
+	}
+	return false
 }
 
 func (p *life) viewWhenOverdue() *view { return viewAt(p.views, p.allowance(strict).overdue) }

@@ -108,6 +108,9 @@ func TestInconclusive(t *testing.T) {
 		"a late step": {11, func(h *History) {
 			h.Steps = []StepRecord{{Kind: "taint", Planned: time.Second, At: instant(3 * time.Second)}}
 		}, "step 1 (taint) ran 2s late"},
+		"a step that a stall held up": {11, func(h *History) {
+			h.Steps, h.Conditions.StretchedSlack = []StepRecord{{Kind: "taint", Planned: time.Second, At: Interval{time.Second, 3 * time.Second}}}, SlackFor(2*time.Second)
+		}, "a stall held step 1 (taint) up for 2s"},
 		"a stall that explains the lateness": {14, func(h *History) { h.Conditions.StretchedSlack = 4 * time.Second }, "a slack of 4s"},
 		"an end before the pod is overdue":   {kept, func(h *History) { h.Until, h.End = seconds(11), seconds(12) }, "before web had to be gone"},
 		"an untested requirement":            {11, func(h *History) { h.About = []oracle.Requirement{oracle.Cancellation} }, "too thin to test cancellation"},

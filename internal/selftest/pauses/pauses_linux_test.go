@@ -21,7 +21,8 @@ import (
 	"github.com/evictcheck/evictcheck/internal/target/envtest"
 )
 
-const pause = 10 * time.Second
+// A hiccup is too short to void a run by itself.
+const pause, hiccup = 10 * time.Second, 2300 * time.Millisecond
 
 // moments count from the start of the wave. They cover the scenarios' first steps, a shutdown
 // from 4 s to 12 s, and Kubernetes' wrong deadline at 9 s until the right one at 19 s.
@@ -30,6 +31,7 @@ var moments = []time.Duration{0, 3500 * time.Millisecond, 8500 * time.Millisecon
 // Between them these rest on the evictor, node lifecycle, both workload controllers and the scheduler.
 var (
 	brokenByKubernetes = []string{"toleration-extended", "shorter-taint-removed", "huge-toleration-seconds", "shutdown-loop", "shutdown-with-spare-node"}
+	ignoredChanges     = brokenByKubernetes[:2]
 	keptByKubernetes   = []string{"toleration-runs-out", "node-not-ready", "node-unreachable", "daemonset-survives-not-ready"}
 )
 
@@ -101,17 +103,34 @@ func TestPauses(t *testing.T) {
 			t.Run(fmt.Sprint(program, "/", moment), func(t *testing.T) {
 				play(t, func() {
 					time.Sleep(moment)
-					for _, pid := range children(t, program) {
-						must(t, syscall.Kill(pid, syscall.SIGSTOP))
-						defer func() { must(t, syscall.Kill(pid, syscall.SIGCONT)) }()
-					}
-					time.Sleep(pause)
+					freeze(t, program, pause)
 				})
 				reference.refute(t, "the reference", names, judge.Fail)
 				kubernetes.refute(t, "Kubernetes", brokenByKubernetes, judge.Pass)
 			})
 		}
 	}
+
+	// A wave staggers its scenarios, so the copies meet one hiccup at every point of their first steps.
+	scenarios = slices.Repeat(slices.DeleteFunc(scenarios, func(s scenario.Scenario) bool { return !slices.Contains(ignoredChanges, s.Name) }), 20)
+	for _, program := range []string{"kube-controller-manager", "kube-apiserver", "etcd"} {
+		t.Run(program+"/hiccup", func(t *testing.T) {
+			play(t, func() {
+				time.Sleep(5 * time.Second)
+				freeze(t, program, hiccup)
+			})
+			reference.refute(t, "the reference", names, judge.Fail)
+			kubernetes.refute(t, "Kubernetes", ignoredChanges, judge.Pass)
+		})
+	}
+}
+
+func freeze(t *testing.T, program string, length time.Duration) {
+	for _, pid := range children(t, program) {
+		must(t, syscall.Kill(pid, syscall.SIGSTOP))
+		defer func() { must(t, syscall.Kill(pid, syscall.SIGCONT)) }()
+	}
+	time.Sleep(length)
 }
 
 // refute fails the test if one of those scenarios got one of those verdicts.
