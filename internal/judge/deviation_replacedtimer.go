@@ -10,8 +10,8 @@ import (
 // replaced-timer: the end of one eviction leaves the pod's next countdown alone. A subject that keeps one timer
 // for each name may drop the newer one from its books as the older eviction ends, and can then never cancel it.
 //
-// It applies if a countdown began while a write to the pod was kept waiting, as its eviction was being refused, or as the
-// last pod of its name fell due. The waiver lets that countdown run out whatever follows, and evict the pod or a later one of its name.
+// It applies if a countdown began while a write to the pod's name was kept waiting, as its eviction was being refused, or as an
+// earlier pod of its name fell due. The waiver lets that countdown run out whatever follows, and evict the pod or a later one of its name.
 var replacedTimer = deviation{
 	waiver:  setOf(oracle.ReplacedTimer),
 	applies: func(p *life) bool { return p.lostTimer() || len(p.forerunnersWithLostTimers()) > 0 },
@@ -41,9 +41,11 @@ var replacedTimer = deviation{
 
 func (p *life) lostTimer() bool { return p.everSeen(p.armedInMidEviction) }
 
-// forerunnersWithLostTimers looks only so far back, since a StatefulSet in a loop uses one name without end.
+// namesRecalled bounds the look back, since a StatefulSet in a loop uses one name without end.
+const namesRecalled = 8
+
 func (p *life) forerunnersWithLostTimers() (found []*life) {
-	for old, left := p.forerunner, 8; old != nil && left > 0; old, left = old.forerunner, left-1 {
+	for old, left := p.forerunner, namesRecalled; old != nil && left > 0; old, left = old.forerunner, left-1 {
 		if old.lostTimer() {
 			found = append(found, old)
 		}
@@ -67,18 +69,27 @@ func (p *life) armedInMidEviction(v *view) bool {
 	if !v.hasDeadline() || v.rule.To <= v.began.To {
 		return false
 	}
+	// A write that was met shows an eviction, which goes by name and begins with a read. It may be a wrong one, or that of an earlier pod.
 	return p.armedAsOneFellDue(v) || slices.ContainsFunc(p.timing.link.writes, func(f WriteFault) bool {
 		hit, met := f.hit(p.Name)
-		return met && f.Kind.Blocks() && v.began.To > hit.At.From && v.began.From <= f.At.To+scenario.RetryAfter+p.timing.slack
-	}) && p.everSeen(func(earlier *view) bool { return earlier.rule.From < v.began.To })
+		return met && f.Kind.Blocks() && v.began.To >= hit.At.From-p.timing.slack && v.began.From <= f.At.To+scenario.RetryAfter+p.timing.slack
+	}) && (p.forerunner != nil || p.everSeen(func(earlier *view) bool { return len(earlier.graces) > 0 && earlier.began.To < v.began.To }))
 }
 
-// armedAsOneFellDue reports whether the countdown began just as the last pod of its name fell due, or as the pod itself did and was refused.
+// armedAsOneFellDue reports whether the countdown began just as an earlier pod of its name fell due, or as an eviction was refused.
 func (p *life) armedAsOneFellDue(v *view) bool {
 	justBefore := Interval{v.began.From - p.timing.slack, v.began.To}
+	// A subject may have kept a deadline over a change, or handed it down with the name.
 	fellDue := func(earlier *view) bool {
-		falling := Interval{max(earlier.rule.From, earlier.began.From), min(earlier.due(), earlier.visible.To)}
-		return earlier.hasDeadline() && falling.overlaps(justBefore)
+		return earlier.hasDeadline() && Interval{max(earlier.rule.From, earlier.began.From), earlier.due()}.overlaps(justBefore)
 	}
-	return slices.ContainsFunc(p.timing.refusals, justBefore.overlaps) && p.everSeen(fellDue) || p.namesake != nil && p.namesake.everSeen(fellDue)
+	if slices.ContainsFunc(p.timing.refusals, justBefore.overlaps) && (p.namesake != nil || p.everSeen(fellDue)) {
+		return true
+	}
+	for old, left := p.namesake, namesRecalled; old != nil && left > 0; old, left = old.namesake, left-1 {
+		if old.everSeen(fellDue) {
+			return true
+		}
+	}
+	return false
 }

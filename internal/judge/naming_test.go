@@ -110,6 +110,7 @@ func TestATimerThatWasLostAsANamesakeFellDueHitsLaterPods(t *testing.T) {
 	}{
 		"the next pod":     {[]string{again("21"), gone, unbound("30")}, "web#3", "replaced-timer"},
 		"the one after it": {[]string{again("21"), gone, unbound("30"), unbound("35")}, "web#4", "replaced-timer"},
+		"one handed down":  {[]string{again("11"), again("21"), gone, unbound("30")}, "web#4", "replaced-timer"},
 		"none fell due":    {[]string{"10 deletePod: {pod: web}", again("21"), gone, unbound("30")}, "web#3", "no-collateral"},
 	} {
 		h := onPaper(t, append([]string{web("drain=20"), taint("1", "drain")}, c.steps...)...)
