@@ -128,21 +128,7 @@ func healthStory(change HealthChange, overdue time.Duration) string {
 const collectorPeriod = 20 * time.Second
 
 // collectorDuty is the removal of an evicted pod from such a node.
-type collectorDuty struct {
-	duty
-	// noticing is how long node lifecycle may take to set the node's condition, by which the collector goes.
-	noticing time.Duration
-}
-
-// whileUnnoticed follows each restart of node lifecycle, which gives a node its whole time again.
-func (c collectorDuty) whileUnnoticed() (during spans) {
-	for _, o := range c.timing.outages {
-		if o.NodeLifecycle {
-			during = append(during, Interval{o.Killed, o.Ready + c.noticing})
-		}
-	}
-	return during
-}
+type collectorDuty struct{ duty }
 
 func (j *judgement) failoverFindings() (findings []Finding) {
 	h := j.history
@@ -183,7 +169,9 @@ func (p *life) stuck(h History) (since, due time.Duration, stuck bool) {
 			continue
 		}
 		down := Interval{max(change.At.To+h.Conditions.allowanceFor(change.Health), removal.At.To), min(p.host.healthEnds(i).From, stayed)}
-		owed := collectorDuty{duty{timing: &p.timing}, h.Conditions.allowanceFor(change.Health)}
+		// The collector goes by the node's condition, and a node lifecycle that restarts takes the whole allowance again to set that.
+		// On kind and on a cluster, any restart of the subject may be one of node lifecycle too.
+		owed := collectorDuty{duty{&p.timing, h.Conditions.allowanceFor(change.Health)}}
 		for _, declared := range merged(append(excused(owed, mayBeLate), undeclared...)).gaps(down) {
 			if due := declared.From + p.timing.stretch.of(collectorPeriod) + p.timing.slack; due < declared.To {
 				return declared.From, due, true

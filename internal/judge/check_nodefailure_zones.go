@@ -337,7 +337,7 @@ func (h History) noticedBlackouts(t timing) spans {
 }
 
 // stranded is when a zone of the node's may have been left stopped after a blackout. If a zone that is new to it appears
-// as the blackout ends, Kubernetes misses that end, and tainting goes on in a failed zone only once a node of it recovers.
+// as the blackout ends, Kubernetes misses that end. A failed zone is then not tainted until a node of it recovers, or a restart.
 func (q queues) stranded(h *History, t *timing) (stopped spans) {
 	if len(q.its) == 0 || len(q.all) < 2 {
 		return nil
@@ -350,10 +350,14 @@ func (q queues) stranded(h *History, t *timing) (stopped spans) {
 				return empty.To >= blackout.To && empty.To-2*lag <= blackout.To
 			})
 		}
+		restarted := Never
+		if i := slices.IndexFunc(t.outages, func(o Outage) bool { return o.NodeLifecycle && o.Killed > blackout.To }); i >= 0 {
+			restarted = t.outages[i].Ready
+		}
 		for _, z := range q.its {
 			if slices.ContainsFunc(q.all, func(other *zone) bool { return other != z && appears(other) }) {
 				failed := z.whileAll(func(m member) spans { return slices.Concat(m.maybeAbsent, m.maybeFailed) })
-				stopped = append(stopped, Interval{blackout.To, failed.endFrom(blackout.To)})
+				stopped = append(stopped, Interval{blackout.To, min(failed.endFrom(blackout.To), restarted)})
 			}
 		}
 	}

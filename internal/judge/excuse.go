@@ -60,7 +60,6 @@ var excuses = []excuse{
 	{"node lifecycle may have missed the end of that", mayCatchUp, only(func(n nodeDuty) spans { return n.queues.stranded(n.history, n.timing) })},
 	{"the node's zone was unhealthy", mayCatchUp, only(func(n nodeDuty) spans { return n.queues.holds(n.change.At.From) })},
 	{"the API refused the garbage collector's deletes too", mayBeLate, only(func(c collectorDuty) spans { return c.timing.refusals })},
-	{"node lifecycle had restarted, and had yet to find the node down", mayBeLate, only(collectorDuty.whileUnnoticed)},
 
 	{"the workload had just been created", mayCatchUp, only(func(w workloadDuty) spans { return spans{{longAgo, w.Created.To}} })},
 	{"no node fitted the workload", mayCatchUp, only(workloadDuty.whileNoNodeFits)},

@@ -54,9 +54,9 @@ func (p *life) forced() bool {
 func (p *life) beatAChange() bool {
 	at, evicted := p.eviction()
 	if allowed := p.allowance(strict); evicted && allowed.may.overlaps(at) {
-		last := p.viewWhenOverdue()
+		next := viewAt(p.views, min(after(at.To, p.timing.slack), allowed.overdue))
 		for i := range allowed.held {
-			if windows := allowed.held[i].windows; &p.views[i] == last {
+			if windows := allowed.held[i].windows; &p.views[i] == next {
 				return len(windows) == 0 || windows[0].From > at.To
 			}
 		}
@@ -82,6 +82,9 @@ func (a *allowance) forbidsSome(during Interval) bool {
 func (p *life) tellsApart(waiver requirementSet) bool {
 	rule, waived := p.allowance(strict), p.allowance(waiver)
 	watched := Interval{longAgo, p.watchedUntil(p.timing.end)}
+	if p.beatAChange() {
+		watched.To = p.stayedUntil()
+	}
 	if p.forced() && waived.overdue > after(rule.overdue, noticeable) {
 		return true
 	}

@@ -75,7 +75,7 @@ func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
 		"freed once deletes are no longer refused":               {49, 50, "", func(h *History) { h.Refusals = []Interval{{seconds(25), seconds(30)}} }},
 		"freed once a restarted node lifecycle has waited again": {55, 56, "", restarted},
 		"freed late after a restart":                             {59, 60, "node-failure", restarted},
-		"freed as late after a restart of the subject alone": {55, 56, "node-failure", func(h *History) {
+		"freed as late where the subject includes node lifecycle": {55, 56, "", func(h *History) {
 			h.Outages = []Outage{{Killed: seconds(22), Started: seconds(24), Ready: seconds(24)}}
 		}},
 		"replacement deleted in the place of the old pod": {39, 40, "", func(h *History) {

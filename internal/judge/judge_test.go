@@ -216,3 +216,14 @@ func BenchmarkPlan(b *testing.B) {
 		}
 	}
 }
+
+func TestAPodThatBeatsAChangeDoesNotTestIt(t *testing.T) {
+	for edited, want := range map[string]Verdict{"5": Fail, "10": Inconclusive} {
+		h := onPaper(t, web("drain=10"), taint("1", "drain"), edit(edited, "drain=30"))
+		h.About = []oracle.Requirement{oracle.TolerationUpdate}
+		h.evict("web", instant(seconds(11)))
+		if result := Judge(h, Waivers{}); result.Verdict != want {
+			t.Errorf("edited at %ss: got %s, want %s", edited, result.Verdict, want)
+		}
+	}
+}

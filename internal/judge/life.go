@@ -129,7 +129,7 @@ func (p *life) stayedUntil() time.Duration {
 
 // watchedUntil is how long the scenario would have let the pod stay.
 func (p *life) watchedUntil(end time.Duration) time.Duration {
-	if _, evicted := p.eviction(); evicted && !p.beatAChange() {
+	if _, evicted := p.eviction(); evicted {
 		return max(end, p.timing.until) // a run may end early once its pods have gone
 	}
 	if removal, removed := p.removal(); removed {

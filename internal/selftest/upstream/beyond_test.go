@@ -69,10 +69,16 @@ func TestOnlyANewZoneExcusesAZoneThatStaysStopped(t *testing.T) {
 	if lastEviction(h) != nil && !released {
 		t.Skip("this checkout has mended it")
 	}
+	mustFail := func(how string, h judge.History) {
+		if got := judge.Judge(h, judge.Waivers{}); got.Verdict != judge.Fail || got.Findings[0].Requirement != oracle.NodeFailure {
+			t.Errorf("%s: %s %v", how, got.Verdict, got.Findings)
+		}
+	}
+	restarted := h
+	restarted.Outages = []judge.Outage{{Killed: 20 * time.Second, Started: 21 * time.Second, Ready: 21 * time.Second, NodeLifecycle: true}}
+	mustFail("after a restart of node lifecycle", restarted)
 	for i := range h.Nodes[1].Versions {
 		h.Nodes[1].Versions[i].Zone = ""
 	}
-	if got := judge.Judge(h, judge.Waivers{}); got.Verdict != judge.Fail || got.Findings[0].Requirement != oracle.NodeFailure {
-		t.Errorf("with both nodes in one zone: %s %v", got.Verdict, got.Findings)
-	}
+	mustFail("with both nodes in one zone", h)
 }
