@@ -76,7 +76,11 @@ func inheriting(w *weighing) func(int) {
 				held.allow(window)
 			}
 		}
-		if len(held.windows) > 0 && (w.passesForNamesake(v) || w.cancelledWithNamesake(v)) {
+		switch {
+		case len(held.windows) == 0:
+		case w.onlyDevicesTaint(v) && w.passesForNamesake(v):
+			held.putOff() // Any write to one of its claims may have it looked at again.
+		case w.passesForNamesake(v) || w.cancelledWithNamesake(v):
 			held.last = Never
 		}
 	}
@@ -105,6 +109,8 @@ func (p *life) leftByNamesake(waived requirementSet) (windows spans) {
 	return merged(windows)
 }
 
+func (p *life) onlyDevicesTaint(v *view) bool { return len(p.Claims) > 0 && !v.hasNodeTaint() }
+
 // passesForNamesake reports whether a new list may have shown the pod as no
 // different from an earlier one of its name, and nothing has changed by that view.
 func (p *life) passesForNamesake(v *view) bool {
@@ -116,7 +122,7 @@ func (p *life) passesForNamesake(v *view) bool {
 	}
 	listed := viewAt(p.views, p.timing.link.podsHidden.endFrom(born.To))
 	// Devices are tied to a pod by its UID, so a subject that has the wrong one may miss later changes too.
-	byDevices := len(p.Claims) > 0 && !v.hasNodeTaint()
+	byDevices := p.onlyDevicesTaint(v)
 	if !byDevices && (v.pod.edits > listed.pod.edits || v.node.changes > listed.node.changes) {
 		return false
 	}

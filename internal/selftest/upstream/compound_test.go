@@ -23,7 +23,7 @@ func TestKnownFaultsTogetherDoNotFailCore(t *testing.T) {
 	}
 	for _, s := range scenarios {
 		for range 8 {
-			trials, err := bubble.Play(t, kube.TaintEviction, []scenario.Scenario{s}, bubble.Options{Waivers: core})
+			trials, err := bubble.Play(t, kube.Evictors, []scenario.Scenario{s}, bubble.Options{Waivers: core, Devices: true})
 			if err != nil {
 				t.Fatal(err)
 			}
