@@ -63,7 +63,7 @@ func startSide(t *testing.T, options envtest.Options) *side {
 
 func TestPauses(t *testing.T) {
 	if os.Getenv("EVICTCHECK_TEST_PAUSES") == "" {
-		t.Skip("takes ten minutes; make test-pauses runs it")
+		t.Skip("takes twelve minutes; make test-pauses runs it")
 	}
 	scenarios, err := catalog.Builtin()
 	must(t, err)
