@@ -155,10 +155,20 @@ func TestAZoneIsEmptiedAtTheRateThatIsSet(t *testing.T) {
 	a := New()
 	a.Detailed = true
 	must(t, a.Read("f", synthetic(9)))
-	for rate, want := range map[string]string{"0.1": "back within 6m1", "0.01": "back within 9m1"} {
+	// The third node is tainted after 55 s and two turns, and its pods tolerate that for 300 s.
+	// They then take about 5 s to be replaced, at the controllers' request rate and in no fixed order.
+	const tolerated, replacing = 300 * time.Second, 10 * time.Second
+	for rate, tainted := range map[string]time.Duration{"0.1": 75 * time.Second, "0.01": 255 * time.Second} {
 		r := reportOf(t, a, Options{WhatIf: Question{LostZones: []string{"zone-0"}}, Settings: []scenario.Setting{{Name: "node-eviction-rate", Value: rate}}})
-		if totals := r.WhatIf.totals(); !strings.Contains(totals, "3 never whole again") || !strings.Contains(totals, want) || r.WhatIf.Never != 3 {
-			t.Errorf("at %s: got %s, want %s", rate, totals, want)
+		var last time.Duration
+		for _, w := range r.WhatIf.Workloads {
+			if w.WholeAfterSeconds != nil {
+				last = max(last, seconds(*w.WholeAfterSeconds))
+			}
+		}
+		due, text := tainted+tolerated, textOf(t, r)
+		if !strings.Contains(text, "is tainted after "+tainted.String()) || !strings.Contains(text, "3 never whole again") || r.WhatIf.Never != 3 || last < due || last >= due+replacing {
+			t.Errorf("at %s: want a taint after %s, and the last pod back soon after %s:\n%s", rate, tainted, due, text)
 		}
 	}
 }
