@@ -87,8 +87,9 @@ func (c *Connection) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, errors.Join(errors.New("reading the request's body"), err)
 		}
 	}
-	// Or an evictor could meet a new pod before the change of taints that let it be scheduled.
-	if c.server.options.Settle && strings.HasSuffix(req.URL.Path, "/binding") {
+	// Or an evictor could meet a new pod before the change of taints that let it be scheduled,
+	// and the scheduler a replacement before the taint that evicted its predecessor.
+	if path := req.URL.Path; c.server.options.Settle && req.Method == http.MethodPost && (strings.HasSuffix(path, "/binding") || strings.HasSuffix(path, "/pods")) {
 		time.Sleep(time.Nanosecond)
 	}
 	c.server.mu.Lock()

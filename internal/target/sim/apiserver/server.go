@@ -48,8 +48,8 @@ var Version = sync.OnceValue(func() string {
 type Options struct {
 	// Settings has the tolerations that admission adds.
 	Settings scenario.Settings
-	// Settle lets all else come to rest before each write of the harness's and each binding, as it nearly always does while a real
-	// request travels. Without it, the order of goroutines decides whether a controller sees two writes as one.
+	// Settle lets all else come to rest before each write of the harness's, each new pod and each binding, as it nearly always does
+	// while a real request travels. Without it, the order of goroutines decides whether a controller sees two writes as one.
 	Settle bool
 	// Install, if set, is what the server holds from its start. It comes from [ReadManifests].
 	Install *Manifests
