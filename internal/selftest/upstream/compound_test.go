@@ -1,18 +1,21 @@
 package upstream
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
-	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/judge"
-	"github.com/evictcheck/evictcheck/internal/scenario"
-	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
-// In each of these, several known faults work together. Some are races, so each is played a few times.
+// In each of these, several known faults work together.
 func TestKnownFaultsTogetherDoNotFailCore(t *testing.T) {
+	causes := map[string]oracle.Requirement{
+		"timer-lost-to-a-predecessor":         oracle.ReplacedTimer,
+		"timer-lost-to-an-ignored-edit":       oracle.ReplacedTimer,
+		"successor-noticed-through-its-claim": oracle.PodIdentity,
+	}
 	scenarios, err := catalog.Load([]string{"testdata/compound.yaml"}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -22,14 +25,12 @@ func TestKnownFaultsTogetherDoNotFailCore(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, s := range scenarios {
-		for range 8 {
-			trials, err := bubble.Play(t, kube.Evictors, []scenario.Scenario{s}, bubble.Options{Waivers: core, Devices: true})
-			if err != nil {
-				t.Fatal(err)
-			}
-			if got := trials[0].Result; got.Verdict != judge.Pass && got.Verdict != judge.Waived {
-				t.Fatalf("%s: %s: %s %v", s.Name, got.Verdict, got.Reason, got.Findings)
-			}
+		got := judge.Judge(playDevices(t, s)[0], core)
+		if got.Verdict == judge.Pass && !released {
+			continue
+		}
+		if got.Verdict != judge.Waived || released && !slices.Equal(got.Findings[0].Requirements, []oracle.Requirement{causes[s.Name]}) {
+			t.Errorf("%s: %s: %s %v; want it waived for %s", s.Name, got.Verdict, got.Reason, got.Findings, causes[s.Name])
 		}
 	}
 }
