@@ -310,11 +310,7 @@ func (h History) onEveryNode(holds func(Node) spans) spans {
 	if len(h.Steps) == 0 || h.Steps[0].Kind != (scenario.OnlyNodes{}).Kind() {
 		return nil
 	}
-	var each []Interval
-	for _, node := range h.Nodes {
-		each = append(each, merged(holds(node))...)
-	}
-	return atLeast(len(h.Nodes), each)
+	return whileAll(h.Nodes, holds)
 }
 
 func (h History) possibleBlackouts() spans {
@@ -344,32 +340,24 @@ func (q queues) stranded(h *History, t *timing) (stopped spans) {
 	}
 	lag := h.Conditions.NotReadyAllowance + q.backlog + t.slack
 	for _, blackout := range h.possibleBlackouts() {
-		appears := func(z *zone) bool {
+		appearing := slices.DeleteFunc(slices.Clone(q.all), func(z *zone) bool {
 			// Those spans end a lag after the node came, which was within a lag of the blackout's end.
-			return slices.ContainsFunc(z.whileAll(func(m member) spans { return m.maybeAbsent }), func(empty Interval) bool {
+			return !slices.ContainsFunc(whileAll(z.members, func(m member) spans { return m.maybeAbsent }), func(empty Interval) bool {
 				return empty.To >= blackout.To && empty.To-2*lag <= blackout.To
 			})
-		}
+		})
 		restarted := Never
 		if i := slices.IndexFunc(t.outages, func(o Outage) bool { return o.NodeLifecycle && o.Killed > blackout.To }); i >= 0 {
 			restarted = t.outages[i].Ready
 		}
 		for _, z := range q.its {
-			if slices.ContainsFunc(q.all, func(other *zone) bool { return other != z && appears(other) }) {
-				failed := z.whileAll(func(m member) spans { return slices.Concat(m.maybeAbsent, m.maybeFailed) })
+			if slices.ContainsFunc(appearing, func(other *zone) bool { return other != z }) {
+				failed := whileAll(z.members, func(m member) spans { return slices.Concat(m.maybeAbsent, m.maybeFailed) })
 				stopped = append(stopped, Interval{blackout.To, min(failed.endFrom(blackout.To), restarted)})
 			}
 		}
 	}
 	return q.andATurn(stopped)
-}
-
-func (z *zone) whileAll(holds func(member) spans) spans {
-	var each []Interval
-	for _, m := range z.members {
-		each = append(each, merged(holds(m))...)
-	}
-	return atLeast(len(z.members), each)
 }
 
 // taintedAtOnset is when the node has a taint that it got as node lifecycle found the blackout: at its start, or after a restart.

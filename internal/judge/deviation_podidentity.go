@@ -76,11 +76,12 @@ func inheriting(w *weighing) func(int) {
 				held.allow(window)
 			}
 		}
-		switch {
-		case len(held.windows) == 0:
-		case w.onlyDevicesTaint(v) && w.passesForNamesake(v):
+		if len(held.windows) == 0 {
+			return
+		}
+		if passes := w.passesForNamesake(v); passes && w.onlyDevicesTaint(v) {
 			held.putOff() // Any write to one of its claims may have it looked at again.
-		case w.passesForNamesake(v) || w.cancelledWithNamesake(v):
+		} else if passes || w.cancelledWithNamesake(v) {
 			held.last = Never
 		}
 	}

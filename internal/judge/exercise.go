@@ -54,12 +54,8 @@ func (p *life) forced() bool {
 func (p *life) beatAChange() bool {
 	at, evicted := p.eviction()
 	if allowed := p.allowance(strict); evicted && allowed.may.overlaps(at) {
-		next := viewAt(p.views, min(after(at.To, p.timing.slack), allowed.overdue))
-		for i := range allowed.held {
-			if windows := allowed.held[i].windows; &p.views[i] == next {
-				return len(windows) == 0 || windows[0].From > at.To
-			}
-		}
+		next := allowed.held[indexOfViewAt(p.views, min(after(at.To, p.timing.slack), allowed.overdue))].windows
+		return len(next) == 0 || next[0].From > at.To
 	}
 	return false
 }

@@ -130,6 +130,15 @@ func (s spans) lasting(d time.Duration) spans {
 
 var anyTimeOrNever = Interval{longAgo, Never}
 
+// whileAll returns the instants at which something holds of every one of them.
+func whileAll[T Node | member](all []T, holds func(T) spans) spans {
+	var each []Interval
+	for _, one := range all {
+		each = append(each, merged(holds(one))...)
+	}
+	return atLeast(len(all), each)
+}
+
 // atLeast returns the instants that n or more of the intervals hold.
 func atLeast(n int, intervals []Interval) spans {
 	if n <= 0 {

@@ -2,13 +2,13 @@ package judge
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
-
 	"github.com/evictcheck/evictcheck/pkg/oracle"
 )
 
@@ -107,6 +107,17 @@ func TestShutdownLoop(t *testing.T) {
 		}
 		if slices.ContainsFunc(strict.Findings, func(f Finding) bool { return f.Requirement != oracle.ShutdownLoop }) {
 			t.Errorf("%s: blamed %s", name, blamed(strict))
+		}
+	}
+}
+
+func TestANodeIsInNoZoneWhileItIsDeleted(t *testing.T) {
+	east := NodeVersion{At: instant(-seconds(1)), Zone: "east"}
+	for want, then := range map[string]NodeVersion{"east": {Deleted: true}, ",east": {}, "east,west": {Zone: "west"}} {
+		then.At = instant(seconds(10))
+		node := Node{Versions: []NodeVersion{east, then}}
+		if got := strings.Join(node.zoneNames(timing{slack: MinSlack}), ","); got != want {
+			t.Errorf("got the zones %q, want %q", got, want)
 		}
 	}
 }

@@ -88,13 +88,14 @@ func (v *view) retired() bool {
 }
 
 // viewAt returns the newest view that had surely begun by t, or else the first.
-func viewAt(views []view, t time.Duration) *view {
-	newest := &views[0]
+func viewAt(views []view, t time.Duration) *view { return &views[indexOfViewAt(views, t)] }
+
+func indexOfViewAt(views []view, t time.Duration) (found int) {
 	for i := range views {
-		v := &views[i]
+		v, newest := &views[i], &views[found]
 		if v.began.To <= t && (v.podIndex > newest.podIndex || (v.podIndex == newest.podIndex && v.nodeIndex > newest.nodeIndex)) {
-			newest = v
+			found = i
 		}
 	}
-	return newest
+	return found
 }
