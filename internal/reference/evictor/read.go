@@ -46,25 +46,36 @@ func (c *client) listOne(ctx context.Context, resource, namespace, name string) 
 	return items[0], nil
 }
 
+// readWait is a pod's wait for the reads that would show its taint.
+type readWait struct {
+	since time.Time
+	// renewals counts the outages that have ended one.
+	renewals int
+}
+
 // outwait passes on the error of a read that was to show a taint, until such reads have failed for readPatience.
-// The cache then decides, as it does for Kubernetes. An outage must not use that time up, so it begins and ends
-// only while the pod can be read, without which Kubernetes evicts nothing either.
+// The cache then decides, as it does for Kubernetes. An outage must not use that time up, so it runs only while
+// the pod can be read, without which Kubernetes evicts nothing either.
 func (c *Controller) outwait(ctx context.Context, p *pod, err error) error {
-	since := &p.overdue.unreadSince
+	wait := &p.overdue.unread
 	if err == nil {
-		*since = time.Time{}
+		wait.since = time.Time{}
 		return nil
 	}
-	if !since.IsZero() && c.now().Sub(*since) < readPatience || c.api.wait(ctx) != nil {
+	if c.api.wait(ctx) != nil {
 		return err
 	}
-	if _, unread := read[*corev1.Pod](ctx, c.api, "pods", p.namespace, p.name); unread != nil {
-		return err
+	_, unread := read[*corev1.Pod](ctx, c.api, "pods", p.namespace, p.name)
+	switch {
+	case unread != nil:
+		if !wait.since.IsZero() && wait.renewals+1 < maxWaits {
+			*wait = readWait{renewals: wait.renewals + 1}
+		}
+	case wait.since.IsZero():
+		wait.since = c.now()
+	case c.now().Sub(wait.since) >= readPatience:
+		c.log.Warn("Going by the cache", "pod", p.namespace+"/"+p.name, "uid", p.uid, "error", err)
+		return nil
 	}
-	if since.IsZero() {
-		*since = c.now()
-		return err
-	}
-	c.log.Warn("Going by the cache", "pod", p.namespace+"/"+p.name, "uid", p.uid, "error", err)
-	return nil
+	return err
 }

@@ -3,6 +3,7 @@ package evictor
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +23,15 @@ func TestReadsThatFailForEverOnlyPutAnEvictionOff(t *testing.T) {
 		"its reads time out": {func(c *cluster) {
 			c.always(apierrors.NewTimeoutError("slow", 0), "get nodes", "list nodes")
 		}, 430 + grace, 400 + grace + maxWaits*2*grace},
+		"the node cannot be read, and the pod only now and then": {func(c *cluster) {
+			var reads atomic.Int64
+			c.onRequest(func(r request) error {
+				if r.what == "get pods" && reads.Add(1)%2 == 1 || !slices.Contains([]string{"get nodes", "list nodes", "get pods", "list pods"}, r.what) {
+					return nil
+				}
+				return errBroken
+			})
+		}, 430, 400 + maxWaits*grace},
 		"the pod changes unseen, and can only be listed": {func(c *cluster) {
 			c.freeze("pods", true)
 			c.churn()
@@ -64,18 +74,27 @@ func TestListStandsInForAReadHoweverLongThatFails(t *testing.T) {
 	})
 }
 
-// Nothing can be read until 1000 s, and the node not until 1025 s. Its taint has gone unseen.
+// The pod is due at 10 s, and its taint has gone unseen. Its node cannot be read until 25 s after an outage has ended.
 func TestOutageDoesNotUseUpTheWaitForARead(t *testing.T) {
-	inCluster(t, func(c *cluster) {
-		c.counting()
-		c.freeze("nodes", true)
-		c.onRequest(func(r request) error {
-			if r.at.Before(c.time(1000)) || r.at.Before(c.time(1025)) && slices.Contains([]string{"get nodes", "list nodes"}, r.what) {
-				return errBroken
-			}
-			return nil
+	for name, outage := range map[string]struct{ from, to float64 }{
+		"before the wait": {0, 1000},
+		"in the wait":     {12, 1000},
+		"a short one":     {12, 30},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, func(c *cluster) {
+				c.counting()
+				c.freeze("nodes", true)
+				c.onRequest(func(r request) error {
+					down := !r.at.Before(c.time(outage.from)) && r.at.Before(c.time(outage.to))
+					if down || r.at.Before(c.time(outage.to+25)) && slices.Contains([]string{"get nodes", "list nodes"}, r.what) {
+						return errBroken
+					}
+					return nil
+				})
+				c.at(5).setTaints()
+				c.expect(evictions{})
+			})
 		})
-		c.at(5).setTaints()
-		c.expect(evictions{})
-	})
+	}
 }

@@ -34,10 +34,9 @@ type overdue struct {
 	conflicts int
 	// tried is what the last try that failed rested on.
 	tried *cause
-	// unreadSince is zero unless the reads that would show the taint are failing. Only the pod's job touches it,
-	// or slowMarks, which counts the marks that outlived those reads.
-	unreadSince time.Time
-	slowMarks   int
+	// Only the pod's job touches unread, or slowMarks, which counts the marks that outlived the reads before them.
+	unread    readWait
+	slowMarks int
 }
 
 // scheduleChanged is schedule for a pod that has changed, or whose node's taints have.
