@@ -72,9 +72,9 @@ func (p *life) forcedOut() (story string, by Actor) {
 		case len(v.LostFinalizers) > 0:
 			return fmt.Sprintf("its finalizer %s was removed at %s", v.LostFinalizers[0], clock(v.At.To)), v.Actor
 		case !v.leaving() || !p.owedGrace() || v.ByCluster || finished(v.Phase) || p.writtenOff().overlaps(v.At):
-		case p.shutdownsMet().overlaps(v.At): // A kubelet that is shutting down gives a pod only the time that it has.
 		case v.DeletionGrace == nil || *v.DeletionGrace >= *p.GracePeriod:
-		case p.SlowToStop && v.At.To < after(removal.At.From, time.Duration(*p.GracePeriod)*time.Second):
+		// A kubelet that is shutting down gives a pod only the time that it has.
+		case p.SlowToStop && v.At.To < after(removal.At.From, time.Duration(*p.GracePeriod)*time.Second) && !p.shutdownsMet().overlaps(v.At):
 			return fmt.Sprintf("evicted at %s, and at %s its grace period was cut from %ds to %ds while it was still stopping",
 				clock(removal.At.To), clock(v.At.To), *p.GracePeriod, *v.DeletionGrace), v.Actor
 		case p.silentThroughout(Interval{v.At.From - p.timing.slack, v.At.To}):

@@ -124,7 +124,10 @@ func (w workloadDuty) whileNameTaken() (taken spans) {
 	return taken
 }
 
-// whileRefused lasts until such a pod goes, since a DaemonSet does not try again once the node has been deleted.
+// longestBackOff is the most that Kubernetes' work queues wait before another try.
+const longestBackOff = 1000 * time.Second
+
+// whileRefused lasts until such a pod goes, or the workload must have tried again. A DaemonSet does not, once the node has been deleted.
 func (w workloadDuty) whileRefused() (kept spans) {
 	for _, pod := range w.pods {
 		end := slices.IndexFunc(pod.Versions, func(v PodVersion) bool { return finished(v.Phase) })
@@ -135,9 +138,14 @@ func (w workloadDuty) whileRefused() (kept spans) {
 		if removal, removed := pod.removal(); removed {
 			stay.To = removal.At.To
 		}
-		if merged(w.timing.refusals).overlaps(stay) {
-			kept = append(kept, stay)
+		refused := merged(w.timing.refusals).within(stay)
+		if len(refused) == 0 {
+			continue
 		}
+		if !slices.ContainsFunc(w.nodes, func(n Node) bool { return n.when(func(v NodeVersion) bool { return v.Deleted }).overlaps(stay) }) {
+			stay.To = min(stay.To, after(refused[len(refused)-1].To, longestBackOff))
+		}
+		kept = append(kept, stay)
 	}
 	return kept
 }

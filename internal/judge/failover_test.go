@@ -111,11 +111,22 @@ func TestAStatefulSetWaitsForItsOldPodAndNoLonger(t *testing.T) {
 }
 
 func TestADaemonSetThatMayNotDeleteItsPodCannotReplaceIt(t *testing.T) {
-	for want, refusals := range map[string][]Interval{"": {{seconds(1), seconds(8)}}, "shutdown-loop": nil} {
-		h := onPaper(t, "0 createDaemonSet: {name: agent}", "5 shutdownNode: {node: worker}", "10 bootNode: {node: worker}")
-		h.Refusals = refusals
-		if got := blamed(Judge(h, Waivers{})); got != want {
-			t.Errorf("refusals %v: got %q, want %q", refusals, got, want)
+	refused, back := []Interval{{seconds(1), seconds(8)}}, []string{"12 deleteNode: {node: worker}", "14 createNode: {node: worker}"}
+	for name, c := range map[string]struct {
+		refusals []Interval
+		then     []string
+		end      float64
+		want     string
+	}{
+		"nothing was refused":    {nil, nil, 60, "shutdown-loop"},
+		"it may be backing off":  {refused, nil, 60, ""},
+		"no back-off is so long": {refused, nil, 3600, "shutdown-loop"},
+		"it lost its node":       {refused, back, 3600, ""},
+	} {
+		h := onPaper(t, append([]string{"0 createDaemonSet: {name: agent}", "5 shutdownNode: {node: worker}", "10 bootNode: {node: worker}"}, c.then...)...)
+		h.Refusals, h.Until, h.End = c.refusals, seconds(c.end), seconds(c.end)
+		if got := blamed(Judge(h, Waivers{})); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

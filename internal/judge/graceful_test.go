@@ -44,6 +44,10 @@ func TestAForcedDeleteIsToldFromAKubelets(t *testing.T) {
 			h.Nodes[0].Health, h.Pods[0].SlowToStop = []HealthChange{{At: instant(seconds(9)), Health: scenario.NotReady, Shutdown: true}}, true
 			then(h, 9)
 		}, ""},
+		"on a node that has shut down": {func(h *History, _ *PodVersion) {
+			h.Nodes[0].Health = []HealthChange{{At: instant(seconds(6)), Health: scenario.NotReady, Shutdown: true}, {At: instant(seconds(7)), Health: scenario.Silent}}
+			then(h, 50)
+		}, broken},
 		"among strangers": {func(h *History, _ *PodVersion) { h.Conditions.Shared, h.Pods[0].SlowToStop = true, true; then(h, 9) },
 			"inconclusive: something else changed the scenario's objects: web: evicted at 5s, and at 9s its grace period was cut from 30s to 0s while it was still stopping"},
 	} {

@@ -53,12 +53,20 @@ func TestTheSubjectCannotMoveItsGoalposts(t *testing.T) {
 		})
 	}
 	t.Run("but node lifecycle may, once, after its own restart", func(t *testing.T) {
+		failedFirst := []string{"1 setNodeReady: {ready: false}", "10 restartController: {down: 1s}"}
+		restartedFirst := []string{"1 restartController: {down: 1s}", "10 setNodeReady: {ready: false}"}
 		for _, c := range []struct {
+			steps     []string
 			lifecycle bool
 			stamps    []float64
 			want      string
-		}{{true, []float64{25}, ""}, {false, []float64{25}, "toleration-seconds"}, {true, []float64{25, 35}, "toleration-seconds"}} {
-			h := withLifecycle(onPaper(t, web(corev1.TaintNodeNotReady+"=30"), "1 setNodeReady: {ready: false}", "10 restartController: {down: 1s}"))
+		}{
+			{failedFirst, true, []float64{25}, ""},
+			{failedFirst, false, []float64{25}, "toleration-seconds"},
+			{failedFirst, true, []float64{25, 35}, "toleration-seconds"},
+			{restartedFirst, true, []float64{25}, "toleration-seconds"},
+		} {
+			h := withLifecycle(onPaper(t, append([]string{web(corev1.TaintNodeNotReady + "=30")}, c.steps...)...))
 			h.Outages[0].NodeLifecycle, h.End = c.lifecycle, seconds(100)
 			for _, at := range c.stamps {
 				h.writeBySubject(at, func(taints []Taint) []Taint {

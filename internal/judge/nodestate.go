@@ -61,9 +61,9 @@ type nodeTracker struct {
 	removed map[string]removedTaint
 	// nextOutage is the first outage that has not yet entered the states.
 	nextOutage int
-	// restamped is what nextOutage was when a failure taint last got another timeAdded.
-	restamped int
-	nextGap   int
+	nextGap    int
+	// forgotten means that node lifecycle restarted while the node had a failure taint, and may yet write one anew.
+	forgotten bool
 }
 
 func nodeStates(node Node, t timing) []nodeState {
@@ -90,6 +90,7 @@ func (n *nodeTracker) restartsUpTo(t time.Duration) {
 		next.taints = slices.Clone(next.taints)
 		for i := range next.taints {
 			next.taints[i].restart(outage)
+			n.forgotten = n.forgotten || outage.NodeLifecycle && marksFailure(next.taints[i])
 		}
 		n.states = append(n.states, next)
 	}
@@ -196,13 +197,12 @@ func (n *nodeTracker) rewritten(old activeTaint, before, now Taint, version Node
 		return before.Value != now.Value || before.TimeAdded != nil // A first stamp may be the subject's.
 	}
 	// Node lifecycle may write a new taint twice, from a stale cache, and once more after it restarts; any other stamp is the subject's.
-	return version.ByStep || (before.TimeAdded != nil && (n.timing.mayGoUnseen(old.appeared, version.At) || marksFailure(old) && n.firstSinceLifecycleStarted()))
-}
-
-func (n *nodeTracker) firstSinceLifecycleStarted() bool {
-	since := n.timing.outages[n.restamped:n.nextOutage]
-	n.restamped = n.nextOutage
-	return slices.ContainsFunc(since, func(o Outage) bool { return o.NodeLifecycle })
+	if version.ByStep || before.TimeAdded != nil && n.timing.mayGoUnseen(old.appeared, version.At) {
+		return true
+	}
+	anew := n.forgotten && before.TimeAdded != nil && marksFailure(old)
+	n.forgotten = n.forgotten && !anew
+	return anew
 }
 
 func (n *nodeTracker) remember(taint activeTaint, at Interval) {
