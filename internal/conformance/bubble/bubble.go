@@ -100,7 +100,7 @@ func (r *run) outside(t *testing.T) (err error) {
 			panic(value)
 		}
 		if started := r.started.Load(); err == nil {
-			err = &LeakError{Returned: started.target.Running() == 0, Stacks: describe(goroutinesIn(started.bubble))}
+			err = started.leak()
 		}
 	}()
 	synctest.Test(t, func(*testing.T) { err = r.inside() })

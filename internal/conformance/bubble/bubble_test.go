@@ -2,9 +2,11 @@ package bubble
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/target/sim"
@@ -22,5 +24,22 @@ func TestTimePassingWithNoWriteIsProgress(t *testing.T) {
 	}
 	if err := r.outside(t); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAFilterThatWasStoppedInMidEventIsNoLeak(t *testing.T) {
+	for _, stops := range []bool{true, false} {
+		err := Run(t, func(ctx context.Context, _ *rest.Config) error {
+			source := watch.NewFake()
+			filtered := watch.Filter(source, func(e watch.Event) (watch.Event, bool) { return e, true })
+			if <-ctx.Done(); stops {
+				source.Add(nil)
+				filtered.Stop()
+			}
+			return nil
+		}, Options{}, func(context.Context, *sim.Target) error { return nil })
+		if _, leaked := errors.AsType[*LeakError](err); leaked == stops || stops && err != nil {
+			t.Errorf("stopped %t: got %v", stops, err)
+		}
 	}
 }

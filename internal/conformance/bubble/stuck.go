@@ -41,6 +41,19 @@ func (e *LeakError) Error() string {
 	return fmt.Sprintf("%s %s after its context was cancelled\n\n%s", what, exitTimeout, e.Stacks)
 }
 
+// strandedFilter is a goroutine of watch.Filter, which never ends if its watch is stopped with an event
+// on the way. That is no fault of a controller's: controller-runtime filters every metadata-only watch.
+var strandedFilter = regexp.MustCompile(`^goroutine \d+ \[chan send.*\nk8s\.io/apimachinery/pkg/watch\.\(\*filteredWatch\)\.loop\(`)
+
+// leak is for a bubble that has ended with goroutines in it. It returns nil if none is the controller's doing.
+func (s *startedRun) leak() error {
+	left := slices.DeleteFunc(goroutinesIn(s.bubble), strandedFilter.MatchString)
+	if len(left) == 0 {
+		return nil
+	}
+	return &LeakError{Returned: s.target.Running() == 0, Stacks: describe(left)}
+}
+
 // beat runs inside the bubble, and keeps the pulse going until it is stopped. It calls cancel if the run is abandoned.
 func (s *startedRun) beat(abandoned *atomic.Bool, cancel func()) (stop func()) {
 	ticker, stopped := time.NewTicker(pulsePeriod), make(chan struct{})
