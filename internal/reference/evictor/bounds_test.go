@@ -48,14 +48,27 @@ func TestDeadNodeIsEmptiedHoweverTheServerBehaves(t *testing.T) {
 		trouble func(c *cluster)
 		latest  float64
 	}{
-		"reads of the node take 5s":  {func(c *cluster) { c.slow("get nodes", 5*time.Second) }, 410},
-		"reads of the node take 40s": {func(c *cluster) { c.slow("get nodes", 40*time.Second) }, 400 + grace + 3*40 + 1},
-		"the version is throttled":   {func(c *cluster) { c.periodically(errBusy, "get version") }, 400},
-		"the version always fails":   {func(c *cluster) { c.always(errBroken, "get version") }, 400},
-		"the version takes 30s":      {func(c *cluster) { c.slow("get version", 30*time.Second) }, 400 + grace},
-		"all reads are throttled":    {func(c *cluster) { c.periodically(errBusy, "get version", "list nodes", "get nodes") }, 400 + grace},
-		"nodes cannot be watched":    {func(c *cluster) { c.always(errBroken, "watch nodes"); c.expire("nodes") }, 400 + grace},
-		"the pod changes unseen":     {func(c *cluster) { c.freeze("pods", true); c.churn() }, 400},
+		"reads of the node take 5s":   {func(c *cluster) { c.slow("get nodes", 5*time.Second) }, 410},
+		"reads of the node take 40s":  {func(c *cluster) { c.slow("get nodes", 40*time.Second) }, 400 + grace + 3*40 + 1},
+		"the version is throttled":    {func(c *cluster) { c.periodically(errBusy, "get version") }, 400},
+		"the version always fails":    {func(c *cluster) { c.always(errBroken, "get version") }, 400},
+		"the version takes 30s":       {func(c *cluster) { c.slow("get version", 30*time.Second) }, 400 + grace},
+		"all reads are throttled":     {func(c *cluster) { c.periodically(errBusy, "get version", "list nodes", "get nodes") }, 400 + grace},
+		"nodes cannot be watched":     {func(c *cluster) { c.always(errBroken, "watch nodes"); c.expire("nodes") }, 400 + grace},
+		"the pod changes unseen":      {func(c *cluster) { c.freeze("pods", true); c.churn() }, 400},
+		"its taint is swapped unseen": {func(c *cluster) { c.freeze("nodes", true); c.fail(notReady) }, 400},
+		"its taint is swapped, and nodes can only be got": {func(c *cluster) {
+			c.always(errBusy, "watch nodes", "list nodes")
+			c.expire("nodes")
+			c.at(200).fail(notReady)
+		}, 400 + grace + 1},
+		"its taint is swapped while the watch is broken": {func(c *cluster) {
+			c.at(380).always(errBusy, "watch nodes", "list nodes")
+			c.expire("nodes")
+			c.at(382).fail(notReady)
+			c.expire("nodes")
+			c.at(386).onRequest(nil)
+		}, 400 + grace},
 		"the node changes unseen": {func(c *cluster) {
 			c.freeze("nodes", true)
 			c.setTaints(append(c.taints(), noExecute("other"))...)

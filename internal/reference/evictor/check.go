@@ -34,8 +34,8 @@ type nodeCheck struct {
 	done chan struct{}
 	// The rest is set under the lock, before done is closed.
 	err error
-	// standing holds the cached taints that are there, as they are now. Those with a key in renewed
-	// may have been removed and added again, in versions that the watch has yet to bring.
+	// standing holds the cached taints that are there, as they are now, and a failure taint that has taken a cached one's
+	// place. Those with a key in renewed may have been removed and added again, in versions that the watch has yet to bring.
 	standing []taint
 	renewed  []string
 	gone     bool
@@ -55,17 +55,26 @@ func (c *Controller) checkNode(ctx context.Context, n *node, check *nodeCheck) {
 	// An API server whose storage is down keeps its watches open and tells the time.
 	if c.clock.now().Sub(check.sent) >= heartbeatTimeout || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) {
 		c.regained()
+		c.serverBack = c.clock.now()
 	}
 }
 
 func (check *nodeCheck) compare(live *corev1.Node, cached *node) {
 	for _, t := range noExecuteTaints(live.Spec.Taints, check.sent) {
-		if old := taintOf(cached.taints, t.key); live.UID == cached.uid && old != nil && (!marksFailure(t.key) || !isReady(live)) {
+		if old := counterpart(t.key, cached.taints); live.UID == cached.uid && old != nil && (!marksFailure(t.key) || !isReady(live)) {
 			if check.standing = append(check.standing, t); t.renews(old) {
 				check.renewed = append(check.renewed, t.key)
 			}
 		}
 	}
+}
+
+// counterpart returns the taint with that key, or else the one that shares its countdown, or nil.
+func counterpart(key string, taints []taint) *taint {
+	if same := taintOf(taints, key); same != nil || !marksFailure(key) {
+		return same
+	}
+	return failureTaint(taints)
 }
 
 // vouch returns an error unless the read bears the eviction out, or has been waited for long enough.
@@ -77,6 +86,7 @@ func (c *Controller) vouch(ctx context.Context, check *nodeCheck, p *pod, d dead
 	now := c.clock.now()
 	if check.err == nil && !check.bearsOut(p, d, now) {
 		err, c.nodeLink.behind = errStale, true
+		p.overdue.refuted = counterpart(d.key, check.standing) == nil
 	}
 	if err == nil {
 		c.awaitReport(p.node, now)
@@ -87,15 +97,16 @@ func (c *Controller) vouch(ctx context.Context, check *nodeCheck, p *pod, d dead
 }
 
 func (check *nodeCheck) bearsOut(p *pod, d deadline, now time.Time) bool {
-	live := taintOf(check.standing, d.key)
+	live := counterpart(d.key, check.standing)
 	if live == nil {
 		return check.gone && p.orphaned != nil
 	}
-	if live.value == d.value && (d.seconds == 0 || !slices.Contains(check.renewed, d.key)) {
+	if live.key == d.key && live.value == d.value && (d.seconds == 0 || !slices.Contains(check.renewed, d.key)) {
 		return true
 	}
-	l := nodeLimit(p.tolerations, live.form)
-	return now.Sub(p.overdue.due) >= proofPatience && !l.forever && l.seconds <= d.seconds
+	// A failure taint's new stamp or key is no sign that the node has been back.
+	asNow, ends := nodeLimit(p.tolerations, live.form).from(d.start, live.form)
+	return ends && !asNow.at.After(now) && (marksFailure(d.key) || now.Sub(p.overdue.due) >= proofPatience)
 }
 
 // outlived reports whether marking the pod took so long that the reads before it must be made again.

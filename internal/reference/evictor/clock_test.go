@@ -53,3 +53,21 @@ func TestAJumpOfTheServersClockCutsNoCountdown(t *testing.T) {
 		c.expectBetween("after", 700, 700.2)
 	})
 }
+
+// The record of a countdown is read again at each change of its node, by whatever the server's clock shows then.
+func TestAJumpOfTheServersClockDoesNotAgeARecord(t *testing.T) {
+	for _, restarts := range []bool{false, true} {
+		inCluster(t, func(c *cluster) {
+			c.ahead = new(time.Duration(0))
+			c.addPod("pod", tolerate("a", 300))
+			c.start()
+			c.at(1000).setTaints(noExecute("a"))
+			if restarts {
+				c.at(1005).start()
+			}
+			c.at(1010).locked(func() { c.ahead = new(200 * time.Second) })
+			c.at(1020).labelNode()
+			c.expectBetween("pod", 1300, 1302)
+		})
+	}
+}

@@ -87,13 +87,14 @@ type Controller struct {
 	nodes                        map[string]*node
 	tolerations                  tolerationPool
 	podsListed, nodesListed      bool
-	// reportsDue is when nodes will have had time to report since the last outage.
-	reportsDue          time.Time
-	countdowns, retries queue[*pod]
-	stamps              queue[*node]
-	reprieves           queue[*reprieve]
-	events              []eviction
-	devices             inventory
+	// reportsDue is when nodes will have had time to report since the last outage or broken watch.
+	// serverBack is when the API server last answered after a time in which it did not.
+	reportsDue, serverBack time.Time
+	countdowns, retries    queue[*pod]
+	stamps                 queue[*node]
+	reprieves              queue[*reprieve]
+	events                 []eviction
+	devices                inventory
 	// evicting counts the evictions under way, and inFlight all the jobs.
 	evicting, inFlight int
 	// evictedLast means that the latest job was an eviction.
@@ -168,7 +169,7 @@ func (c *Controller) Synced() bool {
 func (c *Controller) listedOnce(listed *bool) {
 	if !*listed {
 		if *listed = true; c.podsListed && c.nodesListed {
-			c.resumePods()
+			c.resumeAll()
 		}
 	}
 }

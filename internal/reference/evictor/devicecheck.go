@@ -29,7 +29,9 @@ func (c *Controller) deviceEvictionJob(t term, p *pod, now time.Time) job {
 			stale, unread := c.contradicted(ctx, e.deadline.cause, e.uid)
 			err := c.outwait(ctx, p, unread)
 			if stale {
-				err = errStale
+				c.mu.Lock()
+				err, p.overdue.refuted = errStale, true
+				c.mu.Unlock()
 			}
 			if err == nil {
 				err = c.evict(ctx, t, p, e, now)

@@ -36,6 +36,9 @@ func (c *Controller) answered(l *link) {
 	defer c.mu.Unlock()
 	if c.nodesListed && (l == &c.nodeLink || l == &c.clockLink) && l.downFor() >= LostAfter {
 		c.regained()
+		if l == &c.clockLink {
+			c.serverBack = c.clock.now()
+		}
 	}
 	l.downSince = time.Time{}
 }
@@ -49,6 +52,11 @@ func (c *Controller) isBehind(l *link) bool {
 // lost reports whether nodes' reports may be failing to reach the API server, or to come from it.
 func (c *Controller) lost() bool {
 	return max(c.nodeLink.downFor(), c.clockLink.downFor()) >= LostAfter
+}
+
+// serverAwaySince reports whether the API server has been out of reach since then, and not just a watch broken.
+func (c *Controller) serverAwaySince(then time.Time) bool {
+	return c.clockLink.downFor() >= LostAfter || c.serverBack.After(then)
 }
 
 // Staleness is for how long a watch has been broken, or the API server has not answered.

@@ -1,6 +1,7 @@
 package evictor
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,6 +77,7 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 	// Short of a sign to the contrary, a taint in a new list is the one that was known, as it is for Kubernetes.
 	// An outage, though, would have restarted that.
 	outage := (c.lost() || how.at.Before(c.reportsDue)) && n.mayHaveChanged(seen.ResourceVersion, owner)
+	redated := false
 	for i := range taints {
 		t := &taints[i]
 		old := taintOf(n.taints, t.key)
@@ -84,23 +86,55 @@ func (c *Controller) observeNode(seen *corev1.Node, how sighting) {
 		}
 		switch {
 		// A failure taint also gets a new stamp when the other has taken its place meanwhile, so that is no sign.
-		case old != nil && !how.live() && (outage || t.renews(old) && !marksFailure(t.key)):
+		// Nor is a broken watch, while the server answers. A leader whose watch was whole may know better.
+		case old != nil && !how.live() && marksFailure(t.key) && (!outage || !c.serverAwaySince(how.at.Add(-c.options.NodeGracePeriod))):
+			t.follow(old)
+			t.presumed = t.presumed || !t.stamp.Equal(old.stamp)
+		case old != nil && !how.live() && (outage || t.renews(old)):
 			t.followOverGap(old, &c.clock)
 		case old != nil:
 			t.follow(old)
 		case !c.nodesListed:
 			c.resumeTaint(t, seen, told)
 		}
-		t.heed(told.taint(t.key, how.at, &c.clock))
+		n.trimPast(t)
+		redated = t.heed(told.taint(t.key, how.at, &c.clock)) || redated
 	}
 	n.noteLift(taints, ready, how)
 	changed := !sameTaints(taints, n.taints) || ready != n.ready && n.hasFailureTaint()
 	n.exists, n.uid, n.version, n.listed, n.seenAt = true, seen.UID, seen.ResourceVersion, how.list, how.at
 	n.taints, n.applier, n.ready, n.record, n.annotated = taints, owner, ready, told, len(seen.Annotations) > 0
+	if redated && c.podsListed && c.nodesListed {
+		c.resumePods(n, how.at)
+	}
 	if changed {
 		c.taintsChanged(n, how.at)
 	}
 	c.scheduleStamp(n, how.at)
+}
+
+// trimPast forgets a form of a taint that has had too many: if it can, one that began and ended no pod's countdown.
+func (n *node) trimPast(t *taint) {
+	if len(t.past) <= maxForms {
+		return
+	}
+	drop := 1
+	for i := 1; i < len(t.past); i++ {
+		if n.treatsAlike(t.past[i-1], t.past[i]) {
+			drop = i
+			break
+		}
+	}
+	t.past = slices.Delete(slices.Clone(t.past), drop, drop+1)
+}
+
+func (n *node) treatsAlike(a, b form) bool {
+	for p := range n.pods {
+		if nodeLimit(p.tolerations, a).forever != nodeLimit(p.tolerations, b).forever {
+			return false
+		}
+	}
+	return true
 }
 
 // mayHaveChanged reports whether the taints may have been written between the cached version and another.

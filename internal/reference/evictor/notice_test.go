@@ -130,6 +130,13 @@ var kubernetesOutcomes = map[string]struct {
 			c.at(at).setTaints(valued(c.stamped("a", 400), fmt.Sprint(at)))
 		}
 	}, 1400},
+	"a value changes again and again, after one with no limit": {[]corev1.Toleration{equalTo(forever("a"), "green"), tolerate("a", 300)}, func(c *cluster) {
+		c.at(100).setTaints(valued(noExecute("a"), "red"))
+		c.at(110).setTaints(valued(c.taints()[0], "green"))
+		for at := 1100.0; at <= 1200; at += 4 {
+			c.at(at).setTaints(valued(c.taints()[0], fmt.Sprint(at)))
+		}
+	}, 1400},
 	"a template holds timeAdded": {[]corev1.Toleration{tolerate("a", 300)}, func(c *cluster) {
 		c.at(1100).setTaints(c.stamped("a", -86400))
 	}, 1400},
@@ -228,6 +235,13 @@ func TestWhatCameWhileItWasAway(t *testing.T) {
 			tolerations: []corev1.Toleration{forever("a")}, before: func(c *cluster) { c.setTaints(noExecute("a")) },
 			while: func(c *cluster) { c.setTolerations("pod", tolerate("a", 300)) }, alone: 1400, told: 1400,
 		},
+		"a taint, and then a limit": {
+			tolerations: []corev1.Toleration{forever("a")}, alone: 1400, told: 1400,
+			while: func(c *cluster) {
+				c.setTaints(c.stamped("a", 1050))
+				c.at(1090).setTolerations("pod", tolerate("a", 300))
+			},
+		},
 		"nothing, to a pod that was edited before": {
 			tolerations: []corev1.Toleration{tolerate("a", 1000)}, while: func(*cluster) {}, alone: 1200, told: 1200,
 			before: func(c *cluster) { c.setTaints(noExecute("a")); c.at(950).setTolerations("pod", tolerate("a", 300)) },
@@ -291,6 +305,20 @@ func TestStandbyThatWasBehindHeedsTheRecord(t *testing.T) {
 		})
 		c.at(200).freeze("nodes", false)
 		c.expect(evictions{"pod": 400})
+	})
+}
+
+func TestSavedRecordIsNotHeededAfterARestart(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.addPod("pod", tolerate("a", 300))
+		c.start()
+		c.at(100).setTaints(noExecute("a"))
+		saved := c.at(110).node()
+		c.at(120).setTaints()
+		c.at(1100).applyAgain(saved)
+		c.at(1110).start()
+		c.at(1120).applyAgain(saved)
+		c.expect(evictions{"pod": 1400})
 	})
 }
 

@@ -54,8 +54,8 @@ type readWait struct {
 }
 
 // outwait passes on the error of a read that was to show a taint, until such reads have failed for readPatience.
-// The cache then decides, as it does for Kubernetes. An outage must not use that time up, so it runs only while
-// the pod can be read, without which Kubernetes evicts nothing either.
+// The cache then decides, as it does for Kubernetes, unless an earlier read has refuted it. An outage must not use
+// that time up, so it runs only while the pod can be read, without which Kubernetes evicts nothing either.
 func (c *Controller) outwait(ctx context.Context, p *pod, err error) error {
 	wait := &p.overdue.unread
 	if err == nil {
@@ -66,14 +66,17 @@ func (c *Controller) outwait(ctx context.Context, p *pod, err error) error {
 		return err
 	}
 	_, unread := read[*corev1.Pod](ctx, c.api, "pods", p.namespace, p.name)
+	c.mu.Lock()
+	now, interrupted, refuted := c.clock.now(), unread != nil || c.serverBack.After(wait.since), p.overdue.refuted
+	c.mu.Unlock()
+	if interrupted && !wait.since.IsZero() && wait.renewals+1 < maxWaits {
+		*wait = readWait{renewals: wait.renewals + 1}
+	}
 	switch {
-	case unread != nil:
-		if !wait.since.IsZero() && wait.renewals+1 < maxWaits {
-			*wait = readWait{renewals: wait.renewals + 1}
-		}
+	case unread != nil || refuted:
 	case wait.since.IsZero():
-		wait.since = c.now()
-	case c.now().Sub(wait.since) >= readPatience:
+		wait.since = now
+	case now.Sub(wait.since) >= readPatience:
 		c.log.Warn("Going by the cache", "pod", p.namespace+"/"+p.name, "uid", p.uid, "error", err)
 		return nil
 	}

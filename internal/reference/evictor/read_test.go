@@ -98,3 +98,39 @@ func TestOutageDoesNotUseUpTheWaitForARead(t *testing.T) {
 		})
 	}
 }
+
+func TestOutageBetweenTwoTriesDoesNotUseUpTheWait(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.ahead = new(time.Duration(0))
+		c.counting()
+		c.at(2).freeze("nodes", true)
+		// Pods cannot be read either until the tries are far apart. The wait begins with the first that is.
+		var began atomic.Pointer[time.Time]
+		c.onRequest(func(r request) error {
+			if r.what == "get pods" && r.at.After(c.time(200)) {
+				began.CompareAndSwap(nil, &r.at)
+			}
+			waited := -time.Second
+			if at := began.Load(); at != nil {
+				waited = r.at.Sub(*at)
+			}
+			down := waited < 0 && r.what != "get version" || waited > time.Second && waited < 25*time.Second
+			if down || waited < 35*time.Second && slices.Contains([]string{"get nodes", "list nodes"}, r.what) {
+				return errBroken
+			}
+			return nil
+		})
+		c.at(5).setTaints()
+		c.expect(evictions{})
+	})
+}
+
+func TestCacheThatAReadHasRefutedNeverDecides(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.counting()
+		c.freeze("nodes", true)
+		c.at(5).setTaints()
+		c.at(200).always(errBroken, "get nodes", "list nodes")
+		c.expect(evictions{})
+	})
+}

@@ -76,6 +76,9 @@ func (r *record) taint(key string, now time.Time, clock *clock) *taint {
 }
 
 func (r *record) pod(uid types.UID) *recordedPod {
+	if r == nil {
+		return nil
+	}
 	if i := slices.IndexFunc(r.Pods, func(p recordedPod) bool { return p.UID == uid }); i >= 0 {
 		return &r.Pods[i]
 	}

@@ -29,42 +29,43 @@ func (c *Controller) resumeTaint(t *taint, seen *corev1.Node, r *record) {
 	}
 }
 
-// heed takes the leader's word for a taint that this replica saw late, or not coming at all.
-// A record that comes back with a saved Node is older than the taint can be.
-func (t *taint) heed(told *taint) {
+// heed takes the leader's word for a taint that this replica saw late, or not coming at all, and reports whether that moved it.
+// A record that comes back with a saved Node, or is read again after the server's clock has jumped, is older than the taint can be.
+func (t *taint) heed(told *taint) (moved bool) {
 	if told == nil || !told.bears(t.stamp) || told.value != t.value || told.began().Before(t.absentAt) {
-		return
+		return false
 	}
-	if early := t.began().Sub(told.began()); early >= sameMoment || t.presumed && early <= -sameMoment {
+	early := t.began().Sub(told.began())
+	if moved = early >= sameMoment || t.presumed && early <= -sameMoment; moved {
 		t.form, t.past = told.form, told.past
 	}
-	t.presumed = false
+	t.presumed, t.absentAt = false, later(t.absentAt, t.began().Add(-sameMoment))
+	return moved
 }
 
-// resumePods is called once both lists are in. A pod that was edited while nobody
-// watched may have had no limit until then, so its countdown begins now.
-func (c *Controller) resumePods() {
+// resumeAll is called once both lists are in.
+func (c *Controller) resumeAll() {
 	now := c.clock.now()
 	for _, n := range c.nodes {
-		if n.record == nil {
-			c.scheduleStamp(n, now)
-			continue
-		}
-		for p := range n.pods {
-			if told := n.record.pod(p.uid); told != nil && told.Generation == p.generation {
-				for _, l := range told.Limited {
-					p.limitings = append(p.limitings, limiting{l.Key, earlier(c.clock.fromServer(l.Since), now)})
-				}
-			} else if p.edited() {
-				for i := range n.taints {
-					if t := &n.taints[i]; !t.presumed {
-						p.limitings = append(p.limitings, limiting{t.key, now})
-					}
-				}
-			}
-		}
+		c.resumePods(n, now)
 		c.taintsChanged(n, now)
 		c.scheduleStamp(n, now)
+	}
+}
+
+// resumePods is for taints that began before this process saw them. A pod that was edited
+// since the record was written, or has none, may have had no limit until then, so its countdown begins now.
+func (c *Controller) resumePods(n *node, now time.Time) {
+	for p := range n.pods {
+		if told := n.record.pod(p.uid); told != nil && told.Generation == p.generation {
+			for _, l := range told.Limited {
+				p.limit(l.Key, earlier(c.clock.fromServer(l.Since), now))
+			}
+		} else if p.edited() {
+			for i := range n.taints {
+				p.limit(n.taints[i].key, now)
+			}
+		}
 	}
 }
 

@@ -29,7 +29,8 @@ type overdue struct {
 	// due is when the pod fell due, or when the controller learned that it had.
 	due time.Time
 	// stale means that the last try found the cache behind, so news from a watch ends the wait.
-	stale bool
+	// refuted means that a read has shown the taint to be gone, and that no watch has brought news since.
+	stale, refuted bool
 	// conflicts counts the tries that found the pod changed. From the first on, a try reads it.
 	conflicts int
 	// tried is what the last try that failed rested on.
@@ -41,8 +42,10 @@ type overdue struct {
 
 // scheduleChanged is schedule for a pod that has changed, or whose node's taints have.
 func (c *Controller) scheduleChanged(p *pod, now time.Time) {
-	if p.overdue != nil && p.overdue.stale {
-		p.overdue.retryAt = time.Time{}
+	if p.overdue != nil {
+		if p.overdue.refuted = false; p.overdue.stale {
+			p.overdue.retryAt = time.Time{}
+		}
 	}
 	c.schedule(p, now)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxForms bounds what is kept of a taint's past: the first form, and the latest ones.
+	// maxForms bounds what is kept of a taint's past.
 	maxForms = 16
 	// maxDoubts is how often gaps in the watch may start one taint's countdown again.
 	maxDoubts = 3
@@ -34,7 +34,7 @@ type taint struct {
 	stamp time.Time
 	// It came after absentAt, which may be zero, and by seenAt.
 	absentAt, seenAt time.Time
-	// presumed means that it was there at the start, and that no record has told of it yet.
+	// presumed means that it was there at the start or got a new stamp unseen, and that no record has told of it yet.
 	presumed bool
 	// ours is the timeAdded that this controller last sent for it, or zero.
 	ours time.Time
@@ -83,8 +83,8 @@ func (t *taint) follow(old *taint) {
 	}
 	if t.key == old.key && t.value == old.value {
 		t.since = old.since
-	} else if t.past = old.forms(); len(t.past) > maxForms {
-		t.past = slices.Delete(t.past, 1, 2)
+	} else {
+		t.past = old.forms()
 	}
 }
 

@@ -66,6 +66,13 @@ func (p *pod) limitedSince(key string) (since time.Time) {
 	return since
 }
 
+// limit keeps the pod's countdown for a taint from beginning before then.
+func (p *pod) limit(key string, at time.Time) {
+	if at.After(p.limitedSince(key)) {
+		p.limitings = append(slices.DeleteFunc(p.limitings, func(l limiting) bool { return l.key == key }), limiting{key, at})
+	}
+}
+
 // setTolerations gives a toleration that had no limit the whole of its new one, from now.
 func (p *pod) setTolerations(tolerations []corev1.Toleration, now time.Time) {
 	if sameTolerations(p.tolerations, tolerations) {
