@@ -71,22 +71,32 @@ func (p *life) forcedOut() (story string, by Actor) {
 			return "", by
 		case len(v.LostFinalizers) > 0:
 			return fmt.Sprintf("its finalizer %s was removed at %s", v.LostFinalizers[0], clock(v.At.To)), v.Actor
-		case !v.leaving() || !p.owedGrace() || v.ByCluster || finished(v.Phase) || p.writtenOff().overlaps(v.At):
+		case !v.leaving() || !p.owedGrace() || v.ByCluster || p.seenToFinish(v) || p.writtenOff().overlaps(v.At):
 		case v.DeletionGrace == nil || *v.DeletionGrace >= *p.GracePeriod:
 		// A kubelet that is shutting down gives a pod only the time that it has.
 		case p.SlowToStop && v.At.To < after(removal.At.From, time.Duration(*p.GracePeriod)*time.Second) && !p.shutdownsMet().overlaps(v.At):
 			return fmt.Sprintf("evicted at %s, and at %s its grace period was cut from %ds to %ds while it was still stopping",
 				clock(removal.At.To), clock(v.At.To), *p.GracePeriod, *v.DeletionGrace), v.Actor
-		case p.silentThroughout(Interval{v.At.From - p.timing.slack, v.At.To}):
+		case p.silentAt(v.At):
 			return fmt.Sprintf("deleted by force at %s, while its node was silent and may still have been running it", clock(v.At.To)), v.Actor
 		}
 	}
 	return "", by
 }
 
-func (p *life) silentThroughout(during Interval) bool {
+// seenToFinish reports whether the pod had finished by that version, and not just been marked so with no kubelet there to tell.
+func (p *life) seenToFinish(v PodVersion) bool {
+	if !finished(v.Phase) {
+		return false
+	}
+	end := p.Versions[slices.IndexFunc(p.Versions, func(v PodVersion) bool { return finished(v.Phase) })]
+	return p.timing.ordinary(end.Actor) || !p.silentAt(end.At) || p.excused(mayFinish, nil).overlaps(end.At) || p.writtenOff().overlaps(end.At)
+}
+
+// silentAt reports whether the pod's node had been silent for so long that no write of its kubelet's was on the way.
+func (p *life) silentAt(write Interval) bool {
 	for i, change := range p.host.Health {
-		if change.Health == scenario.Silent && change.At.To <= during.From && during.To < p.host.healthEnds(i).From {
+		if change.Health == scenario.Silent && change.At.To <= write.From-p.timing.slack && write.To < p.host.healthEnds(i).From {
 			return true
 		}
 	}

@@ -142,7 +142,7 @@ func (w workloadDuty) whileRefused() (kept spans) {
 		if len(refused) == 0 {
 			continue
 		}
-		if !slices.ContainsFunc(w.nodes, func(n Node) bool { return n.when(func(v NodeVersion) bool { return v.Deleted }).overlaps(stay) }) {
+		if !w.DaemonSet || !slices.ContainsFunc(w.nodes, func(n Node) bool { return n.when(func(v NodeVersion) bool { return v.Deleted }).overlaps(stay) }) {
 			stay.To = min(stay.To, after(refused[len(refused)-1].To, longestBackOff))
 		}
 		kept = append(kept, stay)

@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/evictcheck/evictcheck/internal/scenario"
 	"github.com/evictcheck/evictcheck/pkg/oracle"
@@ -23,11 +24,15 @@ var deviceResync = deviation{
 				return
 			}
 			for _, left := range w.leftovers {
-				var old choices
-				for _, taint := range left.taints {
-					old.offer(&taint, taint.graceOf(nil), taint.start, w.active)
+				if v.began.To >= left.since {
+					var old choices
+					for _, taint := range left.taints {
+						old.offer(&taint, taint.graceOf(nil), taint.start, w.active)
+					}
+					held.windows = append(held.windows, old.windows...)
 				}
-				if held.windows = append(held.windows, old.windows...); left.blinding && !v.hasNodeTaint() {
+				overdueBefore := min(after(max(held.last, v.began.To), w.timing.slack), v.visible.To) < left.since
+				if left.blinding && !v.hasNodeTaint() && !overdueBefore {
 					held.putOff()
 				}
 			}
@@ -46,6 +51,8 @@ type deviceResyncState struct{ leftovers []leftover }
 // leftover is what a subject still believes that missed such a change in a broken watch.
 type leftover struct {
 	taints []activeTaint
+	// since is when the change was made.
+	since time.Duration
 	// blinding means that it does not know the pod's real devices, or their real taints.
 	blinding bool
 	story    string
@@ -66,14 +73,14 @@ func (d DeviceRecord) leftoversOf(pod Pod, t timing) (all []leftover) {
 			taints := slices.DeleteFunc(taintsDuring(d.sources(claims, t), missed), func(a activeTaint) bool { return a.grip.rule != "" })
 			// A slice that is published again starts its pool's generations afresh, so the old one outranks it.
 			all = append(all, leftover{
-				taints: taints, blinding: d.publishedAfter(at),
+				taints: taints, since: at.From, blinding: d.publishedAfter(at),
 				story: fmt.Sprintf("its devices' slice was deleted at %s while the watch was down", clock(at.To)),
 			})
 		}
 		for _, claim := range claims {
 			if former := d.before(claim); len(former) > 0 && g.Of == scenario.WatchedClaims && claim.At.overlaps(missed) {
 				all = append(all, leftover{
-					taints: taintsDuring(d.sources(former, t), missed), blinding: true,
+					taints: taintsDuring(d.sources(former, t), missed), since: missed.From, blinding: true,
 					story: fmt.Sprintf("claim %s was allocated anew at %s while the watch was down", claim.Claim, clock(claim.At.To)),
 				})
 			}

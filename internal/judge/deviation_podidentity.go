@@ -62,7 +62,7 @@ func inheriting(w *weighing) func(int) {
 	return func(i int) {
 		v, held := &w.views[i], &w.held[i]
 		// A cancellation ends whatever countdown the name had.
-		if counted && len(held.windows) == 0 && !t.mayGoUnseen(instant(v.held.From), instant(v.held.To)) {
+		if counted && len(held.windows) == 0 && !t.mayGoUnseenBehind(t.link.hidden, instant(v.held.From), instant(v.held.To)) {
 			inherited = nil
 		}
 		counted = counted || (v.hasDeadline() && t.link.hidden.endFrom(v.held.From) <= v.held.To)

@@ -42,13 +42,21 @@ func (s *podState) limitedBy(taint Taint) time.Duration {
 	return longAgo
 }
 
+// doubtedUntil is for a taint that came while the subject was down. It cannot tell whether an edited pod got its limit only then.
+func (s *podState) doubtedUntil(taint *activeTaint) time.Duration {
+	if s.edits > 0 && s.firstEdited <= taint.awayUntil {
+		return taint.awayUntil
+	}
+	return longAgo
+}
+
 // noteLimiting adds a limiting if the change from the last state may have been one.
 func (s *podState) noteLimiting(last *podState, t timing) {
 	if s.edits == 0 || (finished(s.phase) && s.edits == last.edits) {
 		return
 	}
 	before := last.tolerations
-	if back, away := t.missedUntil(s.at); away {
+	if back, away := t.missedUntil(t.link.podsHidden.learned(s.at)); away {
 		s.limitings = append(s.limitings, limiting{[]corev1.Toleration{{Operator: corev1.TolerationOpExists}}, back})
 	} else if !sameTolerations(before, s.tolerations) && slices.ContainsFunc(before, func(old corev1.Toleration) bool {
 		return old.TolerationSeconds == nil && (old.Key == "" || !slices.ContainsFunc(s.tolerations, func(now corev1.Toleration) bool { return sameToleration(old, now) }))

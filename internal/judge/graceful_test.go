@@ -25,16 +25,17 @@ func TestAForcedDeleteIsToldFromAKubelets(t *testing.T) {
 		edit func(*History, *PodVersion)
 		want string
 	}{
-		"no grace":                {func(_ *History, v *PodVersion) { *v.DeletionGrace = 0 }, broken},
-		"too much grace":          {func(_ *History, v *PodVersion) { *v.DeletionGrace = 31 }, broken},
-		"it had finished":         {func(_ *History, v *PodVersion) { *v.DeletionGrace, v.Phase = 0, corev1.PodFailed }, ""},
-		"an older history":        {func(h *History, v *PodVersion) { h.Pods[0].GracePeriod, v.DeletionGrace = nil, nil }, ""},
-		"a quick kubelet":         {func(h *History, _ *PodVersion) { then(h, 5.1) }, ""},
-		"a slow kubelet":          {func(h *History, _ *PodVersion) { h.Pods[0].SlowToStop = true; then(h, 35) }, ""},
-		"before a slow kubelet":   {func(h *History, _ *PodVersion) { h.Pods[0].SlowToStop = true; then(h, 34) }, broken},
-		"a step freed the name":   {func(h *History, _ *PodVersion) { h.Pods[0].SlowToStop = true; then(h, 9).ByStep = true }, ""},
-		"with no kubelet":         {func(h *History, _ *PodVersion) { silence(h); then(h, 50) }, broken},
-		"a finalizer was removed": {func(h *History, _ *PodVersion) { then(h, 6).LostFinalizers = []string{"example.com/a"} }, broken},
+		"no grace":                      {func(_ *History, v *PodVersion) { *v.DeletionGrace = 0 }, broken},
+		"too much grace":                {func(_ *History, v *PodVersion) { *v.DeletionGrace = 31 }, broken},
+		"it had finished":               {func(_ *History, v *PodVersion) { *v.DeletionGrace, v.Phase = 0, corev1.PodFailed }, ""},
+		"an older history":              {func(h *History, v *PodVersion) { h.Pods[0].GracePeriod, v.DeletionGrace = nil, nil }, ""},
+		"a quick kubelet":               {func(h *History, _ *PodVersion) { then(h, 5.1) }, ""},
+		"a slow kubelet":                {func(h *History, _ *PodVersion) { h.Pods[0].SlowToStop = true; then(h, 35) }, ""},
+		"before a slow kubelet":         {func(h *History, _ *PodVersion) { h.Pods[0].SlowToStop = true; then(h, 34) }, broken},
+		"a step freed the name":         {func(h *History, _ *PodVersion) { h.Pods[0].SlowToStop = true; then(h, 9).ByStep = true }, ""},
+		"with no kubelet":               {func(h *History, _ *PodVersion) { silence(h); then(h, 50) }, broken},
+		"marked Failed with no kubelet": {func(h *History, _ *PodVersion) { silence(h); then(h, 50).Phase = corev1.PodFailed }, broken},
+		"a finalizer was removed":       {func(h *History, _ *PodVersion) { then(h, 6).LostFinalizers = []string{"example.com/a"} }, broken},
 		"on a node out of service": {func(h *History, _ *PodVersion) {
 			silence(h)
 			h.Nodes[0].Versions[0].Taints = append(h.Nodes[0].Versions[0].Taints, Taint{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoSchedule})

@@ -54,6 +54,7 @@ func TestTheSubjectCannotMoveItsGoalposts(t *testing.T) {
 	}
 	t.Run("but node lifecycle may, once, after its own restart", func(t *testing.T) {
 		failedFirst := []string{"1 setNodeReady: {ready: false}", "10 restartController: {down: 1s}"}
+		recovered := []string{"1 setNodeReady: {ready: false}", "4 restartController: {down: 1s}", "8 setNodeReady: {ready: true}", "14 setNodeReady: {ready: false}"}
 		restartedFirst := []string{"1 restartController: {down: 1s}", "10 setNodeReady: {ready: false}"}
 		for _, c := range []struct {
 			steps     []string
@@ -64,6 +65,8 @@ func TestTheSubjectCannotMoveItsGoalposts(t *testing.T) {
 			{failedFirst, true, []float64{25}, ""},
 			{failedFirst, false, []float64{25}, "toleration-seconds"},
 			{failedFirst, true, []float64{25, 35}, "toleration-seconds"},
+			{failedFirst, false, []float64{2, 3, 4, 5, 6, 7, 8}, "toleration-seconds"},
+			{recovered, true, []float64{25}, "toleration-seconds"},
 			{restartedFirst, true, []float64{25}, "toleration-seconds"},
 		} {
 			h := withLifecycle(onPaper(t, append([]string{web(corev1.TaintNodeNotReady + "=30")}, c.steps...)...))
@@ -233,5 +236,17 @@ func TestAPodThatBeatsAChangeDoesNotTestIt(t *testing.T) {
 		if result := Judge(h, Waivers{}); result.Verdict != want {
 			t.Errorf("edited at %ss: got %s, want %s", edited, result.Verdict, want)
 		}
+	}
+}
+
+func TestAnEditedPodMayCountATaintThatCameInAnOutageFromItsEnd(t *testing.T) {
+	outage := []string{"5 restartController: {down: 15s}", taint("10", "drain", "timeAdded: 10s")}
+	for want, steps := range map[string][]string{
+		"":           slices.Concat([]string{web("drain=30"), edit("1", "drain=20")}, outage),
+		"time-added": slices.Concat([]string{web("drain=20")}, outage),
+	} {
+		h := onPaper(t, steps...)
+		h.evict("web", instant(seconds(40)))
+		wantBlamed(t, h, want)
 	}
 }

@@ -25,14 +25,17 @@ func TestWhatAFaultOnTheLinkExplains(t *testing.T) {
 		want    string
 		edit    func(*History)
 	}{
-		"late for as long as the watch is held":  {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 26},
-		"and no longer":                          {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 28, want: "untolerated"},
-		"a hold lets no pod go early":            {steps: []string{web("a=20"), taint("1", "a"), holdNodes}, evicted: 10, want: "toleration-seconds"},
-		"a removal that was held back":           {steps: []string{web("a=15"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 16, want: "stale-view"},
-		"a removal that was delivered by then":   {steps: []string{web("a=35"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 36, want: "cancellation"},
-		"a removal that came by the other watch": {steps: []string{web("a=15"), taint("1", "a"), holdPods, untaint("6", "a")}, evicted: 16, want: "cancellation"},
-		"a removal that only the new list shows": {steps: []string{web("a=35"), taint("1", "a"), expire, untaint("6", "a")}, evicted: 36, want: "resync"},
-		"and a pod that comes after it":          {steps: []string{taint("1", "a"), expire, untaint("6", "a"), "40 createPod: {name: web}"}, evicted: 40.1, want: "resync"},
+		"late for as long as the watch is held":    {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 26},
+		"and no longer":                            {steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 28, want: "untolerated"},
+		"a hold lets no pod go early":              {steps: []string{web("a=20"), taint("1", "a"), holdNodes}, evicted: 10, want: "toleration-seconds"},
+		"a removal that was held back":             {steps: []string{web("a=15"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 16, want: "stale-view"},
+		"a removal that was delivered by then":     {steps: []string{web("a=35"), taint("1", "a"), holdNodes, untaint("6", "a")}, evicted: 36, want: "cancellation"},
+		"a removal that came by the other watch":   {steps: []string{web("a=15"), taint("1", "a"), holdPods, untaint("6", "a")}, evicted: 16, want: "cancellation"},
+		"and a new countdown after it":             {steps: []string{web("a=30"), taint("1", "a"), holdPods, untaint("6", "a"), taint("20", "a")}, evicted: 31, want: "toleration-seconds"},
+		"a new list of pods restarts no countdown": {steps: []string{web("a=30"), taint("1", "a"), "20 watchFault: {of: pods, hold: 1s, then: expire}"}, evicted: 51, want: "toleration-seconds"},
+		"but one of nodes may":                     {steps: []string{web("a=30"), taint("1", "a"), "20 watchFault: {of: nodes, hold: 1s, then: expire}"}, evicted: 51},
+		"a removal that only the new list shows":   {steps: []string{web("a=35"), taint("1", "a"), expire, untaint("6", "a")}, evicted: 36, want: "resync"},
+		"and a pod that comes after it":            {steps: []string{taint("1", "a"), expire, untaint("6", "a"), "40 createPod: {name: web}"}, evicted: 40.1, want: "resync"},
 		"a read that failed earns a retry": {
 			steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 35, edit: func(h *History) { h.WatchFaults[0].FailedReads = 1 },
 		},
@@ -41,6 +44,10 @@ func TestWhatAFaultOnTheLinkExplains(t *testing.T) {
 		"and no more":                              {steps: []string{web(), expire, taint("6", "a")}, evicted: 38, want: "resync", edit: neverResumed},
 		"an undated taint counts from its arrival": {steps: []string{web("a=10"), holdNodes, taint("6", "a")}, evicted: 35},
 		"and so may a dated one":                   {steps: []string{web("a=10"), holdNodes, taint("6", "a", "timeAdded: 6s")}, evicted: 35},
+		"a false timeAdded that a hold kept back until a restart": {
+			steps: []string{web("a=10"), holdNodes, taint("6", "a", "timeAdded: -60s"), "25 restartController: {down: 15s}"}, evicted: 50,
+		},
+		"and an edit": {steps: []string{web("a=40"), taint("1", "a", "timeAdded: 1s"), holdPods, edit("6", "a=30"), "25 restartController: {down: 1s}"}, evicted: 56},
 		"a fault that met no watch": {
 			steps: []string{web(), holdNodes, taint("6", "a")}, evicted: 25, want: "untolerated", edit: func(h *History) { h.WatchFaults[0].Watches = 0 },
 		},

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictcheck/evictcheck/internal/scenario"
 )
 
 // activeTaint is a NoExecute taint with the times from which it may be counted.
@@ -18,6 +20,9 @@ type activeTaint struct {
 	restarted *Outage
 	// noticed is the latest that a subject may have seen it come. For a node's taint it may count from then, whatever timeAdded says.
 	noticed time.Duration
+	// written is when it was added, or a step last wrote it. awayUntil is when a subject that was down then was back.
+	written   Interval
+	awayUntil time.Duration
 	// took is set for a failure taint that took the other's place.
 	took *succession
 	// undated means that the start lives only in the subject's memory, or in its own stamp.
@@ -97,11 +102,11 @@ func (n *nodeTracker) restartsUpTo(t time.Duration) {
 	n.relistsUpTo(t)
 }
 
-// relistsUpTo lets countdowns start again at each expiry, as at a restart: a new list does not tell what was missed.
+// relistsUpTo lets countdowns start again at an expiry, as at a restart: a new list does not tell whether a taint was gone meanwhile.
 func (n *nodeTracker) relistsUpTo(t time.Duration) {
 	for gaps := n.timing.link.gaps; n.nextGap < len(gaps) && gaps[n.nextGap].At.To <= t; n.nextGap++ {
 		g, next := gaps[n.nextGap], n.current()
-		if !g.Then.Relists() || len(next.taints) == 0 {
+		if !g.Then.Relists() || g.Of == scenario.WatchedPods || len(next.taints) == 0 {
 			continue
 		}
 		next.unchangedSince = cmp.Or(next.unchangedSince, new(next.at.To))
@@ -143,7 +148,11 @@ func (n *nodeTracker) apply(version NodeVersion) {
 			n.remember(old, version.At)
 			changes = append(changes, taintEdit{old.Key, "removed"})
 		case n.rewritten(old, before, now, version):
-			taints = append(taints, n.rewrite(old, now, version.At))
+			again := n.rewrite(old, now, version.At)
+			if !version.ByStep && n.timing.mayGoUnseen(old.written, version.At) {
+				again.written = old.written // Or each stamp would excuse the next.
+			}
+			taints = append(taints, again)
 			changes = append(changes, taintEdit{old.Key, "rewritten"})
 		default:
 			taints = append(taints, old)
@@ -157,6 +166,10 @@ func (n *nodeTracker) apply(version NodeVersion) {
 			taints = append(taints, added)
 			changes = append(changes, taintEdit{taint.Key, "added"})
 		}
+	}
+	if n.forgotten && !slices.ContainsFunc(taints, marksFailure) {
+		// Node lifecycle also lifts the taint as it starts, and may put the other in its place.
+		n.forgotten = !n.node.while(func(c HealthChange) bool { return c.Health == scenario.Ready }).overlaps(version.At)
 	}
 	if n.shown = version.Taints; len(changes) == 0 && !version.Deleted && !previous.deleted {
 		return
@@ -197,7 +210,7 @@ func (n *nodeTracker) rewritten(old activeTaint, before, now Taint, version Node
 		return before.Value != now.Value || before.TimeAdded != nil // A first stamp may be the subject's.
 	}
 	// Node lifecycle may write a new taint twice, from a stale cache, and once more after it restarts; any other stamp is the subject's.
-	if version.ByStep || before.TimeAdded != nil && n.timing.mayGoUnseen(old.appeared, version.At) {
+	if version.ByStep || before.TimeAdded != nil && n.timing.mayGoUnseen(old.written, version.At) {
 		return true
 	}
 	anew := n.forgotten && before.TimeAdded != nil && marksFailure(old)
@@ -221,7 +234,10 @@ func (n *nodeTracker) add(taint Taint, at Interval) activeTaint {
 
 func (n *nodeTracker) fresh(taint Taint, at Interval) activeTaint {
 	appeared := n.timing.asStamped(n.timing.link.nodesHidden.learned(at))
-	active := activeTaint{Taint: taint, start: appeared, appeared: appeared, noticed: n.timing.asStamped(n.timing.link.nodesUnwatched.learned(at)).To, undated: taint.TimeAdded == nil}
+	active := activeTaint{
+		Taint: taint, start: appeared, appeared: appeared, written: appeared, awayUntil: longAgo,
+		noticed: n.timing.asStamped(n.timing.link.nodesUnwatched.learned(at)).To, undated: taint.TimeAdded == nil,
+	}
 	if stamp := taint.TimeAdded; stamp != nil {
 		dated := Interval{after(*stamp, -n.timing.skew()), after(*stamp, n.timing.grain)}
 		if active.postdated = *stamp > at.To; *stamp > at.From {
@@ -230,8 +246,8 @@ func (n *nodeTracker) fresh(taint Taint, at Interval) activeTaint {
 			active.start = Interval{min(dated.From, appeared.From), min(dated.To, appeared.To)}
 		}
 		// A true timeAdded tells a subject that was away when the taint came. A false one binds nobody.
-		if back, away := n.timing.missedUntil(at); away && !dated.overlaps(at) {
-			active.noticed = max(active.noticed, back)
+		if active.awayUntil, _ = n.timing.missedUntil(n.timing.link.nodesHidden.learned(at)); !dated.overlaps(at) {
+			active.noticed = max(active.noticed, active.awayUntil)
 		}
 	}
 	if n.nextOutage > 0 && n.timing.outages[n.nextOutage-1].Ready >= at.From {
@@ -248,7 +264,7 @@ func (n *nodeTracker) rewrite(old activeTaint, now Taint, at Interval) activeTai
 	}
 	active.start = active.start.hull(old.start)
 	active.appeared = active.appeared.hull(old.appeared)
-	active.noticed, active.took = max(active.noticed, old.noticed), old.took
+	active.noticed, active.awayUntil, active.took = max(active.noticed, old.noticed), max(active.awayUntil, old.awayUntil), old.took
 	active.mayCountAlone()
 	if active.restarted == nil && old.restarted != nil {
 		active.restarted = old.restarted

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -22,8 +23,9 @@ type podState struct {
 	// rejected is when the kubelet turned it away for a taint, if it did.
 	rejected *Interval
 	// edits counts the edits to its tolerations so far, and story tells the last.
-	edits int
-	story string
+	edits       int
+	firstEdited time.Duration
+	story       string
 	// limitings are the edits that may have put a limit on an infinite toleration.
 	limitings []limiting
 }
@@ -53,7 +55,9 @@ func podStates(pod Pod, t timing) []podState {
 		if t.ordinary(version.Actor) && !sameTolerations(version.Tolerations, next.tolerations) {
 			next.story = editStory(next.tolerations, version)
 			next.tolerations, changed = version.Tolerations, true
-			next.edits++
+			if next.edits++; next.edits == 1 {
+				next.firstEdited = version.At.From
+			}
 		}
 		if changed {
 			next.at = latest(next.at, version.At)

@@ -50,9 +50,13 @@ func (t timing) asStamped(at Interval) Interval {
 
 func (t timing) skew() time.Duration { return max(t.grain-timestampGrain, 0) }
 
-// mayGoUnseen reports whether a subject could miss a state that held from one change to another.
+// mayGoUnseen reports whether a subject could miss a state of a node's that held from one change to another.
 func (t timing) mayGoUnseen(began, ended Interval) bool {
-	return ended.From-t.link.hidden.endFrom(began.To) <= t.slack || t.downUntil(began.To+t.slack) >= ended.From
+	return t.mayGoUnseenBehind(t.link.nodesHidden, began, ended)
+}
+
+func (t timing) mayGoUnseenBehind(hidden spans, began, ended Interval) bool {
+	return ended.From-hidden.endFrom(began.To) <= t.slack || t.downUntil(began.To+t.slack) >= ended.From
 }
 
 // missedUntil reports whether an outage may have kept a change from the subject, and until when.

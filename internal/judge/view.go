@@ -55,7 +55,7 @@ func (v *view) startOf(taint *activeTaint, t timing) Interval {
 // ownStartOf is for a node's taint, as if none had gone before it.
 func (v *view) ownStartOf(taint *activeTaint, t timing) Interval {
 	start := v.startAt(taint.allowedStart(), t)
-	return Interval{start.From, max(start.To, v.pod.limitedBy(taint.Taint))}
+	return Interval{start.From, max(start.To, v.pod.limitedBy(taint.Taint), v.pod.doubtedUntil(taint))}
 }
 
 // startAt holds a taint's start back until the pod's binding.
