@@ -68,7 +68,8 @@ func (d DeviceRecord) leftoversOf(pod Pod, t timing) (all []leftover) {
 		if !g.broken() {
 			continue
 		}
-		missed := Interval{g.At.From - t.slack, g.caughtUp}
+		// What an earlier hold let go of may be caught in this one.
+		missed := Interval{min(g.At.From-t.slack, t.link.nodesUnwatched.startOf(g.At.From)), g.caughtUp}
 		if at, deleted := d.sliceDeletedIn(missed); deleted && g.Of == scenario.WatchedSlices {
 			taints := slices.DeleteFunc(taintsDuring(d.sources(claims, t), missed), func(a activeTaint) bool { return a.grip.rule != "" })
 			// A slice that is published again starts its pool's generations afresh, so the old one outranks it.

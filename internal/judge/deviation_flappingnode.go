@@ -65,7 +65,7 @@ func (n *nodeTracker) succeed(taint *activeTaint, version NodeVersion) {
 	if taint.took = gone.took; taint.took == nil {
 		taint.took = &succession{gone.allowedStart(), gone.appeared}
 	}
-	if taint.restarted == nil {
+	if taint.awayUntil = max(taint.awayUntil, gone.awayUntil); taint.restarted == nil {
 		taint.restarted = gone.restarted
 	}
 	// A subject that did not see the swap cannot know that the node stayed down.
@@ -108,7 +108,7 @@ func (v *view) inheritedStart(taint *activeTaint, own Interval, t timing) Interv
 	other := otherFailureTaint(taint.Taint)
 	before, now := graceFor(other, v.pod.tolerations), graceFor(taint.Taint, v.pod.tolerations)
 	start := v.startAt(taint.took.start, t)
-	start.To = max(start.To, v.pod.limitedBy(taint.Taint), v.pod.limitedBy(other))
+	start.To = max(start.To, v.pod.limitedBy(taint.Taint), v.pod.limitedBy(other), v.pod.doubtedUntil(taint))
 	spare := min(max(max(before.Longest, 0)-max(now.Shortest, 0), 0), rule.MostSeconds)
 	if start.To = min(own.To, after(start.To, time.Duration(spare)*time.Second)); before.FailsOver {
 		start.To = own.To

@@ -27,6 +27,7 @@ func TestTheRuleForDevices(t *testing.T) {
 	sliceGone := claimed(tolerate("hot=20"), hotDevice, "6 deleteSlice: {}")
 	sliceGoneUnseen := claimed(tolerate("hot=20"), hotDevice, expiry, "6 deleteSlice: {}")
 	untaintedUnseen := claimed(tolerate("hot=20"), hotDevice, expiry, "6 untaintDevice: {key: hot}")
+	heldTwice := claimed(tolerate("hot=20"), hotDevice, "2 watchFault: {hold: 6s}", "4 untaintDevice: {key: hot}", "8 watchFault: {hold: 4s, then: expire}", "10 deleteSlice: {}")
 	// A node's evictor may keep its first deadline, whatever a device's did meanwhile.
 	both := []string{
 		"0 allocateClaim: {name: c, tolerations: " + tolerate("hot=20") + "}", "0 createPod: {name: web, claims: c, tolerations: " + tolerate("drain=30") + "}",
@@ -58,6 +59,7 @@ func TestTheRuleForDevices(t *testing.T) {
 		"but may hide the next slice":                      {claimed("[]", expiry, "6 deleteSlice: {}", "20 taintDevice: {key: hot, effect: NoExecute}"), kept, "device-resync"},
 		"and no taint that came before it":                 {claimed("[]", hotDevice, expiry, "6 deleteSlice: {}", "20 taintDevice: {key: x, effect: NoSchedule}"), kept, "untolerated"},
 		"nor does it allow an eviction ahead of its taint": {claimed("[]", expiry, "5 taintDevice: {key: hot, effect: NoExecute}", "6 deleteSlice: {}"), 0.5, "no-collateral"},
+		"or an edit that an earlier hold let go of":        {heldTwice, 21, "device-resync"},
 		"a missed edit is another fault":                   {untaintedUnseen, 21, "resync"},
 		"two evictors keep their own deadline":             {both, 31, "toleration-update"},
 		"and the right one":                                {both, 51, ""},

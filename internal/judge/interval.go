@@ -79,6 +79,14 @@ func (s spans) endFrom(t time.Duration) time.Duration {
 	return t
 }
 
+// startOf returns the start of the span that holds t, or t if none does.
+func (s spans) startOf(t time.Duration) time.Duration {
+	if s = s.from(t); len(s) > 0 {
+		return min(s[0].From, t)
+	}
+	return t
+}
+
 // from drops the spans that are over before t.
 func (s spans) from(t time.Duration) spans {
 	return s[sort.Search(len(s), func(i int) bool { return s[i].To >= t }):]

@@ -249,4 +249,7 @@ func TestAnEditedPodMayCountATaintThatCameInAnOutageFromItsEnd(t *testing.T) {
 		h.evict("web", instant(seconds(40)))
 		wantBlamed(t, h, want)
 	}
+	swapped := withLifecycle(onPaper(t, web("=30"), edit("1", "=20"), outage[0], "10 setNodeReady: {ready: false}", "25 setNodeReady: {ready: silent}"))
+	swapped.evict("web", instant(seconds(40)))
+	wantBlamed(t, swapped, "")
 }

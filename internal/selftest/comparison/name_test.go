@@ -12,7 +12,7 @@ func TestDifferenceIsNamedAfterItsCause(t *testing.T) {
 	want := map[string]Name{
 		"stamp-given-up-before-a-restart":    "time-added",
 		"limited-after-an-unseen-removal":    "stale-view: Kubernetes missed a removal behind a held watch",
-		"replaced-by-a-taint-that-came-back": "taint-change: Kubernetes counted from a taint that had gone",
+		"replaced-by-a-taint-that-came-back": "taint-change",
 		"tainted-between-two-gaps":           "resync: each caught up in its own time",
 		"namesake-amid-refused-deletes":      "replaced-timer",
 	}
