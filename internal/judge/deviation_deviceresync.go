@@ -24,14 +24,17 @@ var deviceResync = deviation{
 				return
 			}
 			for _, left := range w.leftovers {
-				if v.began.To >= left.since {
-					var old choices
-					for _, taint := range left.taints {
-						old.offer(&taint, taint.graceOf(nil), taint.start, w.active)
-					}
-					held.windows = append(held.windows, old.windows...)
+				if v.visible.To < left.since {
+					continue
 				}
-				overdueBefore := min(after(max(held.last, v.began.To), w.timing.slack), v.visible.To) < left.since
+				var old choices
+				for _, taint := range left.taints {
+					old.offer(&taint, taint.graceOf(nil), taint.start, w.active)
+				}
+				for _, window := range old.windows {
+					held.windows = append(held.windows, latest(window, instant(left.since)))
+				}
+				overdueBefore := after(max(held.last, v.began.To), w.timing.slack) < left.since
 				if left.blinding && !v.hasNodeTaint() && !overdueBefore {
 					held.putOff()
 				}
