@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/evictcheck/evictcheck/internal/history"
 	"github.com/evictcheck/evictcheck/internal/infra/device"
@@ -24,8 +26,9 @@ type devices struct {
 	device.Driver
 	// claims are as their first step gave them.
 	claims map[string]scenario.AllocateClaim
-	// scheduled are the claims that pods have asked the scheduler for.
-	scheduled []string
+	// checking has the checks of the scheduler's work, which give up when over is closed.
+	checking sync.WaitGroup
+	over     chan struct{}
 }
 
 func (d *devices) Namespace() string { return d.Sandbox.Namespace() }
@@ -39,7 +42,7 @@ func (d *devices) Close(ctx context.Context) error {
 func (p *player) installDriver() {
 	meta := metav1.ObjectMeta{Labels: map[string]string{mark.RunLabel: p.info.RunID}}
 	p.sandbox.Shape(&meta, &corev1.PodSpec{}) // for the labels that a cluster's policies ask for
-	p.devices = &devices{Sandbox: p.sandbox, claims: map[string]scenario.AllocateClaim{}, Driver: device.Driver{
+	p.devices = &devices{Sandbox: p.sandbox, claims: map[string]scenario.AllocateClaim{}, over: make(chan struct{}), Driver: device.Driver{
 		Client: p.target.Client().ResourceV1(), Namespace: p.sandbox.Namespace(), Nodes: p.sandbox.Nodes(), Devices: p.Scenario.Devices(), Labels: meta.Labels,
 	}}
 	p.sandbox = p.devices
@@ -70,7 +73,7 @@ func (p *player) giveClaims(pod *corev1.Pod, claims []string) {
 	for _, name := range claims {
 		pod.Spec.ResourceClaims = append(pod.Spec.ResourceClaims, corev1.PodResourceClaim{Name: name, ResourceClaimName: &name})
 		if p.devices.claims[name].ByScheduler {
-			p.devices.scheduled = append(p.devices.scheduled, name)
+			p.devices.checking.Go(func() { p.checkScheduler(name) })
 		}
 	}
 	if p.leftToScheduler(claims) {
@@ -117,18 +120,23 @@ func (p *player) giveExtended(ctx context.Context, pod *corev1.Pod, claim, node 
 }
 
 // checkScheduler keeps the scheduler's work from being held against another's evictor. Kubernetes answers for both.
-func (p *player) checkScheduler(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	for _, name := range p.devices.scheduled {
-		switch allocated, dropped, err := p.devices.Inspect(ctx, name); {
-		case err != nil:
-			p.record.doubt("reading claim " + name + ": " + err.Error())
-		case !allocated && !p.info.Shared: // There a controller takes an allocation back once its pods have gone.
-			p.record.doubt("the scheduler never allocated claim " + name)
-		case dropped && p.info.Components.DeviceEviction != target.Kubernetes:
-			p.record.doubt("the scheduler left tolerations out of its allocation of claim " + name)
-		}
+// It looks as soon as it can, since a controller takes an allocation back once its pods have gone.
+func (p *player) checkScheduler(claim string) {
+	var allocated, dropped bool
+	var err error
+	_ = wait.PollUntilContextCancel(wait.ContextForChannel(p.devices.over), 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		allocated, dropped, err = p.devices.Inspect(ctx, claim)
+		return allocated, nil
+	}) // The last look tells how it ended.
+	switch {
+	case err != nil:
+		p.record.doubt("reading claim " + claim + ": " + err.Error())
+	case !allocated:
+		p.record.doubt("the scheduler never allocated claim " + claim)
+	case dropped && p.info.Components.DeviceEviction != target.Kubernetes:
+		p.record.doubt("the scheduler left tolerations out of its allocation of claim " + claim)
 	}
 }
 

@@ -86,7 +86,8 @@ func (p *player) play(ctx context.Context, start time.Time) {
 	p.End = time.Now()
 	p.played.Stage = Stage{p.Start, p.End, p.sandbox.Namespace(), p.sandbox.Nodes()}
 	if p.devices != nil {
-		p.checkScheduler(ctx)
+		close(p.devices.over)
+		p.devices.checking.Wait()
 	}
 	outages := p.restarter.settled()
 	if !p.recorder.catchUp(ctx, p.End) {
