@@ -28,7 +28,6 @@ var reasons = []reason{
 	{oracle.TimeAdded, "a taint came with an old timeAdded while the subject was away", backdatedWhileAway},
 	{oracle.TimeAdded, "Kubernetes counted afresh from a restart", countedAfresh},
 	{oracle.TimeAdded, "Kubernetes counted from when it heard of the binding", boundUnseen},
-	{oracle.TaintChange, "Kubernetes counted from a taint that had gone", outlastedItsTaint},
 	{oracle.Resync, "each caught up in its own time", caughtUpApart},
 	{oracle.PodIdentity, "Kubernetes kept the timer of the pod before", inherited},
 	{oracle.StaleView, "the subject waited to be sure", heldBack},
@@ -98,31 +97,6 @@ func boundUnseen(p Pair, _, _ Fate) bool {
 	})
 }
 
-// outlastedItsTaint holds if Kubernetes' time is that of a taint which it saw go, and of none that stayed. The oracle
-// lets that pass if the other taint had been there before, and any held watch may have hidden its absence.
-func outlastedItsTaint(p Pair, _, _ Fate) bool {
-	k, outlasted := p.Kubernetes, false
-	versions := slices.DeleteFunc(slices.Clone(k.host().Versions), func(v judge.NodeVersion) bool { return v.At.To > k.Until })
-	for i, v := range versions {
-		for _, t := range v.Taints {
-			lacks := func(v judge.NodeVersion) bool {
-				return !slices.ContainsFunc(v.Taints, func(other judge.Taint) bool {
-					return other.Key == t.Key && other.Effect == t.Effect || marksFailure(other) && marksFailure(t)
-				})
-			}
-			if i > 0 && !lacks(versions[i-1]) || !k.countedFrom(v.At, running(k.tolerationsAt(v.At.To), []judge.Taint{t})) {
-				continue
-			}
-			gone := slices.IndexFunc(versions[i:], lacks)
-			if gone < 0 {
-				return false
-			}
-			outlasted = outlasted || !unwatched(*k.history, versions[i+gone].At.To)
-		}
-	}
-	return outlasted
-}
-
 // caughtUpApart holds if the pod went, or its countdown began, as the later subject got its watches back.
 func caughtUpApart(_ Pair, sooner, later Fate) bool {
 	return slices.ContainsFunc(later.history.WatchFaults, func(f judge.WatchFault) bool {
@@ -171,8 +145,8 @@ func heldBack(p Pair, _, _ Fate) bool {
 func missedRemoval(p Pair, _, _ Fate) bool {
 	return p.Kubernetes.sooner(p.Subject) && slices.ContainsFunc(p.Kubernetes.history.WatchFaults, func(f judge.WatchFault) bool {
 		return f.Of == scenario.WatchedNodes && f.At.To <= p.Kubernetes.Until && slices.ContainsFunc(p.Kubernetes.host().Versions, func(v judge.NodeVersion) bool {
-			tolerations := p.Kubernetes.tolerationsAt(f.At.To)
-			return within(v.At.To, f.At.From, f.At.To) && len(running(tolerations, v.Taints)) < len(running(tolerations, p.Kubernetes.taintsAt(f.At.From)))
+			tolerations, since := p.Kubernetes.tolerationsAt(f.At.To), awaySince(f, p.Kubernetes.history.WatchFaults)
+			return within(v.At.To, since, f.At.To) && len(running(tolerations, v.Taints)) < len(running(tolerations, p.Kubernetes.taintsAt(since)))
 		})
 	})
 }
