@@ -42,7 +42,12 @@ var gracefulDeletion = check{
 func (p *life) owedGrace() bool {
 	v, removed := p.removal()
 	return removed && !v.ByStep && !v.ByCluster && p.GracePeriod != nil && v.DeletionGrace != nil &&
-		v.Node != "" && !finished(v.Phase) && !p.writtenOff().overlaps(v.At)
+		v.Node != "" && !finished(v.Phase) && !p.writtenOff().overlaps(v.At) && !p.collectedByMistake(v)
+}
+
+// collectedByMistake reports whether a removal may be the garbage collector's of the last pod of that name, which it deletes by name.
+func (p *life) collectedByMistake(removal PodVersion) bool {
+	return p.forerunner != nil && p.forerunner.orphaned() && !removal.DisruptionTarget && removal.At.From <= p.Versions[0].At.To+p.timing.slack
 }
 
 // writtenOff is when the pod's node is known to run nothing, so that forcing does no harm.

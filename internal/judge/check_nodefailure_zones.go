@@ -316,7 +316,7 @@ func (h History) onEveryNode(holds func(Node) spans) spans {
 func (h History) possibleBlackouts() spans {
 	return h.onEveryNode(func(n Node) spans {
 		failed := n.while(func(c HealthChange) bool { return c.Health != scenario.Ready })
-		return append(failed, n.when(func(v NodeVersion) bool { return v.Deleted })...)
+		return append(failed, n.when(func(v NodeVersion) bool { return v.Deleted || v.Uncounted })...)
 	})
 }
 

@@ -209,8 +209,9 @@ func (n *nodeTracker) rewritten(old activeTaint, before, now Taint, version Node
 	if n.timing.outsider(version.Actor) && !n.timing.managedByKubernetes(now) {
 		return before.Value != now.Value || before.TimeAdded != nil // A first stamp may be the subject's.
 	}
-	// Node lifecycle may write a new taint twice, from a stale cache, and once more after it restarts; any other stamp is the subject's.
-	if version.ByStep || before.TimeAdded != nil && n.timing.mayGoUnseen(old.written, version.At) {
+	// Node lifecycle may write a new taint twice, from a stale cache, once more after it restarts,
+	// and in each pass if it does not count the node. Any other stamp is the subject's.
+	if version.ByStep || before.TimeAdded != nil && (n.timing.mayGoUnseen(old.written, version.At) || version.Uncounted && marksFailure(old)) {
 		return true
 	}
 	anew := n.forgotten && before.TimeAdded != nil && marksFailure(old)

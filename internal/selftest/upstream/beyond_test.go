@@ -6,8 +6,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictcheck/evictcheck/internal/catalog"
+	"github.com/evictcheck/evictcheck/internal/conformance"
 	"github.com/evictcheck/evictcheck/internal/conformance/bubble"
 	"github.com/evictcheck/evictcheck/internal/judge"
 	"github.com/evictcheck/evictcheck/internal/scenario"
@@ -18,17 +20,31 @@ import (
 // lastEviction is the NoExecute taint that the first node ends with, or nil.
 func lastEviction(h judge.History) *judge.Taint {
 	taints := h.Nodes[0].Versions[len(h.Nodes[0].Versions)-1].Taints
-	if i := slices.IndexFunc(taints, func(t judge.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }); i >= 0 {
+	if i := slices.IndexFunc(taints, evicts); i >= 0 {
 		return &taints[i]
 	}
 	return nil
 }
 
-// These are faults of Kubernetes' other controllers, which an evictor cannot help.
-func TestNoEvictorIsBlamedForTheRestOfKubernetes(t *testing.T) {
-	gone := func(h judge.History) bool {
-		return slices.ContainsFunc(h.Pods[0].Versions, func(v judge.PodVersion) bool { return v.Deleting })
+func evicts(t judge.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
+
+func deleted(p judge.Pod) bool {
+	return slices.ContainsFunc(p.Versions, func(v judge.PodVersion) bool { return v.Deleting })
+}
+
+func playAlone(t *testing.T, s scenario.Scenario) *conformance.Trial {
+	t.Helper()
+	one := []scenario.Scenario{s}
+	trials, err := bubble.Play(t, kube.Evictors, one, bubble.Options{For: one, Devices: true})
+	if err != nil {
+		t.Fatal(err)
 	}
+	return trials[0]
+}
+
+// These faults lie beside the evicting of pods, so no requirement about that may be found broken.
+func TestNoEvictorIsBlamedForTheRestOfKubernetes(t *testing.T) {
+	gone := func(h judge.History) bool { return deleted(h.Pods[0]) }
 	shows := map[string]func(judge.History) bool{
 		"swapped-as-all-nodes-fail":        gone,
 		"restart-while-all-nodes-are-down": nil, // It is a race, which need not show.
@@ -36,23 +52,55 @@ func TestNoEvictorIsBlamedForTheRestOfKubernetes(t *testing.T) {
 		"daemon-on-a-node-that-is-back":    func(h judge.History) bool { return len(h.Pods) == 1 },
 		"zone-stays-stopped":               func(h judge.History) bool { return lastEviction(h) == nil },
 		"orphan-on-a-node-that-is-back":    gone,
+		"excluded-zone-ignores-full-stop":  gone,
+		"collector-deletes-successor": func(h judge.History) bool {
+			return slices.ContainsFunc(h.Pods, func(p judge.Pod) bool {
+				return p.Versions[len(p.Versions)-1].Node != scenario.DefaultNode && deleted(p)
+			})
+		},
+		"deleted-nodes-use-up-the-rate": func(h judge.History) bool {
+			worker := h.Nodes[slices.IndexFunc(h.Nodes, func(n judge.Node) bool { return n.Name == scenario.DefaultNode })]
+			return !slices.ContainsFunc(worker.Versions, func(v judge.NodeVersion) bool {
+				return v.At.To < 40*time.Second && slices.ContainsFunc(v.Taints, evicts)
+			})
+		},
+		"device-rule-status-after-finish": func(h judge.History) bool {
+			reports := h.TaintRules[0].Reports
+			return reports[len(reports)-1].InProgress == metav1.ConditionTrue
+		},
+	}
+	breaks := map[string]oracle.Requirement{
+		"rate-of-one-never-resumes":     oracle.NodeFailure,
+		"zone-grows-large":              oracle.NodeFailure,
+		"device-rule-replaced-in-a-gap": oracle.RuleStatus,
 	}
 	scenarios, err := catalog.Load([]string{"../../../hack/upstream/beyond"}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, s := range scenarios {
-		one := []scenario.Scenario{s}
-		trials, err := bubble.Play(t, kube.TaintEviction, one, bubble.Options{For: one})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := trials[0].Result; got.Verdict != judge.Pass {
+		trial := playAlone(t, s)
+		got, shown := trial.Result, shows[s.Name] == nil || shows[s.Name](trial.History)
+		if broken := breaks[s.Name]; broken != "" && len(got.Findings) == 1 && got.Findings[0].Requirement == broken {
+			continue
+		} else if got.Verdict != judge.Pass {
 			t.Errorf("%s: %s: %s %v", s.Name, got.Verdict, got.Reason, got.Findings)
-		}
-		if shown := shows[s.Name]; shown != nil && released && !shown(trials[0].History) {
+		} else if released && (broken != "" || !shown) {
 			t.Errorf("%s: the fault does not show", s.Name)
 		}
+	}
+}
+
+func TestANodeThatIsNotCountedDoesNotEndABlackout(t *testing.T) {
+	excluded := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"node.kubernetes.io/exclude-disruption": "true"}}}
+	trial := playAlone(t, scenario.Scenario{Name: "uncounted", Until: time.Minute, Steps: []scenario.Step{
+		{Action: scenario.OnlyNodes{Nodes: []string{"worker", "spare"}}},
+		{Action: scenario.SetNode{Node: "spare", Shape: excluded}},
+		{Action: scenario.CreatePod{Name: "web", Node: "worker"}},
+		{At: 3 * time.Second, Action: scenario.SetNodeReady{Node: "worker", Health: scenario.NotReady}},
+	}})
+	if got := trial.Result; got.Verdict != judge.Pass || lastEviction(trial.History) != nil {
+		t.Errorf("%s: %s %v", got.Verdict, got.Reason, got.Findings)
 	}
 }
 
@@ -61,11 +109,7 @@ func TestOnlyANewZoneExcusesAZoneThatStaysStopped(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	trials, err := bubble.Play(t, kube.TaintEviction, one, bubble.Options{For: one})
-	if err != nil {
-		t.Fatal(err)
-	}
-	h := trials[0].History
+	h := playAlone(t, one[0]).History
 	if lastEviction(h) != nil && !released {
 		t.Skip("this checkout has mended it")
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,6 +60,7 @@ func TestFaultsBeyondTheRule(t *testing.T) {
 	t.Run("scheduler", func(t *testing.T) { schedulerFeedsATaintedClaim(t, plane) })
 	t.Run("status", func(t *testing.T) { slowStatusHoldsUpEvictions(t, plane) })
 	t.Run("helper", func(t *testing.T) { helperResetsTimeAdded(t, plane) })
+	t.Run("lease", func(t *testing.T) { editedLeaseKeepsADeadNodeReady(t, plane) })
 }
 
 func playOn(t *testing.T, plane target.Target, until time.Duration, steps ...scenario.Step) *conformance.Trial {
@@ -150,5 +152,39 @@ func helperResetsTimeAdded(t *testing.T, plane target.Target) {
 	first, second := after[0].TimeAdded.Sub(before[0].TimeAdded.Time), after[1].TimeAdded.Sub(before[1].TimeAdded.Time)
 	if t.Logf("timeAdded moved by %s on the first taint, and by %s on the second", first, second); first == 0 || second != 0 {
 		t.Error("want only the first to have moved")
+	}
+}
+
+// Two nodes report once and never again. They differ only in that one's Lease is then annotated.
+func editedLeaseKeepsADeadNodeReady(t *testing.T, plane target.Target) {
+	ctx, grace := t.Context(), scenario.Quick().GracePeriod
+	nodes, leases := plane.Client().CoreV1().Nodes(), plane.Client().CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	ready := func(name string) bool {
+		node, err := nodes.Get(ctx, name, metav1.GetOptions{})
+		must(err)
+		return node.Status.Conditions[0].Status == corev1.ConditionTrue
+	}
+	var edited *coordinationv1.Lease
+	for _, name := range []string{"untouched", "edited"} {
+		meta := metav1.ObjectMeta{Name: name}
+		status := corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}}}
+		_, err := nodes.Create(ctx, &corev1.Node{ObjectMeta: meta, Status: status}, metav1.CreateOptions{})
+		must(err)
+		edited, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta, Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro())}}, metav1.CreateOptions{})
+		must(err)
+	}
+	time.Sleep(grace / 2)
+	edited.Annotations = map[string]string{"note": "backed up"}
+	_, err := leases.Update(ctx, edited, metav1.UpdateOptions{})
+	must(err)
+	must(wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 5*grace, true, func(context.Context) (bool, error) { return !ready("untouched"), nil }))
+	if time.Sleep(2 * grace); !ready("edited") {
+		t.Error("the node whose Lease was edited was found dead")
 	}
 }
