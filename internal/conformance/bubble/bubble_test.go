@@ -3,13 +3,16 @@ package bubble
 import (
 	"context"
 	"errors"
+	"runtime"
 	"testing"
 	"time"
+	"weak"
 
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
 	"github.com/evictcheck/evictcheck/internal/target/sim"
+	"github.com/evictcheck/evictcheck/internal/target/sim/kube"
 )
 
 // A controller that polls through hours of countdown may be slow, but it does not hang.
@@ -41,5 +44,27 @@ func TestAFilterThatWasStoppedInMidEventIsNoLeak(t *testing.T) {
 		if _, leaked := errors.AsType[*LeakError](err); leaked == stops || stops && err != nil {
 			t.Errorf("stopped %t: got %v", stops, err)
 		}
+	}
+}
+
+// Whatever holds one of a bubble's channels holds its timers too, and a hunt plays thousands of bubbles a minute.
+func TestAFinishedBubbleIsCollected(t *testing.T) {
+	type ballast [64]byte
+	everyPart := Options{Adjust: func(o *sim.Options) { o.Parts = ^kube.Parts(0) }}
+	idle := func(ctx context.Context, _ *rest.Config) error { <-ctx.Done(); return nil }
+	held, err := Get(t, idle, everyPart, func(context.Context, *sim.Target) (weak.Pointer[ballast], error) {
+		time.Sleep(time.Minute)
+		b := new(ballast)
+		time.AfterFunc(24*time.Hour, func() { runtime.KeepAlive(b) })
+		return weak.Make(b), nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 3 { // A sync.Pool takes two collections to let go.
+		runtime.GC()
+	}
+	if held.Value() != nil {
+		t.Error("a timer of the bubble is still in memory")
 	}
 }

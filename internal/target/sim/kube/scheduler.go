@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"os/signal"
+	"syscall"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
@@ -42,6 +44,8 @@ func Schedule(ctx context.Context, cfg *rest.Config, guard http.Handler) error {
 	starting, started := context.WithCancel(ctx)
 	defer started()
 	s, err := scheduler.New(starting, client, informers, nil, noEvents, options...)
+	// New never takes back its channel for this signal. That would keep the bubble in memory, and through its timers the whole cluster.
+	signal.Reset(syscall.SIGUSR2)
 	if err != nil {
 		return err
 	}
