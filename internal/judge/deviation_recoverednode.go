@@ -168,6 +168,10 @@ func (p *life) sheltered(may spans) (shelter spans) {
 			if p.host.Health[i-1].At.To > outage.Killed || change.At.To > max(outage.Started+t.recoveryWait.From-t.slack, outage.Started) || change.At.From < outage.Killed {
 				continue
 			}
+			// A silent node that was still untainted at the start looked Ready. Its taint is no old news, and comes after a whole grace period.
+			if p.host.Health[i-1].Health == scenario.Silent && p.host.withoutFailureTaint().overlaps(instant(outage.Started)) {
+				continue
+			}
 			if may.overlaps(instant(outage.Killed)) {
 				from = min(from, outage.Killed+t.slack) // a delete may have been on its way
 			} else {

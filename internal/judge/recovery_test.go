@@ -118,3 +118,18 @@ func TestAFailureTaintThatOnlyAStaleCacheShowedIsJudged(t *testing.T) {
 		t.Errorf("%s: %+v", got.Verdict, got.Findings)
 	}
 }
+
+func TestASilentNodeIsAwaitedOnlyIfItWasTaintedAtTheStart(t *testing.T) {
+	// The subject starts at 20 s, and the node is back within its wait.
+	for tainted, want := range map[float64]string{19: "recovered-node", 21: ""} {
+		h := onPaper(t, web(corev1.TaintNodeUnreachable+"=5"), "1 setNodeReady: {ready: silent}", "20 restartController: {down: 0s}", "60 setNodeReady: {ready: true}")
+		h.Conditions.RecoveryWait = RecoveryWaitFor(usualGracePeriod)
+		for i := range h.Nodes[0].Versions {
+			if v := &h.Nodes[0].Versions[i]; len(v.Taints) > 0 {
+				v.At, v.Taints[0].TimeAdded = instant(seconds(tainted)), new(seconds(tainted))
+			}
+		}
+		h.evict("web", instant(seconds(tainted+5)))
+		wantBlamed(t, h, want)
+	}
+}
