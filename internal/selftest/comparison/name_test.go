@@ -15,6 +15,7 @@ func TestDifferenceIsNamedAfterItsCause(t *testing.T) {
 		"replaced-by-a-taint-that-came-back": "taint-change",
 		"tainted-between-two-gaps":           "resync: each caught up in its own time",
 		"namesake-amid-refused-deletes":      "replaced-timer",
+		"handed-over-to-an-edited-taint":     "taint-change: the deadline from before the change was also allowed",
 	}
 	file, err := os.Open("testdata/hard-to-name.yaml")
 	if err != nil {

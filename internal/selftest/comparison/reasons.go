@@ -192,13 +192,16 @@ func keptOverAnEdit(p Pair, sooner, _ Fate) bool {
 	return false
 }
 
-// keptOverAChange holds if a change of taints changed the limits that run for the pod, and Kubernetes did not count from it.
+// keptOverAChange holds if a change of taints changed the limits that run for the pod, or all of their keys, and Kubernetes did not count from it.
 func keptOverAChange(p Pair, sooner, _ Fate) bool {
 	versions := p.Subject.host().Versions
 	for i := 1; i < len(versions) && versions[i].At.To <= sooner.Until; i++ {
 		tolerations := p.Subject.tolerationsAt(versions[i].At.To)
 		before, now := running(tolerations, versions[i-1].Taints), running(tolerations, versions[i].Taints)
-		if len(before) > 0 && len(now) > 0 && !maps.Equal(limits(before), limits(now)) && !p.Kubernetes.countedFrom(versions[i].At, now) {
+		handedOver := !slices.ContainsFunc(before, func(old corev1.Toleration) bool {
+			return marksFailure(judge.Taint{Key: old.Key, Effect: old.Effect}) || slices.ContainsFunc(now, func(t corev1.Toleration) bool { return t.Key == old.Key })
+		})
+		if len(before) > 0 && len(now) > 0 && (handedOver || !maps.Equal(limits(before), limits(now))) && !p.Kubernetes.countedFrom(versions[i].At, now) {
 			return true
 		}
 	}

@@ -104,3 +104,23 @@ steps:
       tolerations:
         - {key: drain, operator: Exists, effect: NoExecute, tolerationSeconds: 240}
 until: 6m10s
+---
+apiVersion: evictcheck/v1
+name: handed-over-to-an-edited-taint
+steps:
+  - at: 0s
+    createPod:
+      name: web
+      tolerations:
+        - {key: drain, operator: Equal, value: urgent, effect: NoExecute}
+        - {operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+  - at: 1s
+    setTaints:
+      taints:
+        - {key: drain-soon, effect: NoExecute}
+        - {key: drain, value: urgent, effect: NoExecute, timeAdded: 1s}
+  - at: 6s
+    setTaints:
+      taints:
+        - {key: drain, value: planned, effect: NoExecute, timeAdded: 6s}
+until: 1m
