@@ -12,26 +12,27 @@ import (
 //
 // It applies if a countdown began while a write to the pod's name was kept waiting, as its eviction was being refused, or as an
 // earlier pod of its name fell due. The waiver lets that countdown run out whatever follows, and evict the pod or a later one of its name.
+// The same goes for a countdown that is running when such a one runs out.
 var replacedTimer = deviation{
 	waiver:  setOf(oracle.ReplacedTimer),
-	applies: func(p *life) bool { return p.lostTimer() || len(p.forerunnersWithLostTimers()) > 0 },
+	applies: func(p *life) bool { return p.lostTimer() || len(p.forerunnersSinceALostTimer()) > 0 },
 	brings: func(p *life) (theirs requirementSet) {
 		if p.forerunner != nil {
 			theirs = p.forerunner.deviations
 		}
-		for _, old := range p.forerunnersWithLostTimers() {
+		for _, old := range p.forerunnersSinceALostTimer() {
 			theirs |= old.deviations
 		}
 		return theirs
 	},
 	adds: func(p *life, others requirementSet) allowance {
 		a := *p.allowance(others)
-		may := slices.Concat(a.may, p.lostDeadlines(others))
+		var lost spans
 		// Such a timer deletes by name.
-		for _, old := range p.forerunnersWithLostTimers() {
-			may = append(may, old.lostDeadlines(others)...)
+		for _, one := range append(p.forerunnersSinceALostTimer(), p) {
+			lost = one.addLostDeadlines(lost, others)
 		}
-		a.may = merged(may).upTo(a.overdue)
+		a.may = merged(slices.Concat(a.may, lost)).upTo(a.overdue)
 		return a
 	},
 	story: func(p *life, v *view) string {
@@ -44,24 +45,29 @@ func (p *life) lostTimer() bool { return p.everSeen(p.armedInMidEviction) }
 // namesRecalled bounds the look back, since a StatefulSet in a loop uses one name without end.
 const namesRecalled = 8
 
-func (p *life) forerunnersWithLostTimers() (found []*life) {
-	for old, left := p.forerunner, namesRecalled; old != nil && left > 0; old, left = old.forerunner, left-1 {
-		if old.lostTimer() {
-			found = append(found, old)
-		}
+// forerunnersSinceALostTimer lists the oldest first.
+func (p *life) forerunnersSinceALostTimer() []*life {
+	var recalled []*life
+	for old := p.forerunner; old != nil && len(recalled) < namesRecalled; old = old.forerunner {
+		recalled = append(recalled, old)
 	}
-	return found
+	slices.Reverse(recalled)
+	if first := slices.IndexFunc(recalled, (*life).lostTimer); first >= 0 {
+		return recalled[first:]
+	}
+	return nil
 }
 
-// lostDeadlines are the times at which timers that could not be cancelled would act.
-func (p *life) lostDeadlines(waived requirementSet) (may spans) {
+// addLostDeadlines adds the times at which timers that could not be cancelled would act.
+// When one does, the end of that eviction loses the timer that the name has then.
+func (p *life) addLostDeadlines(lost spans, waived requirementSet) spans {
 	for i, held := range p.allowance(waived &^ retry.waiver).held { // One that has given up has no timer.
-		if v := &p.views[i]; p.armedInMidEviction(v) {
+		if v := &p.views[i]; p.armedInMidEviction(v) || v.hasDeadline() && lost.overlaps(v.visible) {
 			held.windows = held.windows.from(v.began.To) // A deadline that had passed got no timer.
-			may = append(may, p.uncancelled(v, held)...)
+			lost = merged(append(lost, p.uncancelled(v, held)...))
 		}
 	}
-	return may
+	return lost
 }
 
 // armedInMidEviction reports whether the view began a countdown while an earlier eviction may have been under way.

@@ -106,15 +106,18 @@ func TestATimerThatWasLostAsANamesakeFellDueHitsLaterPods(t *testing.T) {
 	for name, c := range map[string]struct {
 		steps []string
 		pod   string
+		at    float64
 		want  string
 	}{
-		"the next pod":     {[]string{again("21"), gone, unbound("30")}, "web#3", "replaced-timer"},
-		"the one after it": {[]string{again("21"), gone, unbound("30"), unbound("35")}, "web#4", "replaced-timer"},
-		"one handed down":  {[]string{again("11"), again("21"), gone, unbound("30")}, "web#4", "replaced-timer"},
-		"none fell due":    {[]string{"10 deletePod: {pod: web}", again("21"), gone, unbound("30")}, "web#3", "no-collateral"},
+		"the next pod":               {[]string{again("21"), gone, unbound("30")}, "web#3", 41, "replaced-timer"},
+		"the one after it":           {[]string{again("21"), gone, unbound("30"), unbound("35")}, "web#4", 41, "replaced-timer"},
+		"one handed down":            {[]string{again("11"), again("21"), gone, unbound("30")}, "web#4", 41, "replaced-timer"},
+		"none fell due":              {[]string{"10 deletePod: {pod: web}", again("21"), gone, unbound("30")}, "web#3", 41, "no-collateral"},
+		"lost as a lost one ran out": {[]string{again("21"), gone, again("30"), "44 deletePod: {pod: web}", unbound("47")}, "web#4", 50, "replaced-timer"},
+		"begun after that":           {[]string{again("21"), gone, again("47"), "52 deletePod: {pod: web}", unbound("57")}, "web#4", 67, "no-collateral"},
 	} {
 		h := onPaper(t, append([]string{web("drain=20"), taint("1", "drain")}, c.steps...)...)
-		h.evict(c.pod, instant(seconds(41)))
+		h.evict(c.pod, instant(seconds(c.at)))
 		if got := blamed(Judge(h, Waivers{})); got != c.want {
 			t.Errorf("%s: blamed %q, want %q", name, got, c.want)
 		}
