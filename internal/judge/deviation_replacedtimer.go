@@ -92,6 +92,10 @@ func (p *life) armedAsOneFellDue(v *view) bool {
 	if slices.ContainsFunc(p.timing.refusals, justBefore.overlaps) && (p.namesake != nil || p.everSeen(fellDue)) {
 		return true
 	}
+	// An eviction by name that hit the pod as it came shows a deadline, whichever way the subject got that.
+	if at, evicted := p.eviction(); evicted && p.namesake != nil && at.overlaps(Interval{v.began.From, v.began.To + p.timing.slack}) {
+		return true
+	}
 	for old, left := p.namesake, namesRecalled; old != nil && left > 0; old, left = old.namesake, left-1 {
 		if old.everSeen(fellDue) {
 			return true

@@ -123,3 +123,17 @@ func TestATimerThatWasLostAsANamesakeFellDueHitsLaterPods(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEvictionThatHitsAPodAsItComesLosesItsTimer(t *testing.T) {
+	// The first pod's eviction is given up, and an edit at 17 s begins a new countdown, which ends as the second comes.
+	for evicted, want := range map[float64]bool{32: false, 40: true} {
+		h := onPaper(t, web("drain=15"), taint("1", "drain"), "7 apiFault: {refuseDeletes: 10s}", edit("17", "repair", "drain=15"),
+			"32"+strings.TrimPrefix(web("drain=20"), "0"), "49 createPod: {name: web, unbound: true}")
+		h.evict("web#2", instant(seconds(evicted)))
+		h.evict("web#3", instant(seconds(52)))
+		result := Judge(h, mustWaive(t, oracle.ProfileCore))
+		if failed := slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.Pod == "web#3" && !f.Waived }); failed != want {
+			t.Errorf("evicted at %gs: %+v", evicted, result.Findings)
+		}
+	}
+}
