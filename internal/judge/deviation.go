@@ -30,7 +30,7 @@ type deviation struct {
 	leftOpen func(*life) bool
 	// lapses says why the waiver does not cover the pod under those waivers, or returns "".
 	lapses func(p *life, inForce requirementSet) string
-	// story tells what the subject got wrong, in the view in which the pod was at fault.
+	// story tells what the subject got wrong, in the view in which the pod was at fault. It is asked only where it applies.
 	story func(*life, *view) string
 }
 

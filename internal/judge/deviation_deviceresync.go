@@ -42,9 +42,6 @@ var deviceResync = deviation{
 		}
 	},
 	story: func(p *life, v *view) string {
-		if len(p.leftovers) == 0 {
-			return v.why() // They were its namesake's.
-		}
 		return p.leftovers[0].story + "; " + v.why()
 	},
 }

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,13 +75,16 @@ func (p *life) timingFinding(inForce requirementSet) Finding {
 	var causes []string
 	for _, r := range named {
 		d := p.among(setOf(r))[0]
+		if !d.applies(p) {
+			continue // Another waiver brought it, and that one's story stands for both.
+		}
 		if causes = append(causes, d.story(p, v)); waived && d.lapses != nil {
 			if why := d.lapses(p, inForce); why != "" {
 				waived, causes = false, append(causes, why)
 			}
 		}
 	}
-	f := p.mistimed(named, v, strings.Join(slices.Compact(causes), "; "))
+	f := p.mistimed(named, v, cmp.Or(strings.Join(slices.Compact(causes), "; "), v.why()))
 	f.Waived = waived
 	return f
 }

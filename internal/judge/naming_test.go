@@ -137,3 +137,14 @@ func TestAnEvictionThatHitsAPodAsItComesLosesItsTimer(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaiverThatOnlyAnEarlierPodNeededIsNamed(t *testing.T) {
+	// The second pod inherits the first one's deadline, and that timer is lost. The third comes too late to be taken for either.
+	h := onPaper(t, web("drain=30"), taint("1", "drain"), "8 apiFault: {refuseDeletes: 5s}", "10"+strings.TrimPrefix(web("drain=45"), "0"),
+		"15 deletePod: {pod: web}", "25 createPod: {name: web, unbound: true}")
+	h.evict("web#3", instant(seconds(31)))
+	found := Judge(h, Waivers{}).Findings
+	if len(found) != 1 || !slices.Equal(found[0].Requirements, []oracle.Requirement{oracle.PodIdentity, oracle.ReplacedTimer}) || strings.Contains(found[0].Cause, "took over") {
+		t.Errorf("got %+v", found)
+	}
+}
