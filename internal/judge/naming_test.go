@@ -100,7 +100,7 @@ func catalogScenarios(t *testing.T) (all []scenario.Scenario) {
 }
 
 func TestATimerThatWasLostAsANamesakeFellDueHitsLaterPods(t *testing.T) {
-	again := func(at string) string { return at + strings.TrimPrefix(web("drain=20"), "0") }
+	again := func(at string) string { return webAt(at, "drain=20") }
 	const gone = "25 deletePod: {pod: web}"
 	unbound := func(at string) string { return at + " createPod: {name: web, unbound: true}" }
 	for name, c := range map[string]struct {
@@ -128,7 +128,7 @@ func TestAnEvictionThatHitsAPodAsItComesLosesItsTimer(t *testing.T) {
 	// The first pod's eviction is given up, and an edit at 17 s begins a new countdown, which ends as the second comes.
 	for evicted, want := range map[float64]bool{32: false, 40: true} {
 		h := onPaper(t, web("drain=15"), taint("1", "drain"), "7 apiFault: {refuseDeletes: 10s}", edit("17", "repair", "drain=15"),
-			"32"+strings.TrimPrefix(web("drain=20"), "0"), "49 createPod: {name: web, unbound: true}")
+			webAt("32", "drain=20"), "49 createPod: {name: web, unbound: true}")
 		h.evict("web#2", instant(seconds(evicted)))
 		h.evict("web#3", instant(seconds(52)))
 		result := Judge(h, mustWaive(t, oracle.ProfileCore))
@@ -140,7 +140,7 @@ func TestAnEvictionThatHitsAPodAsItComesLosesItsTimer(t *testing.T) {
 
 func TestAWaiverThatOnlyAnEarlierPodNeededIsNamed(t *testing.T) {
 	// The second pod inherits the first one's deadline, and that timer is lost. The third comes too late to be taken for either.
-	h := onPaper(t, web("drain=30"), taint("1", "drain"), "8 apiFault: {refuseDeletes: 5s}", "10"+strings.TrimPrefix(web("drain=45"), "0"),
+	h := onPaper(t, web("drain=30"), taint("1", "drain"), "8 apiFault: {refuseDeletes: 5s}", webAt("10", "drain=45"),
 		"15 deletePod: {pod: web}", "25 createPod: {name: web, unbound: true}")
 	h.evict("web#3", instant(seconds(31)))
 	found := Judge(h, Waivers{}).Findings

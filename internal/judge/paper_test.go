@@ -52,8 +52,10 @@ func (h *History) evict(label string, at Interval) *PodVersion {
 }
 
 // web creates the pod "web" at 0 s with tolerations written as "drain=10" or, without limit, "drain".
-func web(tolerations ...string) string {
-	return "0 createPod: {name: web, tolerations: " + tolerate(tolerations...) + "}"
+func web(tolerations ...string) string { return webAt("0", tolerations...) }
+
+func webAt(at string, tolerations ...string) string {
+	return at + " createPod: {name: web, tolerations: " + tolerate(tolerations...) + "}"
 }
 
 func edit(at string, tolerations ...string) string {

@@ -112,7 +112,7 @@ func TestANodeThatReportsOnceAndFallsSilentIsStillReady(t *testing.T) {
 
 func TestAFailureTaintThatOnlyAStaleCacheShowedIsJudged(t *testing.T) {
 	h := onPaper(t, "1 setNodeReady: {ready: false}", "5 watchFault: {of: nodes, hold: 30s}", "10 setNodeReady: {ready: true}",
-		"20"+strings.TrimPrefix(web(corev1.TaintNodeNotReady+"=0"), "0"))
+		webAt("20", corev1.TaintNodeNotReady+"=0"))
 	h.evict("web", instant(seconds(20)))
 	if got := Judge(h, mustWaive(t, oracle.ProfileStrict, oracle.StaleView, oracle.RecoveredNode)); got.Verdict != Waived {
 		t.Errorf("%s: %+v", got.Verdict, got.Findings)
